@@ -1,0 +1,261 @@
+"""Seeded results that every release must repeat, and the file that holds their values.
+
+`python tests/golden.py` adds the values of new cases. It never changes one that is there.
+"""
+
+import json
+import warnings
+from functools import partial
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+from scipy import stats
+
+import agents
+from bandit_gym import arms, wrappers
+
+FIXTURES = Path(__file__).parent / "fixtures"
+VALUES = FIXTURES / "golden.json"
+
+MIXED = [
+    arms.Gaussian(0.5, variance=2),
+    arms.Bernoulli(0.6),
+    arms.Exponential(0.4),
+    arms.Gamma(0.7, shape=0.5),
+    arms.Laplace(0.3),
+    arms.Poisson(0.65),
+    arms.Uniform(0.55),
+    arms.StudentT(0.5),
+    arms.Pareto(0.6),
+]
+DATA = [FIXTURES / "format1" / "pulls.csv"]
+# The names that hold "binomial" draw from the one sampler that NumPy has changed.
+PROBLEMS = {
+    "gaussian": ("Gaussian", {"horizon": 150}),
+    "gaussian, 20 arms": ("Gaussian", {"n_arms": 20, "horizon": 80}),
+    "gaussian, fixed": (
+        "Gaussian",
+        {"means": [0, 0.3, 0.7], "variance": [1, 2, 3], "shuffle": True, "horizon": 90},
+    ),
+    "gaussian, batches": ("Gaussian", {"n_arms": 3, "horizon": 505, "batch_size": 10}),
+    "close": ("CloseGaussian", {"horizon": 2000}),
+    "coins": ("Bernoulli", {}),
+    "two coins": ("Bernoulli", {"n_arms": 2, "horizon": 40}),
+    "coins, binomial": ("Bernoulli", {"horizon": 2800, "batch_size": 70}),
+    "exponential": ("LightTailed", {"horizon": 120}),
+    "gamma": ("LightTailed", {"family": "gamma", "horizon": 120, "batch_size": 3}),
+    "laplace": ("LightTailed", {"family": "laplace", "horizon": 120, "batch_size": 2}),
+    "poisson": ("LightTailed", {"family": "poisson", "horizon": 120}),
+    "uniform": ("LightTailed", {"family": "uniform", "horizon": 120, "batch_size": 4}),
+    "mixed": ("LightTailed", {"arms": MIXED, "shuffle": True, "horizon": 100}),
+    "mixed, binomial": ("LightTailed", {"arms": MIXED, "horizon": 900, "batch_size": 30}),
+    "scipy": ("LightTailed", {"arms": [stats.norm(0.3), stats.expon(0, 0.7)], "horizon": 40}),
+    "student": ("HeavyTailed", {"horizon": 120}),
+    "pareto": ("HeavyTailed", {"family": "pareto", "horizon": 120, "batch_size": 3}),
+    "walk": ("Drifting", {"horizon": 120}),
+    "switches": ("Drifting", {"batch_size": 20, "change_points": [100, 110, 700]}),
+    "rotations": ("Drifting", {"means": [0, 1, 0.3], "horizon": 90, "change_points": [30, 60]}),
+    "empirical": ("Empirical", {"data": DATA, "horizon": 90, "batch_size": 3}),
+}
+_USUAL = ["coins", "coins, binomial", "gaussian"]
+_FAMILIES = [*_USUAL, "exponential", "poisson"]
+POLICIES = [
+    (agents.AdaUCB(), _USUAL),
+    (agents.BatchUCB(), [*_USUAL, "close"]),
+    (agents.BatchUCB(variance="estimate"), ["gaussian, batches"]),
+    (agents.Bather(), _USUAL[:2]),
+    (agents.BayesOptimal(), ["two coins"]),
+    (agents.DSEE(), _USUAL),
+    (agents.DSEE(gap=2), ["coins"]),
+    (agents.DiscountedUCB(discount=0.999, xi=0.1), _USUAL),
+    (agents.DiscountedUCB(), ["walk"]),
+    (agents.EpsilonGreedy(), _USUAL),
+    (agents.EpsilonGreedy(initial=2, step_size=0.1), _USUAL),
+    (agents.Exp3(), _USUAL[:2]),
+    (agents.Exp3(low=-2, high=2), ["gaussian"]),
+    (agents.ExploreThenCommit(), _USUAL),
+    (agents.Gittins(), [*_USUAL, "close"]),
+    (agents.GradientBandit(), _USUAL),
+    (agents.GradientBandit(baseline=False), ["coins"]),
+    (agents.HeavyDSEE(), _USUAL),
+    (agents.IMED(), _FAMILIES),
+    (agents.KLUCB(), _FAMILIES),
+    (agents.MOSS(), _USUAL),
+    (agents.Minimax(), ["close"]),
+    (agents.Random(), _USUAL),
+    (agents.RobustUCB(c=0.01), _USUAL),
+    (agents.SlidingWindowUCB(), ["coins", "walk"]),
+    (agents.SlidingWindowUCB(window=700), ["coins, binomial"]),
+    (agents.Softmax(), _USUAL),
+    (agents.Thompson(), list(PROBLEMS)),
+    (agents.UCB1(), [*_USUAL, "gaussian, 20 arms"]),
+    (agents.UCB1LT(), [*_USUAL, "exponential"]),
+    (agents.UCB1Tuned(), _USUAL),
+]
+
+
+def env_of(problem):
+    name, arguments = PROBLEMS[problem]
+    return gym.make(f"{name}Bandit-v0", **arguments)
+
+
+def regrets(agent, problem, *, wrapped=False, runs=5, **options):
+    """Return the last five runs' regrets."""
+    env = gym.Wrapper(env_of(problem)) if wrapped else env_of(problem)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*outside its training range")
+        return agents.evaluate(agent, env, runs=runs, seed=11, **options).regrets[-5:]
+
+
+class Dice:
+    """A user's agent, whose play follows its generator and the whole observation."""
+
+    def reset(self, problem, rng):
+        self.rng, self.n_arms = rng, problem.n_arms
+
+    def act(self, observation):
+        shares, means = np.split(observation[:-1], 2)
+        return int(np.argmax(means - shares + observation[-1] * self.rng.random(self.n_arms)))
+
+    def update(self, arm, reward, pulls):
+        pass
+
+
+class Predictor:
+    """It stands for a Stable-Baselines3 model, and plays in step with the other runs."""
+
+    def predict(self, observations, **_):
+        shares, means = np.split(observations[:, :-1], 2, axis=1)
+        return (means - 3 * shares).argmax(axis=1), None
+
+
+def stepped(problem):
+    env = env_of(problem)
+    env.reset(seed=5)
+    env.reset()
+    steps = [env.step(step % env.action_space.n) for step in range(7)]
+    return [*steps[-1][0], *(step[1] for step in steps), steps[-1][4]["regret"]]
+
+
+def stepped_as_a_vector(problem):
+    name, arguments = PROBLEMS[problem]
+    envs = gym.make_vec(f"{name}Bandit-v0", 2, **arguments)
+    envs.reset(seed=5)
+    for step in range(len(envs.problem.batch_sizes) + 4):  # on into a second run
+        observations, rewards, *_, info = envs.step(np.array([step % 2, 1]))
+    return [*observations[0], *rewards, *info["regret"]]
+
+
+def wrapped_features(wrap):
+    env = wrap(wrappers.RegretReward(env_of("gaussian, batches")))
+    env.reset(seed=5)
+    for arm in (0, 1, 1, 0, 1):
+        observation, reward, *_ = env.step(arm)
+    return [*observation.ravel(), reward]
+
+
+def saved_features(name, problem):
+    from agents.rl.features import FEATURES
+
+    env = env_of(problem)
+    env.reset(seed=5)
+    for arm in (0, 1, 1, 0, 1):
+        observation, *_ = env.step(arm)
+    return FEATURES[name](env.unwrapped.problem, observation, 1, 0.25).ravel()
+
+
+def indices(agent, problem):
+    env = env_of(problem)
+    observation, _ = env.reset(seed=5)
+    agent.reset(env.unwrapped.problem, np.random.default_rng(5))
+    for _ in range(15):
+        arm = agent.act(observation)
+        observation, reward, *_, info = env.step(arm)
+        agent.update(arm, reward, info["pulls"])
+    return agent.indices
+
+
+def differences():
+    players = {"ucb": agents.UCB1(), "seeds": [agents.Thompson(), agents.BatchUCB()]}
+    frame = agents.compare(players | {"random": agents.Random()}, env_of("coins"), runs=40)
+    columns = ["mean", "low", "high", "behind_leader", "behind_low", "behind_high", "within_noise"]
+    return frame.to_frame()[columns].to_numpy(float).ravel()
+
+
+def curves():
+    result = agents.evaluate(agents.UCB1(), env_of("gaussian"), runs=30)
+    return np.array([result.regret_curve, result.optimal_curve])[..., ::40].ravel()
+
+
+def confirmed_worst_case():
+    result = agents.sweep({"ucb": agents.BatchUCB()}, env_of("close"), "gap", [1, 4], runs=20)
+    return [result.worst["ucb"].value, *result.worst["ucb"].regret.interval]
+
+
+def _saved(name):
+    return agents.load(FIXTURES / "format1" / f"{name}.npz")
+
+
+_NETWORKS = {
+    **{
+        f"ppo on {problem}": (agents.Pretrained(), problem)
+        for problem in ("coins", "gaussian", "close", "exponential", "mixed", "walk")
+    },
+    **{f"saved {name}": (_saved(name), "two coins") for name in ("symmetric", "recurrent")},
+}
+# Each of these takes `compiled`, and must give the same either way.
+ON_BOTH_PATHS = {
+    f"regrets of {agent!r} on {problem}": partial(regrets, agent, problem)
+    for agent, problems in POLICIES
+    for problem in problems
+} | {"regrets across two blocks": partial(regrets, agents.Thompson(), "two coins", runs=1002)}
+EXACT = {
+    **{f"regrets of one's own on {each}": partial(regrets, Dice(), each) for each in PROBLEMS},
+    **{f"regrets in step on {each}": partial(regrets, Predictor(), each) for each in PROBLEMS},
+    **{f"regrets of {name}": partial(regrets, *pair) for name, pair in _NETWORKS.items()},
+    "regrets in step, wrapped": partial(regrets, Predictor(), "two coins", wrapped=True),
+    "regrets of one's own, wrapped": partial(regrets, Dice(), "two coins", wrapped=True),
+    **{f"steps of {each}": partial(stepped, each) for each in PROBLEMS},
+    **{f"vector steps of {each}": partial(stepped_as_a_vector, each) for each in PROBLEMS},
+}
+# These pass through logarithms or float32 sums, whose last bits differ between processors.
+TO_ROUNDING = {
+    **{
+        f"features {name} on {problem}": partial(saved_features, name, problem)
+        for name, problem in (
+            ("invariant", "close"),
+            ("invariant", "coins"),
+            ("prior", "gaussian, batches"),
+            ("prior", "coins"),
+            ("log-prior", "exponential"),
+            ("last-step", "coins"),
+        )
+    },
+    "InvariantFeatures": partial(wrapped_features, wrappers.InvariantFeatures),
+    "LastStep": partial(wrapped_features, partial(wrappers.LastStep, keep_observation=True)),
+    **{
+        f"indices of {agent!r} on {problems[0]}": partial(indices, agent, problems[0])
+        for agent, problems in POLICIES
+    },
+    "differences": differences,
+    "curves": curves,
+    "confirmed worst case": confirmed_worst_case,
+}
+
+
+def binomial_stream():
+    return np.random.default_rng(0).binomial(70, np.linspace(0.1, 0.9, 2000)).sum(keepdims=True)
+
+
+def add_new_cases():
+    values = json.loads(VALUES.read_text()) if VALUES.exists() else {}
+    for name, case in (ON_BOTH_PATHS | EXACT | TO_ROUNDING | {"NumPy": binomial_stream}).items():
+        if name not in values:
+            values[name] = np.asarray(case(), float).tolist()
+    lines = (f"{json.dumps(name)}: {json.dumps(value)}" for name, value in values.items())
+    VALUES.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+if __name__ == "__main__":
+    add_new_cases()

@@ -1,0 +1,41 @@
+"""Seeded results are a promise: a failure here is a break, so mend the code and not the values."""
+
+import json
+
+import golden
+import numpy as np
+import pytest
+
+import agents
+from agents.policies.base import BUILT_IN
+from bandit_gym.envs import ENVIRONMENTS
+
+VALUES = json.loads(golden.VALUES.read_text())
+
+
+def expected(name):
+    if "binomial" in name and golden.binomial_stream().tolist() != VALUES["NumPy"]:
+        pytest.skip("this NumPy has another binomial stream")
+    return VALUES[name]
+
+
+@pytest.mark.parametrize("compiled", [True, False], ids=["compiled", "python"])
+@pytest.mark.parametrize("name", golden.ON_BOTH_PATHS)
+def test_on_both_paths(name, compiled):
+    assert golden.ON_BOTH_PATHS[name](compiled=compiled).tolist() == expected(name)
+
+
+@pytest.mark.parametrize("name", golden.EXACT)
+def test_exactly(name):
+    assert list(golden.EXACT[name]()) == expected(name)
+
+
+@pytest.mark.parametrize("name", golden.TO_ROUNDING)
+def test_to_rounding(name):
+    np.testing.assert_allclose(golden.TO_ROUNDING[name](), expected(name), rtol=1e-6)
+
+
+def test_every_policy_and_environment_is_pinned():
+    pinned = {type(agent) for agent, _ in golden.POLICIES}
+    assert pinned | {agents.Pretrained} == set(BUILT_IN.values())
+    assert {f"{name}Bandit-v0" for name, _ in golden.PROBLEMS.values()} == set(ENVIRONMENTS)
