@@ -3,14 +3,8 @@
 Importing a policy here registers it: that one line gives it its public and command-line names.
 """
 
-from agents.evaluation.api import compare, evaluate
-from agents.evaluation.comparison import Comparison
-from agents.evaluation.estimate import Curve, Estimate
-from agents.evaluation.floors import Floor
-from agents.evaluation.result import Result
-from agents.evaluation.sweeps import Sweep, WorstCase, sweep
-from agents.experiments.study.api import run_study
-from agents.experiments.study.results import Study, load_study
+from agents.engine.api import compare, evaluate
+from agents.engine.sweeping import sweep
 from agents.optimal.bayes import BayesOptimal as BayesOptimal
 from agents.optimal.gittins import Gittins as Gittins
 from agents.optimal.minimax import Minimax as Minimax
@@ -37,9 +31,16 @@ from agents.policies.thompson import Thompson as Thompson
 from agents.policies.ucb1 import UCB1 as UCB1
 from agents.policies.ucb1_lt import UCB1LT as UCB1LT
 from agents.policies.ucb1_tuned import UCB1Tuned as UCB1Tuned
+from agents.results.comparison import Comparison
+from agents.results.estimate import Curve, Estimate
+from agents.results.floors import Floor
+from agents.results.result import Result
+from agents.results.sweep import Sweep, WorstCase
 from agents.rl.loading import load
 from agents.rl.pretrained import Pretrained as Pretrained
 from agents.rl.trained import TrainedAgent
+from agents.studies.api import run_study
+from agents.studies.results import Study, load_study
 from agents.training.api import train
 
 __all__ = [

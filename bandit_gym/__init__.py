@@ -3,7 +3,7 @@
 import gymnasium as _gym
 
 from bandit_gym import arms, bounds, wrappers
-from bandit_gym._problem import Problem
+from bandit_gym.core.problem import Problem
 from bandit_gym.envs import ENVIRONMENTS as _ENVIRONMENTS
 
 __all__ = ["Problem", "arms", "bounds", "wrappers"]

@@ -4,7 +4,7 @@ Reward Distributions"."""
 import math
 from collections.abc import Sequence
 
-from bandit_gym import _checks as check
+from bandit_gym.core import checks as check
 
 __all__ = ["tail_bound", "ucb1_lt_regret"]
 

@@ -9,7 +9,7 @@ import pytest
 from helpers import FixedArm, make
 
 from agents import UCB1, BatchUCB, Estimate, Random, Thompson, compare, evaluate, sweep
-from agents.evaluation.job import Job
+from agents.engine.job import Job
 
 COINS = "BernoulliBandit-v0"
 

@@ -12,15 +12,15 @@ import pytest
 from helpers import GREEDY_FILE, ROOT, make
 
 from agents import UCB1, evaluate
+from agents.classroom.assignment import read_assignment
+from agents.classroom.exercises import ExerciseSheet
+from agents.classroom.faults import FaultError, Kind, Limits
+from agents.classroom.output import write_output
+from agents.classroom.process import Process
+from agents.classroom.proxy import Proxy
+from agents.classroom.submissions import copy_out, find_submissions
 from agents.cli import run
-from agents.coursework.assignment import read_assignment
-from agents.coursework.faults import FaultError, Kind, Limits
-from agents.coursework.output import write_output
-from agents.coursework.process import Process
-from agents.coursework.proxy import Proxy
-from agents.coursework.submissions import copy_out, find_submissions
-from agents.coursework.tasks import Plan
-from agents.experiments.specs import build_agent
+from agents.specs.agents import build_agent
 
 SAMPLE = ROOT / "examples/assignment"
 SEED = 918273645546372819
@@ -142,8 +142,8 @@ def test_the_process_holds_no_environment_and_only_hashed_seeds(tmp_path, monkey
     monkeypatch.setenv("COURSE_SEED", str(SEED))
     source = """
 import gc, os, sys
-from bandit_gym.envs._setting import Instances, Setting
-from bandit_gym.envs._single import BanditEnv
+from bandit_gym.problems.setting import Instances, Setting
+from bandit_gym.envs.single import BanditEnv
 class Looks:
     def reset(self, problem, rng):
         held = sum(isinstance(each, (BanditEnv, Instances, Setting)) for each in gc.get_objects())
@@ -246,7 +246,7 @@ def test_only_our_own_unchanged_output_is_replaced(tmp_path):
     ],
 )
 def test_bad_input_stops_before_any_work(cli, monkeypatch, old, new, arguments, words):
-    monkeypatch.setattr(Plan, "play_baselines", lambda _: pytest.fail("the work began"))
+    monkeypatch.setattr(ExerciseSheet, "play_baselines", lambda _: pytest.fail("the work began"))
     files = {"reference.py": GREEDY_FILE, "in/a.py": "", "notes/keep.txt": ""}
     write(Path(), {"a.toml": ASSIGNMENT.replace(old, new), **files})
     status, _, err = cli(f"grade a.toml {arguments}")
@@ -257,6 +257,6 @@ def test_bad_input_stops_before_any_work(cli, monkeypatch, old, new, arguments, 
 def test_the_sample_baselines_are_those_of_evaluate():
     assignment = read_assignment(SAMPLE / "assignment.toml")
     assignment = assignment.model_copy(update={"problems": assignment.problems[1:]})
-    (task,) = Plan(assignment, SAMPLE / "assignment.toml").play_baselines()
-    expected = evaluate(UCB1(), task.env, runs=200, seed=assignment.seed)
-    assert task.baselines["ucb1"].regrets.tolist() == expected.regrets.tolist()
+    (exercise,) = ExerciseSheet(assignment, SAMPLE / "assignment.toml").play_baselines()
+    expected = evaluate(UCB1(), exercise.env, runs=200, seed=assignment.seed)
+    assert exercise.baselines["ucb1"].regrets.tolist() == expected.regrets.tolist()

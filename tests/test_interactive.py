@@ -8,7 +8,7 @@ from helpers import GREEDY_FILE, make
 from PIL import Image
 
 from agents import UCB1, evaluate
-from agents.experiments.single_run import SingleRun
+from agents.watching.single_run import SingleRun
 
 
 def test_frames_show_the_first_run_and_the_index_behind_each_choice():

@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from agents.experiments import leaderboard
-from agents.experiments.reproduce import rl2
+from agents.reproduce import rl2
+from agents.scoring import leaderboard
 
 
 def test_the_leaderboard_holds_each_suitable_agent_and_the_floors(cli, monkeypatch):

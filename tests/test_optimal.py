@@ -22,13 +22,13 @@ from agents import (
     evaluate,
     sweep,
 )
-from agents.evaluation.floors import Floor, with_floor
-from agents.evaluation.table import Table
-from agents.experiments.reproduce import rl2
-from agents.experiments.reproduce.common import Effort
 from agents.optimal import bayes_reward, minimax_risk
 from agents.optimal.cache import cached
 from agents.optimal.gittins_tables import gaussian_indices
+from agents.reproduce import rl2
+from agents.reproduce.common import Effort
+from agents.results.floors import Floor, with_floor
+from agents.results.table import Table
 
 CLOSE, COINS = "CloseGaussianBandit-v0", "BernoulliBandit-v0"
 

@@ -16,9 +16,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agents import BatchUCB, evaluate
-from bandit_gym._data import Reading, files, read
-from bandit_gym._data.reading import MAX_BYTES
 from bandit_gym.arms import Empirical
+from bandit_gym.data import Reading, files, read
+from bandit_gym.data.reading import MAX_BYTES
 
 CLEAN = "arm,reward\nNA,1.5\n007,-2\nCafé,1200.25\nNA,0\n"
 ROWS = [("NA", 1.5, 1), ("007", -2, 1), ("Café", 1200.25, 1), ("NA", 0, 1)]

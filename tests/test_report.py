@@ -16,9 +16,9 @@ from markdown_it import MarkdownIt
 from matplotlib.backends.backend_pdf import RendererPdf
 
 from agents import Comparison, Result, load_study, run_study
-from agents.evaluation.table import Table
 from agents.reports import destination, latex, limits, pairs, spread, write_report
 from agents.reports.tex_text import escape
+from agents.results.table import Table
 
 NAMES = ["<script>", "=cmd()", "$x^$", "_a", "a|b", r"\input{x}", "%&#", "ε中\r=1"]
 TITLE, PLACE = "</title><i id=injected> #", '../"><i id=injected>$y^$' + "W" * 60

@@ -8,7 +8,7 @@ import torch
 from helpers import assert_near, make
 
 from agents import BatchUCB, EpsilonGreedy, Pretrained, compare, evaluate, load, train
-from agents.evaluation.blocks import Purpose, Stream, Streams
+from agents.engine.blocks import Purpose, Stream, Streams
 from agents.rl.networks import NETWORKS
 from agents.rl.pretrained import WEIGHTS
 from agents.training.api import Training

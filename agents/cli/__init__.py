@@ -10,8 +10,8 @@ from typing import Any
 
 import typer
 
-from agents.cli import advising, comparing, coursework, interactive, listing, studies, training
-from agents.evaluation.blame import is_blamed
+from agents.cli import advising, classroom, comparing, interactive, listing, studies, training
+from bandit_gym.core.blame import is_blamed
 
 __all__: list[str] = []
 
@@ -28,8 +28,8 @@ app.command()(comparing.sweep)
 app.command()(interactive.watch)
 app.command()(interactive.play)
 app.command()(comparing.reproduce)
-app.command()(coursework.check)
-app.command()(coursework.grade)
+app.command()(classroom.check)
+app.command()(classroom.grade)
 app.command()(comparing.leaderboard)
 app.command()(training.train)
 app.command()(studies.run)

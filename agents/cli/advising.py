@@ -6,13 +6,13 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from agents.advice import advising
+from agents.advice.advising import Advice
 from agents.cli import options
-from agents.evaluation.table import Table, to_json
-from agents.experiments import advice as advising
-from agents.experiments.advice import Advice
-from agents.experiments.specs import build_agent, split_spec
 from agents.policies.base import is_stock
-from bandit_gym._data import Reading, Rewards, read
+from agents.results.table import Table, to_json
+from agents.specs.agents import build_agent, split_spec
+from bandit_gym.data import Reading, Rewards, read
 
 _SOURCES = {
     "given": "as given",

@@ -5,15 +5,17 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from agents._files import atomic, check_writable
 from agents.cli import options
-from agents.evaluation import api, plots, sweeps
-from agents.evaluation.environment import make
-from agents.experiments.leaderboard import leaderboard_page
-from agents.experiments.reproduce import REPRODUCTIONS
-from agents.experiments.reproduce.common import Effort
-from agents.experiments.specs import agents_from, parse_arguments, parse_grid
-from bandit_gym import _checks as check
+from agents.engine import api, sweeping
+from agents.engine.environment import make
+from agents.files.writing import atomic, check_writable
+from agents.reproduce import REPRODUCTIONS
+from agents.reproduce.common import Effort
+from agents.results import plots
+from agents.scoring.leaderboard import leaderboard_page
+from agents.specs.agents import agents_from
+from agents.specs.values import parse_arguments, parse_grid
+from bandit_gym.core import checks as check
 
 
 def compare(
@@ -59,7 +61,7 @@ def sweep(
     if argument in fixed:
         raise ValueError(f"{argument} is given both by --over and by --env-arg")
     made, players = make(env, **fixed, **{argument: values[0]}), agents_from(agent, trust_pickle)
-    result = sweeps.sweep(
+    result = sweeping.sweep(
         players, made, argument, values, runs=runs, seed=seed, workers=workers, progress=True
     )
     settings = {"env": env, "env_args": fixed, "seed": seed, "argument": argument}

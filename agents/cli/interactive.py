@@ -8,16 +8,17 @@ from typing import Annotated
 
 from typer import Option
 
-from agents._files import check_writable
 from agents.cli import options
-from agents.evaluation.environment import core, make
-from agents.evaluation.table import Table
-from agents.experiments.animation import as_table, save_gif
-from agents.experiments.single_run import SingleRun
-from agents.experiments.specs import build_agent, parse_arguments, split_spec
+from agents.engine.environment import core, make
+from agents.files.writing import check_writable
 from agents.policies.batch_ucb import BatchUCB
 from agents.policies.ucb1 import UCB1
-from bandit_gym import _checks as check
+from agents.results.table import Table
+from agents.specs.agents import build_agent, split_spec
+from agents.specs.values import parse_arguments
+from agents.watching.animation import as_table, save_gif
+from agents.watching.single_run import SingleRun
+from bandit_gym.core import checks as check
 
 _SHORT_GAME = 30  # steps
 _REPLAYS = 200

@@ -4,11 +4,11 @@ import inspect
 import re
 from typing import Any
 
-from agents.evaluation.environment import core, make
-from agents.evaluation.table import Table
-from agents.experiments.reproduce import REPRODUCTIONS
-from agents.experiments.suitability import suitable
+from agents.engine.environment import core, make
 from agents.policies.base import BUILT_IN
+from agents.reproduce import REPRODUCTIONS
+from agents.results.table import Table
+from agents.scoring.suitability import suitable
 from bandit_gym import Problem
 from bandit_gym.envs import DEFAULT_IDS, ENVIRONMENTS
 

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from agents.evaluation import plots
-from agents.evaluation.environment import Env, make
-from agents.evaluation.table import to_csv, to_json
-from agents.experiments.specs import parse_arguments
+from agents.engine.environment import Env, make
+from agents.results import plots
+from agents.results.table import to_csv, to_json
+from agents.specs.values import parse_arguments
 
 EnvId = Annotated[str, Argument(metavar="ENV", help="An environment id; see `bandit-gym list`.")]
 EnvArguments = Annotated[

@@ -21,7 +21,7 @@ def run(
     trust_pickle: options.TrustPickle = False,
 ) -> None:
     """Run an experiment file. Run it again to go on after a stop, or to add to it."""
-    from agents.experiments.study.running import StudyRun
+    from agents.studies.running import StudyRun
 
     work = StudyRun(study, out, trust_pickle)
     if dry_run:

@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from agents._files import check_writable
 from agents.cli import options
-from agents.evaluation import plots
-from agents.experiments.specs import parse_arguments
+from agents.files.writing import check_writable
+from agents.results import plots
+from agents.specs.values import parse_arguments
 from agents.training.api import Training
 from agents.training.learning_curve import curve_table, plot_curve
 from agents.training.recipes import ALGORITHMS

@@ -12,8 +12,8 @@ from agents.optimal.cache import cached
 from agents.policies.base import Policy
 from agents.policies.rule import Plan, Rule, State
 from bandit_gym import Problem
-from bandit_gym import _checks as check
-from bandit_gym._types import Floats
+from bandit_gym.core import checks as check
+from bandit_gym.core.types import Floats
 
 MAX_HORIZON = 500  # the value needs two layers of T^3 / 6 doubles: 340 MB
 MAX_POLICY_HORIZON = 250  # the policy needs T^4 / 24 bytes: 170 MB

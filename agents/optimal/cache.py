@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agents._files import atomic
+from agents.files.writing import atomic
 
 Compute = Callable[..., NDArray[Any]]
 

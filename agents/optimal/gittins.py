@@ -11,7 +11,7 @@ from agents.policies.base import Policy, optional_positive
 from agents.policies.rule import Plan, Rule, State
 from agents.policies.thompson import Normal, normal_model, posterior
 from bandit_gym import Problem
-from bandit_gym._types import Floats
+from bandit_gym.core.types import Floats
 
 MAX_BERNOULLI_STEPS = 1500  # 220 MB
 MAX_GAUSSIAN_STEPS = 2000

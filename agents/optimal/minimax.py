@@ -17,8 +17,8 @@ from agents.optimal.cache import cached
 from agents.policies.base import Policy, optional_positive
 from agents.policies.rule import Plan, Rule, State
 from bandit_gym import Problem
-from bandit_gym import _checks as check
-from bandit_gym._types import Floats
+from bandit_gym.core import checks as check
+from bandit_gym.core.types import Floats
 
 MAX_BATCHES = 1000
 MAX_GAP = 10.0

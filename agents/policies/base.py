@@ -12,8 +12,8 @@ from numpy.random import Generator
 
 from agents.policies.rule import Plan, record, warm_up
 from bandit_gym import Problem
-from bandit_gym import _checks as check
-from bandit_gym._types import Floats
+from bandit_gym.core import checks as check
+from bandit_gym.core.types import Floats
 
 BUILT_IN: dict[str, type[Any]] = {}  # by command-line name
 

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from agents.policies.base import Policy, optional_positive
 from agents.policies.rule import Plan, Rule, State, inverse_root, new_squares
 from bandit_gym import Problem
-from bandit_gym import _checks as check
+from bandit_gym.core import checks as check
 
 SQUARES, DEGREES, DEVIATION = range(3)  # the columns of `extra` when the variance is estimated
 

@@ -9,7 +9,7 @@ from agents.policies.base import Policy, optional_positive
 from agents.policies.rule import Plan, Rule, State
 from agents.policies.sliding_window_ucb import PULLS, TOTAL, remembered_index
 from bandit_gym import Problem
-from bandit_gym import _checks as check
+from bandit_gym.core import checks as check
 
 LEVEL = 2  # the row of `extra` whose first value is the radius of an arm with one pull
 

@@ -16,7 +16,7 @@ from numpy.random import Generator
 from agents.policies.base import Policy, optional_positive
 from agents.policies.rule import Plan, Rule, State, largest, least
 from bandit_gym import Problem
-from bandit_gym import _checks as check
+from bandit_gym.core import checks as check
 
 PULLS, TOTAL, TALLY = range(3)  # the rows of `extra`: two of exploration per arm, and then
 EXPLORED, PLAYED = range(2)  # the pulls that explored, and all pulls

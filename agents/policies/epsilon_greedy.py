@@ -8,7 +8,7 @@ from numpy.random import Generator
 from agents.policies.base import Policy
 from agents.policies.rule import Plan, Rule, State, any_arm, largest
 from bandit_gym import Problem
-from bandit_gym import _checks as check
+from bandit_gym.core import checks as check
 
 
 class Constants(NamedTuple):

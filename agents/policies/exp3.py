@@ -7,7 +7,7 @@ from agents.policies.base import Policy
 from agents.policies.rule import Plan, Rule, State
 from agents.policies.softmax import chance, sample, set_chances
 from bandit_gym import Problem
-from bandit_gym import _checks as check
+from bandit_gym.core import checks as check
 
 
 class Constants(NamedTuple):

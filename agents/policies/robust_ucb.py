@@ -8,7 +8,7 @@ from numpy.random import Generator
 from agents.policies.base import Policy, optional_positive
 from agents.policies.rule import Plan, Rule, State
 from bandit_gym import Problem
-from bandit_gym import _checks as check
+from bandit_gym.core import checks as check
 
 # Each arm's row of `extra` holds the blocks behind its estimate, and then running sums of its step
 # means, from 0. One more row is for sorting.

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_gym._types import Floats
+from bandit_gym.core.types import Floats
 
 
 class State(NamedTuple):

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from agents.policies.base import Policy, optional_positive
 from agents.policies.rule import Plan, Rule, State
 from bandit_gym import Problem
-from bandit_gym import _checks as check
+from bandit_gym.core import checks as check
 
 # The rows of `extra`: two per arm, a ring of the window's steps, and the ring's three counters.
 PULLS, TOTAL, RING_ARM, RING_REWARD, RING_PULLS, RING = range(6)

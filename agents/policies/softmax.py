@@ -8,8 +8,8 @@ from numpy.random import Generator
 from agents.policies.base import Policy
 from agents.policies.rule import Plan, Rule, State, highest
 from bandit_gym import Problem
-from bandit_gym import _checks as check
-from bandit_gym._types import Floats
+from bandit_gym.core import checks as check
+from bandit_gym.core.types import Floats
 
 
 class Constants(NamedTuple):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from agents.policies.base import Policy
 from agents.policies.rule import Plan, Rule, inverse_root, mean_plus_width
 from bandit_gym import Problem
-from bandit_gym import _checks as check
+from bandit_gym.core import checks as check
 
 
 class Constants(NamedTuple):

@@ -8,8 +8,8 @@ from numpy.random import Generator
 from agents.policies.base import Policy, optional_positive
 from agents.policies.rule import Plan, Rule, State, inverse_root
 from bandit_gym import Problem, arms
-from bandit_gym import _checks as check
 from bandit_gym.bounds import _ROUNDING
+from bandit_gym.core import checks as check
 
 
 class Constants(NamedTuple):

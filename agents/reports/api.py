@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from agents._files import PathLike
-from agents.experiments.study.results import load_study
+from agents.files.writing import PathLike
 from agents.reports import destination
 from agents.reports.contents import assemble
 from agents.reports.latex import latex
 from agents.reports.markdown import markdown
 from agents.reports.page import page
 from agents.reports.sheets import sheets
+from agents.studies.results import load_study
 
 PAGE = "index.html"
 

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from agents.evaluation.comparison import Comparison
-from agents.evaluation.sweeps import Sweep
-from agents.evaluation.table import Table
-from agents.experiments.study.results import Study
 from agents.reports import limits
 from agents.reports.figures import Picture, point_pictures, sweep_picture
 from agents.reports.pairs import pair_table
 from agents.reports.spread import spread_table
+from agents.results.comparison import Comparison
+from agents.results.sweep import Sweep
+from agents.results.table import Table
+from agents.studies.results import Study
 
 METHOD = (
     "Regret is pseudo-regret: pulls times the gap to the best mean. Lower is better. Scaled regret "

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from agents._files import atomic, check_writable
+from agents.files.writing import atomic, check_writable
 
 LIST, FIGURES = ".bandit-gym-report", "figures"
 _OWN_NAME = re.compile(rf"({FIGURES}/)?[a-z0-9-]+\.(csv|html|md|pdf|tex)")

@@ -8,12 +8,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from agents.evaluation import plots
-from agents.evaluation.comparison import Comparison
-from agents.evaluation.sweeps import Sweep
 from agents.reports import limits
 from agents.reports.destination import FIGURES, slug
 from agents.reports.spread import tail
+from agents.results import plots
+from agents.results.comparison import Comparison
+from agents.results.sweep import Sweep
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -4,9 +4,9 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
-from agents.evaluation.table import Table
 from agents.reports.contents import METHOD, Report
 from agents.reports.tex_text import escape, printed_length
+from agents.results.table import Table
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[margin=2cm]{geometry}

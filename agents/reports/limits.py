@@ -1,7 +1,7 @@
 """How much of a large study a report shows."""
 
-from agents.evaluation.comparison import Comparison
-from agents.evaluation.sweeps import Sweep
+from agents.results.comparison import Comparison
+from agents.results.sweep import Sweep
 
 TABULATED = 100  # points, and as many sweeps
 DRAWN = 24  # points, and as many sweeps

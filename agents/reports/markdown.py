@@ -2,8 +2,8 @@
 
 import re
 
-from agents.evaluation.table import Table, _markdown
 from agents.reports.contents import METHOD, Report
+from agents.results.table import Table, _markdown
 
 
 def markdown(report: Report) -> str:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from agents.evaluation.comparison import Comparison
-from agents.evaluation.estimate import Estimate, t_quantile
-from agents.evaluation.table import Table
 from agents.reports import limits
+from agents.results.comparison import Comparison
+from agents.results.estimate import Estimate, t_quantile
+from agents.results.table import Table
 
 ALPHA = 0.05
 

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from agents.evaluation.table import to_csv
-from agents.experiments.study.results import Study
 from agents.reports import limits
 from agents.reports.pairs import pair_records
 from agents.reports.spread import spread
+from agents.results.table import to_csv
+from agents.studies.results import Study
 
 Records = list[dict[str, Any]]
 

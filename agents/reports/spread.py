@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from agents.evaluation.comparison import Comparison
-from agents.evaluation.result import Result
-from agents.evaluation.table import Table
-from bandit_gym._types import Floats
+from agents.results.comparison import Comparison
+from agents.results.result import Result
+from agents.results.table import Table
+from bandit_gym.core.types import Floats
 
 _QUANTILES = {"min": 0, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95, "q99": 0.99, "max": 1}
 _HEADER = ["agent", "std", "min", "25%", "median", "75%", "95%", "99%", "max", "worst 5%"]

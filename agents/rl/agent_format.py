@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from agents._files import PathLike, atomic
+from agents.files.writing import PathLike, atomic
 
 FORMAT = "bandit-gym agent"
 VERSION = 1

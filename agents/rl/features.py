@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from bandit_gym import Problem
-from bandit_gym._types import Floats
-from bandit_gym.wrappers import _features
-from bandit_gym.wrappers._features import Extractor, Features, columns, deviation, squash
+from bandit_gym.core.types import Floats
+from bandit_gym.wrappers import features
+from bandit_gym.wrappers.features import Extractor, Features, columns, deviation, squash
 
 
 def with_prior(
@@ -53,11 +53,11 @@ def with_prior(
 
 
 PER_ARM: dict[str, Extractor] = {
-    "invariant": _features.invariant,
+    "invariant": features.invariant,
     "prior": partial(with_prior, log=False),
     "log-prior": partial(with_prior, log=True),
 }
-FEATURES: dict[str, Extractor] = {**PER_ARM, "last-step": _features.last_step}
+FEATURES: dict[str, Extractor] = {**PER_ARM, "last-step": features.last_step}
 
 
 def extractor(names: Sequence[str], *, flat: bool) -> Extractor:

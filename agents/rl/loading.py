@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from agents._files import PathLike
+from agents.files.writing import PathLike
 from agents.rl import agent_format
 from agents.rl.features import FEATURES, PER_ARM
 from agents.rl.networks import NETWORKS
 from agents.rl.torch_use import isolated_torch
 from agents.rl.trained import Brain, Runs, TrainedAgent
 from bandit_gym import Problem
-from bandit_gym import _checks as check
+from bandit_gym.core import checks as check
 
 
 def load(path: PathLike, *, trust_pickle: bool = False) -> Any:

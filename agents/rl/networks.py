@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bandit_gym.wrappers._features import Features
+from bandit_gym.wrappers.features import Features
 
 Weights = Mapping[str, Features]
 Scored = tuple[Features, Any]  # each run's score for each arm, and the memory to pass back in

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 from numpy.random import Generator
 
 from bandit_gym import Problem
-from bandit_gym._types import Floats, Ints
+from bandit_gym.core.types import Floats, Ints
 
 
 class Player(Protocol):

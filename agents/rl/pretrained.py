@@ -5,12 +5,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from agents._files import PathLike
+from agents.files.writing import PathLike
 from agents.policies.base import BUILT_IN
 from agents.rl.loading import read_brain
 from agents.rl.trained import Brain, TrainedAgent
 from bandit_gym import Problem
-from bandit_gym import _checks as check
+from bandit_gym.core import checks as check
 
 WEIGHTS = Path(__file__).parent / "weights"
 _NAMES = ("bernoulli", "close-gaussian", "gaussian", "light-tailed")

@@ -11,10 +11,10 @@ from agents.policies.base import UnsuitableError
 from agents.rl.players import Model, Player
 from agents.rl.trained import Brain, TrainedAgent
 from bandit_gym import Problem
-from bandit_gym._types import Floats, Ints
-from bandit_gym.wrappers import _features
+from bandit_gym.core.types import Floats, Ints
+from bandit_gym.wrappers import features
 
-_WRAPPERS = (_features.invariant, _features.last_step, _features.raw_and_last_step)
+_WRAPPERS = (features.invariant, features.last_step, features.raw_and_last_step)
 _TRAINING_ONLY = ("env", "rollout_buffer", "replay_buffer", "_logger", "_vec_normalize_env")
 
 
@@ -28,12 +28,12 @@ def adapt(model: Any, env: gym.Env[Any, Any]) -> "SB3Model | TrainedAgent":
             return SB3Model(model, None)
         raw = env.observation_space.shape == bandit.observation_space.shape
         for extract in _WRAPPERS if raw else ():
-            if len(wanted) == 1 + (extract is _features.invariant) and (
-                _features.space_of(extract, bandit.problem).shape == wanted
+            if len(wanted) == 1 + (extract is features.invariant) and (
+                features.space_of(extract, bandit.problem).shape == wanted
             ):
                 return SB3Model(model, extract)
     if hasattr(getattr(model, "policy", None), "arm_weights"):  # it plays any number of arms
-        fits = wanted[1] == _features.space_of(_features.invariant, bandit.problem).shape[1]
+        fits = wanted[1] == features.space_of(features.invariant, bandit.problem).shape[1]
         if fits and model.get_vec_normalize_env() is None:
             weights = model.policy.arm_weights()
             return TrainedAgent(Brain("symmetric", ["invariant"], weights, {}, {}))
@@ -44,7 +44,7 @@ def adapt(model: Any, env: gym.Env[Any, Any]) -> "SB3Model | TrainedAgent":
 
 
 class SB3Model(Model):
-    def __init__(self, model: Any, extract: _features.Extractor | None) -> None:
+    def __init__(self, model: Any, extract: features.Extractor | None) -> None:
         self.normaliser = copy.deepcopy(getattr(model, "_vec_normalize_env", None))
         self.model, self.extract = copy.copy(model), extract
         if hasattr(model, "policy"):  # these are large, and some can't be sent to a worker

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from agents._files import PathLike
+from agents.files.writing import PathLike
 from agents.policies.base import UnsuitableError, checked_step, warn_caller
 from agents.rl import agent_format
 from agents.rl.features import extractor
 from agents.rl.networks import NETWORKS, Weights
 from agents.rl.players import Model
 from bandit_gym import Problem
-from bandit_gym import _checks as check
-from bandit_gym._types import Floats, Ints
+from bandit_gym.core import checks as check
+from bandit_gym.core.types import Floats, Ints
 
 _TIE = 1e-4  # scores this close, relative to their size, are a tie and break at random
 

@@ -10,18 +10,17 @@ from typing import Any
 
 import gymnasium as gym
 
-from agents.evaluation.blocks import Purpose, Stream, Streams
-from agents.evaluation.environment import Env, core, describe, is_plain, resolve
-from agents.evaluation.job import MAX_SEED
-from agents.evaluation.progress import progress_bar
-from agents.evaluation.table import plain
+from agents.engine.blocks import Purpose, Stream, Streams
+from agents.engine.environment import Env, core, describe, is_plain, resolve
+from agents.engine.progress import progress_bar
+from agents.results.table import plain
 from agents.rl.networks import Weights
 from agents.rl.torch_use import isolated_torch
 from agents.rl.trained import Brain, TrainedAgent, outline
 from agents.training.ground import training_ground
 from agents.training.recipes import settings_for
 from agents.training.selection import Selection
-from bandit_gym import _checks as check
+from bandit_gym.core import checks as check
 
 _LIBRARIES = ("bandit-gym-suite", "numpy", "stable-baselines3", "torch")
 
@@ -60,7 +59,7 @@ class Training:
         if not isinstance(changes, Mapping):
             raise TypeError(check.wrong("settings", changes, "a dict"))
         self.bandit, self.algo = core(made), algo
-        self.seed = check.integer("seed", seed, low=0, high=MAX_SEED)
+        self.seed = check.integer("seed", seed, low=0, high=check.MAX_SEED)
         self.settings = settings_for(algo, self.bandit.problem, changes)
         if (
             self.bandit._setting.drift is not None

@@ -9,11 +9,10 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from numpy.random import Generator
 
 from agents.rl.features import extractor
-from bandit_gym._types import Floats
-from bandit_gym.envs._close import Close
-from bandit_gym.envs._setting import Law
-from bandit_gym.envs._single import BanditEnv
-from bandit_gym.envs._vector import BanditVectorEnv, Step
+from bandit_gym.core.types import Floats
+from bandit_gym.envs.single import BanditEnv
+from bandit_gym.envs.vector import BanditVectorEnv, Step
+from bandit_gym.problems.laws import Close, Law
 from bandit_gym.wrappers import vector
 
 _HARD = (2.5, 4.5)  # two arms' regret peaks at scaled gaps in this range, for any good policy

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from agents._files import PathLike
-from agents.evaluation import plots
-from agents.evaluation.table import Table
+from agents.files.writing import PathLike
+from agents.results import plots
+from agents.results.table import Table
 
 
 def curve_table(recipe: Mapping[str, Any]) -> Table:

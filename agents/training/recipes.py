@@ -6,7 +6,7 @@ from typing import Any
 
 from agents.rl.features import FEATURES, PER_ARM
 from bandit_gym import Problem
-from bandit_gym import _checks as check
+from bandit_gym.core import checks as check
 
 _LONG = 200  # steps in a run, past which training takes strides
 _MAX_BUFFER = 2 * 10**7  # steps times arms that are held in memory at once

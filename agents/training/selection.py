@@ -3,15 +3,15 @@
 import dataclasses
 from typing import Any
 
-from agents.evaluation.blocks import Purpose
-from agents.evaluation.estimate import Estimate
-from agents.evaluation.job import Job
-from agents.evaluation.runner import run_jobs
+from agents.engine.blocks import Purpose
+from agents.engine.job import Job
+from agents.engine.runner import run_jobs
 from agents.policies.base import UnsuitableError
 from agents.policies.batch_ucb import BatchUCB
 from agents.policies.ucb1_lt import UCB1LT
+from agents.results.estimate import Estimate
 from agents.training.ground import aims_at_worst_case, with_law
-from bandit_gym.envs._single import BanditEnv
+from bandit_gym.envs.single import BanditEnv
 
 _GAPS = (2.5, 3.5, 5.0, 10.0)
 

@@ -7,8 +7,8 @@ from typing import Any, ClassVar, overload
 import numpy as np
 from numpy.random import Generator
 
-from bandit_gym import _checks as check
-from bandit_gym._types import Floats, Ints
+from bandit_gym.core import checks as check
+from bandit_gym.core.types import Floats, Ints
 
 _CHUNK = 2**20  # the most single pulls held in memory at once
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bandit_gym import _checks as check
 from bandit_gym.arms._base import Arm
+from bandit_gym.core import checks as check
 
 
 def empirical_one(rng: Generator, mean: Any, parameters: Any, size: Any) -> Any:

@@ -8,8 +8,8 @@ from typing import Any
 
 from numpy.random import Generator
 
-from bandit_gym import _checks as check
 from bandit_gym.arms._base import Arm
+from bandit_gym.core import checks as check
 
 
 def student_one(rng: Generator, mean: Any, parameters: Any, size: Any) -> Any:

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bandit_gym import _checks as check
 from bandit_gym.arms._base import Arm
 from bandit_gym.arms._sub_exponential import Gamma, Laplace, Poisson
 from bandit_gym.arms._sub_gaussian import Gaussian, Uniform
+from bandit_gym.core import checks as check
 
 
 def scipy_one(rng: Generator, mean: Any, parameters: Any, size: Any) -> Any:

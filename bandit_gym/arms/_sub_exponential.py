@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 
 from numpy.random import Generator
 
-from bandit_gym import _checks as check
 from bandit_gym.arms._base import LightTailedArm
+from bandit_gym.core import checks as check
 
 MAX_POISSON_MEAN = 1e6  # times the longest horizon, this is the largest rate that NumPy draws
 

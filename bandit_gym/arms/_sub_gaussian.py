@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bandit_gym import _checks as check
 from bandit_gym.arms._base import LightTailedArm
+from bandit_gym.core import checks as check
 
 
 def gaussian_sum(rng: Generator, mean: Any, parameters: Any, pulls: Any, size: Any) -> Any:

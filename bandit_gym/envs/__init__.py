@@ -11,8 +11,8 @@ from bandit_gym.envs._drifting import DriftingBanditEnv
 from bandit_gym.envs._empirical import EmpiricalBanditEnv
 from bandit_gym.envs._family import HeavyTailedBanditEnv, LightTailedBanditEnv
 from bandit_gym.envs._gaussian import GaussianBanditEnv
-from bandit_gym.envs._single import BanditEnv
-from bandit_gym.envs._vector import BanditVectorEnv
+from bandit_gym.envs.single import BanditEnv
+from bandit_gym.envs.vector import BanditVectorEnv
 
 __all__: list[str] = []
 

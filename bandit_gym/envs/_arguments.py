@@ -3,10 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from bandit_gym import _checks as check
 from bandit_gym.arms import Arm, Gaussian
 from bandit_gym.arms._scipy import as_arm
-from bandit_gym.envs._setting import Fixed, Prior, Setting, problem_of
+from bandit_gym.core import checks as check
+from bandit_gym.problems.laws import Fixed, Prior
+from bandit_gym.problems.setting import Setting, problem_of
 
 MakeArm = Callable[[int, float], Arm]  # from an arm's position and its mean
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from bandit_gym._problem import schedule
 from bandit_gym.arms import Bernoulli
+from bandit_gym.core.problem import schedule
 from bandit_gym.envs._arguments import count_arms, from_means
-from bandit_gym.envs._single import BanditEnv
+from bandit_gym.envs.single import BanditEnv
 
 
 class BernoulliBanditEnv(BanditEnv):

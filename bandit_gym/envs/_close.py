@@ -1,41 +1,14 @@
 """`CloseGaussianBandit-v0`."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-import numpy as np
-from numpy.random import Generator
-
-from bandit_gym import _checks as check
-from bandit_gym._problem import schedule
-from bandit_gym._types import Floats
 from bandit_gym.arms import Gaussian
+from bandit_gym.core import checks as check
+from bandit_gym.core.problem import schedule
 from bandit_gym.envs._arguments import count_arms
-from bandit_gym.envs._setting import Setting, problem_of
-from bandit_gym.envs._single import BanditEnv
-
-MAX_DRAWN_GAP = 10.0
-
-
-@dataclass(frozen=True)
-class Close:
-    """Means of level + offset * sqrt(D / N). A level or offsets of `None` are drawn."""
-
-    variance: float
-    horizon: int
-    offsets: tuple[float, ...] | None
-    level: float | None
-
-    def draw(self, rng: Generator, runs: int, n_arms: int) -> Floats:
-        offsets = np.zeros((runs, n_arms))
-        offsets[:, 0] = rng.uniform(0, MAX_DRAWN_GAP, runs)
-        levels = rng.normal(0, math.sqrt(self.variance), (runs, 1))
-        if self.offsets is not None:
-            offsets[:] = self.offsets
-        if self.level is not None:
-            levels[:] = self.level
-        return levels + offsets * math.sqrt(self.variance / self.horizon)
+from bandit_gym.envs.single import BanditEnv
+from bandit_gym.problems.laws import Close
+from bandit_gym.problems.setting import Setting, problem_of
 
 
 class CloseGaussianBanditEnv(BanditEnv):

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from bandit_gym import _checks as check
-from bandit_gym._data import Reading, Rewards, read
-from bandit_gym._problem import schedule
-from bandit_gym._types import Floats
 from bandit_gym.arms import Arm, Bernoulli, Empirical
+from bandit_gym.core import checks as check
+from bandit_gym.core.problem import schedule
+from bandit_gym.core.types import Floats
+from bandit_gym.data import Reading, Rewards, read
 from bandit_gym.envs._arguments import count_arms, from_arms
-from bandit_gym.envs._single import BanditEnv
+from bandit_gym.envs.single import BanditEnv
 
 
 class EmpiricalBanditEnv(BanditEnv):

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from bandit_gym import _checks as check
-from bandit_gym._problem import schedule
 from bandit_gym.arms import Arm, Exponential, Gamma, Laplace, Pareto, Poisson, StudentT, Uniform
+from bandit_gym.core import checks as check
+from bandit_gym.core.problem import schedule
 from bandit_gym.envs._arguments import count_arms, from_arms, from_means
-from bandit_gym.envs._single import BanditEnv
+from bandit_gym.envs.single import BanditEnv
 
 
 class FamilyEnv(BanditEnv):

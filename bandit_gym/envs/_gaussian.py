@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from bandit_gym import _checks as check
-from bandit_gym._problem import schedule
 from bandit_gym.arms import Gaussian
+from bandit_gym.core import checks as check
+from bandit_gym.core.problem import schedule
 from bandit_gym.envs._arguments import count_arms, from_means
-from bandit_gym.envs._single import BanditEnv
+from bandit_gym.envs.single import BanditEnv
 
 
 class GaussianBanditEnv(BanditEnv):

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bandit_gym._problem import Problem
-from bandit_gym._types import Floats, Ints
+from bandit_gym.core.problem import Problem
+from bandit_gym.core.types import Floats, Ints
 
 RENDER_MODES = ["ansi", "rgb_array"]
 _BAR = 30  # characters

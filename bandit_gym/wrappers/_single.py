@@ -6,19 +6,19 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.utils import RecordConstructorArgs
 
-from bandit_gym import _checks as check
-from bandit_gym._problem import Problem
-from bandit_gym.envs._single import BanditEnv
-from bandit_gym.wrappers import _features
+from bandit_gym.core import checks as check
+from bandit_gym.core.problem import Problem
+from bandit_gym.envs.single import BanditEnv
+from bandit_gym.wrappers import features
 
 
 def regret_unit(problem: Problem) -> float:
     return math.sqrt(problem.variance * problem.horizon) if problem.variance else 1.0
 
 
-def last_step_extractor(keep_observation: bool) -> _features.Extractor:
+def last_step_extractor(keep_observation: bool) -> features.Extractor:
     keep = check.flag("keep_observation", keep_observation)
-    return _features.raw_and_last_step if keep else _features.last_step
+    return features.raw_and_last_step if keep else features.last_step
 
 
 def require_raw(wrapper: object, env: Any) -> None:
@@ -38,11 +38,11 @@ def _bandit(env: Any) -> BanditEnv:
 
 
 class _FeatureWrapper(gym.ObservationWrapper[Any, Any, Any]):
-    def __init__(self, env: gym.Env[Any, Any], extract: _features.Extractor) -> None:
+    def __init__(self, env: gym.Env[Any, Any], extract: features.Extractor) -> None:
         self._bandit, self._extract = _bandit(env), extract
         require_raw(self, env)
         super().__init__(env)
-        self.observation_space = _features.space_of(extract, self._bandit.problem)
+        self.observation_space = features.space_of(extract, self._bandit.problem)
 
     def observation(self, observation: Any) -> Any:
         return self._extract(self._bandit.problem, observation, *self._bandit._last[:2])
@@ -57,7 +57,7 @@ class InvariantFeatures(_FeatureWrapper, RecordConstructorArgs):
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         RecordConstructorArgs.__init__(self)
-        super().__init__(env, _features.invariant)
+        super().__init__(env, features.invariant)
 
 
 class LastStep(_FeatureWrapper, RecordConstructorArgs):

@@ -6,9 +6,9 @@ import numpy as np
 from gymnasium.vector import VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
-from bandit_gym import _checks as check
-from bandit_gym.envs._vector import BanditVectorEnv
-from bandit_gym.wrappers import _features
+from bandit_gym.core import checks as check
+from bandit_gym.envs.vector import BanditVectorEnv
+from bandit_gym.wrappers import features
 from bandit_gym.wrappers._single import last_step_extractor, regret_unit, require_raw
 
 __all__ = ["InvariantFeatures", "LastStep", "RegretReward"]
@@ -24,11 +24,11 @@ class _Wrapper(VectorWrapper[Any, Any, Any]):
 
 
 class _FeatureWrapper(_Wrapper):
-    def __init__(self, env: VectorEnv[Any, Any, Any], extract: _features.Extractor) -> None:
+    def __init__(self, env: VectorEnv[Any, Any, Any], extract: features.Extractor) -> None:
         super().__init__(env)
         require_raw(self, env)
         self._extract = extract
-        self.single_observation_space = _features.space_of(extract, self._bandits.problem)
+        self.single_observation_space = features.space_of(extract, self._bandits.problem)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
 
     def reset(self, *, seed: Any = None, options: Any = None) -> Any:
@@ -44,7 +44,7 @@ class _FeatureWrapper(_Wrapper):
                 info["final_obs"][copy] = final
         return self._features(observations, slice(None)), rewards, terminated, truncated, info
 
-    def _features(self, observations: Any, copies: Any) -> _features.Features:
+    def _features(self, observations: Any, copies: Any) -> features.Features:
         arms, rewards, _ = self._bandits._last
         return self._extract(self._bandits.problem, observations, arms[copies], rewards[copies])
 
@@ -53,7 +53,7 @@ class InvariantFeatures(_FeatureWrapper):
     """See `bandit_gym.wrappers.InvariantFeatures`."""
 
     def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
-        super().__init__(env, _features.invariant)
+        super().__init__(env, features.invariant)
 
 
 class LastStep(_FeatureWrapper):

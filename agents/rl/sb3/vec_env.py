@@ -6,8 +6,8 @@ import numpy as np
 from gymnasium.vector import VectorEnv
 from stable_baselines3.common.vec_env import VecEnv
 
-from bandit_gym import _checks as check
-from bandit_gym.envs._vector import BanditVectorEnv
+from bandit_gym.core import checks as check
+from bandit_gym.envs.vector import BanditVectorEnv
 
 
 class BanditVecEnv(VecEnv):

@@ -1,0 +1,3 @@
+"""The next arm for a real experiment."""
+
+__all__: list[str] = []

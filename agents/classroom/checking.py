@@ -1,0 +1,150 @@
+"""Experiments that find the mistakes in an agent. Each accuses only on a difference it has seen."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from agents.classroom.batches import ignores_batches
+from agents.classroom.faults import Fault, FaultError, Kind, Limits
+from agents.classroom.process import Process
+from agents.classroom.proxy import Proxy
+from agents.engine.environment import Env, core, make
+
+_RUNS = 3
+_CHANCES = 20  # further runs for the arms not yet tried
+_USE_RNG = "Keep the rng that reset is given, and draw from nothing else."
+
+
+def default_environments() -> list[Env]:
+    """Rewards of 0 and 1 suit nearly every agent. The rest are for built-in ones that refuse."""
+    return [
+        make("BernoulliBandit-v0", horizon=300),
+        make("BernoulliBandit-v0", n_arms=2, horizon=40),
+        make("GaussianBandit-v0", n_arms=5, horizon=300),
+        make("CloseGaussianBandit-v0", horizon=2000),
+    ]
+
+
+def check_first_suitable(
+    path: Path, name: str | None, envs: Sequence[Env], limits: Limits
+) -> tuple[Env, list[Fault]]:
+    for env in envs:
+        faults = Checkup(path, name, env, limits).faults(batches=True)
+        if [fault.kind for fault in faults] != [Kind.UNSUITABLE]:
+            break
+    return env, faults
+
+
+class Checkup:
+    def __init__(self, path: Path, name: str | None, env: Env, limits: Limits) -> None:
+        self.path, self.name, self.limits = path, name, limits
+        self.env, self.problem = env, core(env).problem
+
+    def faults(self, *, batches: bool) -> list[Fault]:
+        found: list[Fault] = []
+        try:
+            with self._agent() as agent:
+                moves = self._play_runs(agent)
+                found.extend(self._unrepeatable(agent, moves))
+                found.extend(self._untried(agent, moves))
+                found.extend(self._batches(agent) if batches else ())
+        except FaultError as error:
+            found.append(error.fault)
+        return found
+
+    @contextmanager
+    def _agent(self, ambient: str = "globals") -> Iterator[Proxy]:
+        with Process(self.path, self.name, self.limits) as process:
+            agent = Proxy(process, 0, ambient)
+            agent.renew()
+            yield agent
+
+    def _play(self, agent: Proxy, run: int, means: list[float] | None = None) -> list[int]:
+        observation, _ = self.env.reset(seed=run, options={"means": means} if means else None)
+        agent.run, moves = run, []
+        agent.reset(self.problem)
+        for pulls in self.problem.batch_sizes:
+            moves.append(arm := agent.act(observation))
+            observation, reward, *_ = self.env.step(arm)
+            agent.update(arm, float(reward), pulls)
+        agent.finish()
+        return moves
+
+    def _play_runs(self, agent: Proxy) -> list[list[int]]:
+        return [self._play(agent, run) for run in range(_RUNS)]
+
+    def _replay(self, ambient: str) -> list[list[int]]:
+        with self._agent(ambient) as agent:
+            return self._play_runs(agent)
+
+    def _unrepeatable(self, agent: Proxy, moves: list[list[int]]) -> Iterator[Fault]:
+        differs = "Given the same rng and the same rewards twice, your agent chose different arms."
+        if self._replay("other globals") != moves:
+            if self._replay(agent.ambient) != moves:
+                source = "It may use np.random.default_rng() or the clock."
+                yield Fault(Kind.RANDOMNESS, f"{differs} {source} {_USE_RNG}")
+                return
+            source = "It draws from np.random or from the random module."
+            yield Fault(Kind.RANDOMNESS, f"{differs} {source} {_USE_RNG}")
+        again = self._play_runs(agent)
+        if self._has_fixed_generator(agent):
+            message = "Your agent draws from a generator of its own, whatever rng it is given."
+            yield Fault(Kind.RANDOMNESS, f"{message} {_USE_RNG}")
+        elif again != moves:
+            yield Fault(
+                Kind.STATE,
+                "Your agent played the same run differently once it had played others, so it "
+                "remembers something across reset. Set every count and estimate afresh in reset, "
+                "not in __init__, on the class or in a global variable.",
+            )
+
+    def _has_fixed_generator(self, agent: Proxy) -> bool:
+        """Whether it holds one that starts alike for different seeds, and is then drawn from."""
+        starts = set()
+        for run in range(2):
+            agent.run = run
+            agent.reset(self.problem)
+            starts.add(agent.ask("generators"))
+        if len(starts) > 1:
+            return False
+        self._play(agent, 0)
+        return agent.ask("generators") not in starts
+
+    def _untried(self, agent: Proxy, moves: list[list[int]]) -> Iterator[Fault]:
+        n_arms, setting = self.problem.n_arms, core(self.env)._setting
+        if len(self.problem.batch_sizes) < 5 * n_arms:
+            return  # with so few steps it may be wise to leave arms alone
+        untried = set(range(n_arms)).difference(*moves)
+        drawn = setting.draw(np.random.default_rng(0), 20).means
+        for run in range(_RUNS, _RUNS + _CHANCES):
+            if not untried:
+                return
+            means = np.full(n_arms, drawn.min())
+            means[min(untried)] = drawn.max()
+            agent.renew()
+            untried -= set(self._play(agent, run, means.tolist() if setting.alike else None))
+        if untried:
+            arms = ", ".join(map(str, sorted(untried)[:10])) + ", ..." * (len(untried) > 10)
+            yield Fault(
+                Kind.UNTRIED,
+                f"In {_RUNS + _CHANCES} runs your agent never played arm{'s' * (len(untried) > 1)} "
+                f"{arms}. Any of the arms 0 to {n_arms - 1} may be the best: check your ranges, "
+                "and that the agent explores before it settles.",
+            )
+
+    def _batches(self, agent: Proxy) -> Iterator[Fault]:
+        advice = (
+            "In update, reward is the sum over a batch of `pulls` pulls. Add pulls to the arm's "
+            "count, not 1; the mean of the batch is reward / pulls."
+        )
+        try:
+            if ignores_batches(agent, self.problem):
+                seen = "Your agent chose the same arms whether a reward came from 4 pulls or 30."
+                yield Fault(Kind.BATCHES, f"{seen} {advice}")
+        except FaultError as error:
+            kind, message, lines = error.fault
+            if kind is not Kind.UNSUITABLE:
+                setting = "This happened once steps were batches, whose reward is a sum over pulls."
+                yield Fault(kind, f"{message.removesuffix('.')}. {setting}", lines)

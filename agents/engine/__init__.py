@@ -1,0 +1,3 @@
+"""Plays agents in blocks of runs. Import from `agents`."""
+
+__all__: list[str] = []

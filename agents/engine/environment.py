@@ -1,0 +1,82 @@
+"""Looks at the environment that a user hands to `evaluate`."""
+
+import reprlib
+from collections.abc import Iterator
+from typing import Any
+
+import gymnasium as gym
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
+
+from bandit_gym.core import checks as check
+from bandit_gym.envs import ENVIRONMENTS
+from bandit_gym.envs.single import BanditEnv
+from bandit_gym.problems.setting import Setting
+from bandit_gym.wrappers import RegretReward
+
+Env = gym.Env[Any, Any]
+
+_BRIEF = reprlib.Repr()
+_BRIEF.maxstring = 60  # room for a file's path
+
+
+def make(name: str, /, **arguments: Any) -> Env:
+    """Like `gym.make`, but a wrong id or argument gives our own short error."""
+    name = name.removeprefix("bandit_gym:")
+    if name not in gym.registry:
+        check.choice("environment", name, ENVIRONMENTS)
+    if name in ENVIRONMENTS:
+        check.keywords(name, ENVIRONMENTS[name].__init__, arguments)
+    try:
+        return gym.make(name, **arguments)
+    except TypeError as error:
+        raise TypeError(str(error).partition(" was raised from the environment")[0]) from None
+
+
+def resolve(env: Env | str) -> Env:
+    made = make(env) if isinstance(env, str) else env
+    if not isinstance(made, gym.Env) or not isinstance(made.unwrapped, BanditEnv):
+        raise TypeError(check.wrong("env", env, "one bandit_gym environment, or its id"))
+    if any(isinstance(layer, RegretReward) for layer in layers(made)):
+        raise ValueError("RegretReward shows an agent the true gaps, so it is for training only")
+    return made
+
+
+def core(env: Env) -> BanditEnv:
+    assert isinstance(env.unwrapped, BanditEnv)
+    return env.unwrapped
+
+
+def layers(env: Env) -> Iterator[Env]:
+    """Yield each wrapper from the outside in, and then the environment itself."""
+    while isinstance(env, gym.Wrapper):
+        yield env
+        env = env.env
+    yield env
+
+
+def is_plain(env: Env) -> bool:
+    """Whether `env` is as `gym.make` left it, so that its `Setting` is the whole story."""
+    stock = (OrderEnforcing, PassiveEnvChecker, *ENVIRONMENTS.values())
+    return all(
+        type(layer) in stock and not vars(layer).keys() & {"reset", "step"} for layer in layers(env)
+    )
+
+
+def plain_setting(env: Env) -> Setting | None:
+    """Return the setting, unless a wrapper or a subclass may have changed the game."""
+    return core(env)._setting if is_plain(env) else None
+
+
+def describe(env: Env, *, without: str | None = None) -> str:
+    spec = env.unwrapped.spec
+    if spec is None:
+        return type(env.unwrapped).__name__
+    hidden = ("render_mode", without)
+    shown = [f"{key}={_brief(v)}" for key, v in spec.kwargs.items() if key not in hidden]
+    return f"{spec.id} ({', '.join(shown)})" if shown else spec.id
+
+
+def _brief(value: Any) -> str:
+    if hasattr(value, "columns"):
+        return "a data frame"
+    return _BRIEF.repr(value.tolist() if hasattr(value, "tolist") else value)

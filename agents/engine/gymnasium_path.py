@@ -1,0 +1,65 @@
+"""Plays a block by stepping the Gymnasium environment, one run after another."""
+
+import copy
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from agents.engine.blocks import Stream, Streams
+from agents.engine.environment import Env, core
+from agents.policies.base import Agent, is_stock
+from agents.results.block import Block
+from bandit_gym.core.blame import blame
+from bandit_gym.core.types import Ints
+from bandit_gym.problems.setting import Instances
+
+
+def begin_run(
+    env: Env, instances: Instances, run: int, rewards: Generator, seed: int | None
+) -> Any:
+    """Reset `env` to one of the block's instances. `seed` is for its wrappers."""
+    core(env)._stage(instances.take([run]), rewards)
+    return env.reset(seed=seed)[0]
+
+
+def play_run(agent: Agent, env: Env, observation: Any, rng: Generator) -> Iterator[None]:
+    """Play one run of an environment that has been reset, pausing after each step."""
+    bandit, agents_turn, done = core(env), True, False
+    try:
+        agent.reset(bandit.problem, rng)
+        while not done:
+            action = agent.act(observation)
+            agents_turn, left = False, bandit._left
+            observation, reward, terminated, truncated, _ = env.step(action)
+            agents_turn, done = True, terminated or truncated
+            agent.update(int(action), float(reward), left - bandit._left)
+            yield
+    except Exception as error:
+        if not agents_turn:
+            error.add_note(f"The action came from {type(agent).__name__}.act.")
+        elif not is_stock(agent):
+            blame(error)
+        raise
+
+
+class GymnasiumPath:
+    def __init__(self, agent: Agent, env: Env, grid: Ints) -> None:
+        self.agent, self.env, self.grid = agent, env, grid
+
+    def play(self, instances: Instances, streams: Streams, runs: int) -> Block:
+        agent, env = copy.deepcopy(self.agent), copy.deepcopy(self.env)
+        bandit, grid = core(env), self.grid.tolist()
+        rewards, agent_rng = streams.rng(Stream.REWARDS), streams.rng(Stream.AGENT)
+        seed = int(streams.rng(Stream.WRAPPERS).integers(2**63))
+        regrets, optimal = np.zeros((2, runs, len(grid)))
+        for run in range(runs):
+            observation = begin_run(env, instances, run, rewards, None if run else seed)
+            point = 0
+            for _ in play_run(agent, env, observation, agent_rng):
+                while point < len(grid) and grid[point] <= bandit._steps:
+                    regrets[run, point], optimal[run, point] = bandit._regret, bandit._optimal
+                    point += 1
+            regrets[run, point:] = bandit._regret  # a wrapper may have ended the run early
+        return Block.of(regrets, optimal)

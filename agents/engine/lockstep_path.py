@@ -1,0 +1,83 @@
+"""Plays all runs of a block at once, so that a network makes one forward pass per step."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from agents.engine.blocks import Stream, Streams
+from agents.engine.environment import Env, core, is_plain
+from agents.engine.gymnasium_path import begin_run
+from agents.results.block import Block
+from agents.rl.players import Model
+from bandit_gym.core.blame import users_code
+from bandit_gym.core.types import Floats, Ints
+from bandit_gym.envs.vector import BanditVectorEnv
+from bandit_gym.problems.setting import Instances
+
+
+class _NativeCopies:
+    def __init__(self, env: Env, instances: Instances, streams: Streams) -> None:
+        self.vector = BanditVectorEnv(core(env), len(instances.means))
+        self.observations: Any = self.vector._start(instances, streams.rng(Stream.REWARDS))
+        self.steps, self.done = 0, False
+
+    def step(self, arms: Ints) -> tuple[Floats, Ints]:
+        self.observations, rewards, terminated, _, info = self.vector.step(arms)
+        self.regrets, self.optimal = info["regret"], info["optimal"]
+        self.steps, self.done = self.steps + 1, bool(terminated[0])
+        return rewards, info["pulls"]
+
+
+class _WrappedCopies:
+    """One copy of the user's environment per run. A copy that ends early stands still."""
+
+    def __init__(self, env: Env, instances: Instances, streams: Streams) -> None:
+        runs, rewards = len(instances.means), streams.rng(Stream.REWARDS)
+        seeds = streams.rng(Stream.WRAPPERS).integers(2**63, size=runs).tolist()
+        self.envs = [copy.deepcopy(env) for _ in range(runs)]
+        self.observations: Any = np.array(
+            [begin_run(each, instances, i, rewards, seeds[i]) for i, each in enumerate(self.envs)]
+        )
+        self.live = set(range(runs))
+        self.regrets, self.optimal = np.zeros((2, runs))
+        self.steps, self.done = 0, False
+
+    def step(self, arms: Ints) -> tuple[Floats, Ints]:
+        rewards, pulls = np.zeros(len(arms)), np.zeros(len(arms), dtype=np.int64)
+        self.observations, self.optimal[:] = self.observations.copy(), 0
+        for run in sorted(self.live):
+            env, bandit = self.envs[run], core(self.envs[run])
+            left = bandit._left
+            self.observations[run], reward, terminated, truncated, _ = env.step(arms[run])
+            rewards[run], pulls[run] = float(reward), left - bandit._left
+            self.regrets[run], self.optimal[run] = bandit._regret, bandit._optimal
+            self.steps = max(self.steps, bandit._steps)
+            if terminated or truncated:
+                self.live.remove(run)
+        self.done = not self.live
+        return rewards, pulls
+
+
+class LockstepPath:
+    def __init__(self, model: Model, env: Env, grid: Ints) -> None:
+        self.model, self.env, self.grid = model, env, grid
+
+    def play(self, instances: Instances, streams: Streams, runs: int) -> Block:
+        """Play the whole block and drop the spare runs, so that more runs change no earlier one."""
+        size, grid = len(instances.means), self.grid.tolist()
+        copies = (_NativeCopies if is_plain(self.env) else _WrappedCopies)(
+            self.env, instances, streams
+        )
+        player = self.model._player(core(self.env).problem, size, streams.rng(Stream.AGENT))
+        regrets, optimal = np.zeros((2, size, len(grid)))
+        point = 0
+        while not copies.done:
+            with users_code():
+                arms = player.act(copies.observations)
+            player.update(arms, *copies.step(arms))
+            while point < len(grid) and grid[point] <= copies.steps:
+                regrets[:, point], optimal[:, point] = copies.regrets, copies.optimal
+                point += 1
+        regrets[:, point:] = copies.regrets[:, None]
+        return Block.of(regrets[:runs], optimal[:runs])

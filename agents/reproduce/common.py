@@ -1,0 +1,32 @@
+"""What every reproduction takes and returns."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from agents.results.table import Table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+GAPS = np.linspace(0, 10, 21).tolist()
+NOT_PUBLISHED = "-"
+LEGEND = "± is a 95% interval. A dash means that no value was published."
+
+
+class Effort(NamedTuple):
+    runs: int | None = None
+    seed: int = 0
+    workers: int = 1
+    progress: bool = False
+
+    def options(self, default_runs: int) -> dict[str, Any]:
+        """Return the keywords for `compare` and `sweep`."""
+        return self._asdict() | {"runs": default_runs if self.runs is None else self.runs}
+
+
+class Reproduction(NamedTuple):
+    tables: list[Table]
+    figure: Figure

@@ -1,0 +1,20 @@
+"""Kolnogorov's minimax risk for two Gaussian arms, beside batch UCB and PPO."""
+
+from agents.engine.sweeping import sweep
+from agents.optimal.minimax import Minimax, minimax_risk
+from agents.policies.batch_ucb import BatchUCB
+from agents.reproduce.common import GAPS, NOT_PUBLISHED, Effort, Reproduction
+from agents.results.table import Table
+from agents.rl.pretrained import Pretrained
+
+
+def reproduce(effort: Effort) -> Reproduction:
+    agents = {"batch UCB": BatchUCB(), "PPO": Pretrained("ppo"), "minimax policy": Minimax()}
+    result = sweep(agents, "CloseGaussianBandit-v0", "gap", GAPS, **effort.options(50_000))
+    published = {50: "0.65", 100: NOT_PUBLISHED, 200: NOT_PUBLISHED}
+    rows = [[str(k), f"{minimax_risk(k):.3f}", value] for k, value in published.items()]
+    note = "The published limit for many batches is 0.637. Both figures are quoted second-hand."
+    risks = Table(
+        "The minimax risk, by backward induction", ["batches", "ours", "published"], rows, [note]
+    )
+    return Reproduction([risks, result._table()], result._figure(on_screen=False))

@@ -1,0 +1,35 @@
+"""Sutton and Barto, chapter 2: the ten-armed testbed."""
+
+from agents.engine.api import compare
+from agents.policies.epsilon_greedy import EpsilonGreedy
+from agents.policies.thompson import Thompson
+from agents.policies.ucb1 import UCB1
+from agents.reproduce.common import LEGEND, NOT_PUBLISHED, Effort, Reproduction
+from agents.results.result import Result
+from agents.results.table import Table
+
+# What the book's text states. Its other values are only drawn, in figures 2.2 and 2.4.
+_PUBLISHED = {"greedy": "about one third", "ε = 0.1": "never above 91%"}
+
+
+def final_share(result: Result) -> str:
+    curve = result.optimal_curve
+    return f"{curve.mean[-1]:.1%} ± {(curve.high[-1] - curve.low[-1]) / 2:.1%}"
+
+
+def reproduce(effort: Effort) -> Reproduction:
+    agents = {
+        "greedy": EpsilonGreedy(epsilon=0),
+        "ε = 0.01": EpsilonGreedy(epsilon=0.01),
+        "ε = 0.1": EpsilonGreedy(epsilon=0.1),
+        "UCB, c = 2": UCB1(c=2),
+        "Thompson": Thompson(),
+    }
+    comparison = compare(agents, "GaussianBandit-v0", **effort.options(10_000))
+    rows = [
+        [name, str(result._estimate), final_share(result), _PUBLISHED.get(name, NOT_PUBLISHED)]
+        for name, result in comparison.items()
+    ]
+    figure = comparison._figure("The ten-armed testbed", on_screen=False)
+    header = ["policy", "regret", "optimal at step 1000", "published"]
+    return Reproduction([Table(comparison._caption, header, rows, [LEGEND])], figure)

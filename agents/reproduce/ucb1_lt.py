@@ -1,0 +1,91 @@
+"""Liu and Zhao: regret under bound (10), and tail frequencies under Lemma 1."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from agents.engine.api import evaluate
+from agents.engine.environment import core, make
+from agents.policies.ucb1_lt import UCB1LT
+from agents.reproduce.common import Effort, Reproduction
+from agents.results import plots
+from agents.results.estimate import share_curve
+from agents.results.table import Table
+from bandit_gym.bounds import tail_bound, ucb1_lt_regret
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Each family's means, and constants (zeta, u0) that hold for all of its arms.
+CASES: dict[str, tuple[list[float], float, float]] = {
+    "exponential": ([1, 0.7, 0.4], 2.0, 0.25),
+    "laplace": ([0, 0.5, 1], 8.3, 0.5),
+    "poisson": ([1, 2, 3], 14.0, 0.5),
+}
+_HORIZON = 100_000
+_PULLS = 20  # in each sample mean of the lemma
+_SAMPLES = 10**6
+
+
+def _regret(axes: Axes, family: str, options: dict[str, Any]) -> list[list[str]]:
+    means, zeta, u0 = CASES[family]
+    env = make("LightTailedBandit-v0", family=family, means=means, horizon=_HORIZON)
+    result = evaluate(UCB1LT(zeta=zeta, u0=u0), env, **options)
+    curve = result.regret_curve
+    bound = [ucb1_lt_regret(means, int(pulls), zeta, u0) for pulls in curve.pulls]
+    plots.band(axes, curve, "UCB1-LT", 0)
+    axes.plot(curve.pulls, bound, label="bound (10)", **plots.style(1))
+    axes.set(title=f"{family}, means {means}", xscale="log", xlabel="pulls T", ylabel="mean regret")
+    ratio = max(curve.high / bound)
+    return [
+        [family, f"{zeta:g}, {u0:g}", str(result._estimate), f"{bound[-1]:.0f}", f"{ratio:.2f}"]
+    ]
+
+
+def _tails(axes: Axes, family: str, seed: int) -> list[list[str]]:
+    means, zeta, u0 = CASES[family]
+    arms = core(make("LightTailedBandit-v0", family=family, means=means))._setting.arms
+    arm = max(arms, key=lambda each: each.mean)
+    sums = arm.sample(np.random.default_rng(seed), pulls=_PULLS, size=_SAMPLES)
+    errors = sums / _PULLS - arm.mean
+    epsilons = errors.std() * np.linspace(0.2, 4, 20)
+    bound = np.array([tail_bound(epsilon, _PULLS, zeta, u0) for epsilon in epsilons])
+    rows = []
+    for position, side, sign in ((0, "above", 1), (2, "below", -1)):
+        hits = np.array([(sign * errors >= epsilon).sum() for epsilon in epsilons], dtype=float)
+        _, share, low, high = share_curve(np.arange(20), hits, _SAMPLES)
+        seen = hits > 0
+        curve = (epsilons[seen], share[seen], low[seen], high[seen])
+        plots.band(axes, curve, f"measured, {side}", position)
+        measured = f"{share[9]:.4f} ± {(high[9] - low[9]) / 2:.4f}"
+        figures = [f"{epsilons[9]:.2f}", measured, f"{bound[9]:.4f}", f"{max(high / bound):.2f}"]
+        rows.append([family, side, *figures])
+    axes.plot(epsilons, bound, label="Lemma 1", **plots.style(1))
+    axes.set(title=f"{family}, mean of {_PULLS} pulls", yscale="log")
+    axes.set(xlabel="deviation ε", ylabel="chance of a deviation of ε or more")
+    return rows
+
+
+def reproduce(effort: Effort) -> Reproduction:
+    figure, panels = plots.new_figure(2, 3, width=4.2)
+    regrets, tails = [], []
+    for column, family in enumerate(CASES):
+        regrets += _regret(panels[column], family, effort.options(1000))
+        tails += _tails(panels[3 + column], family, effort.seed)
+    for axes in panels:
+        axes.legend(frameon=False)
+    notes = [
+        "± is a 95% interval. The largest ratio is of its top to the bound, over the whole curve.",
+        "The paper proves these bounds and prints no simulated values.",
+    ]
+    first = ["arms", "zeta, u0", "regret", "bound (10)", "largest ratio"]
+    second = ["arm", "side", "ε", "frequency", "Lemma 1", "largest ratio"]
+    tables = [
+        Table(f"Theorem 1: UCB1-LT after {_HORIZON:,} pulls", first, regrets),
+        Table(
+            f"Lemma 1: {_SAMPLES:,} means of {_PULLS} pulls of the best arm", second, tails, notes
+        ),
+    ]
+    return Reproduction(tables, figure)

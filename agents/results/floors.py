@@ -1,0 +1,127 @@
+"""Floors under regret. Each is given only for problems on which it really is one."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from agents.optimal import bayes, minimax
+from agents.policies import divergence
+from agents.policies.base import is_stock
+from agents.policies.ucb1_lt import UCB1LT
+from agents.results.table import Table
+from bandit_gym import arms
+from bandit_gym.bounds import ucb1_lt_regret
+from bandit_gym.problems.laws import Close, Fixed, Prior
+from bandit_gym.problems.setting import Setting
+
+# Past these sizes a floor takes too long to compute for a table that is merely being printed.
+_BAYES_HORIZON, _MINIMAX_BATCHES = 300, 400
+_NEAR_THE_PEAK = 0.005
+
+
+class Floor(NamedTuple):
+    """A regret that no agent can beat. An asymptotic one can be beaten at any finite horizon."""
+
+    name: str
+    value: float
+    asymptotic: bool = False
+
+    def __str__(self) -> str:
+        return (
+            f"{self.name}: {self.value:.4g}"
+            if self.asymptotic
+            else f"{self.name}: {self.value:.3f}"
+        )
+
+
+def with_floor(table: Table, floor: Floor | None, means: Sequence[float]) -> Table:
+    """Add each row's distance to the floor."""
+    if floor is None:
+        return table
+    if floor.asymptotic:
+        cells = [f"{mean / floor.value:.2f}×" for mean in means]
+        return table.with_column(
+            "of the rate", cells, f"{floor}. A finite run can come in under it."
+        )
+    cells = [f"{mean - floor.value:+z.3f}" for mean in means]
+    under = " A mean under it is noise." if any(cell.startswith("-") for cell in cells) else ""
+    return table.with_column("above the floor", cells, f"{floor}.{under}")
+
+
+def floor_record(floor: Floor | None, mean: float) -> dict[str, Any]:
+    if floor is None:
+        return dict.fromkeys(("floor_name", "floor", "above_floor"))
+    return {"floor_name": floor.name, "floor": floor.value, "above_floor": mean - floor.value}
+
+
+def floor_of(setting: Setting) -> Floor | None:
+    problem, law = setting.problem, setting.law
+    if setting.drift is not None:
+        return None
+    if isinstance(law, Fixed):
+        rate = lai_robbins(setting.arms) * math.log(problem.horizon)
+        return Floor("Lai–Robbins rate (asymptotic)", rate, True) if 0 < rate < math.inf else None
+    uniform = isinstance(law, Prior) and law.values == {"low": 0, "high": 1}
+    coins = problem.family == "bernoulli" and problem.n_arms == 2
+    if uniform and coins and problem.horizon <= _BAYES_HORIZON:  # batches only add to regret
+        return Floor("Bayes optimum", 2 * problem.horizon / 3 - bayes.bayes_reward(problem.horizon))
+    return None
+
+
+def worst_case_floor(settings: Sequence[Setting]) -> Floor | None:
+    """Return the floor under the worst scaled regret over a grid that varies the gap alone."""
+    problem, gaps = settings[0].problem, []
+    for setting in settings:
+        law = setting.law
+        if not isinstance(law, Close) or law.offsets is None or law.level is not None:
+            return None  # an agent might know a fixed level
+        if setting.problem != problem:
+            return None
+        gaps.append(abs(law.offsets[0] - law.offsets[1]))
+    batches = len(problem.batch_sizes)
+    if problem.n_arms != 2 or len(set(problem.batch_sizes)) > 1 or batches > _MINIMAX_BATCHES:
+        return None
+    gaps = [gap for gap in gaps if 0 < gap <= minimax.MAX_GAP]
+    if not gaps:
+        return None
+    peak, risk = minimax.least_favourable(batches)
+    candidates = {*sorted(gaps, key=lambda gap: abs(gap - peak))[:2], max(gaps)}
+    on_grid = max(float(minimax.two_point_risk(batches, gap)) for gap in candidates)
+    if on_grid > risk - _NEAR_THE_PEAK:
+        return Floor("Minimax risk", float(risk))
+    return Floor("Minimax risk on this grid", on_grid)
+
+
+def lai_robbins(listed: Sequence[arms.Arm]) -> float:
+    """Return the sum of gap / KL over the worse arms: the factor of log T. NaN if it is unknown."""
+    best = max(arm.mean for arm in listed)
+    return sum((best - arm.mean) / _divergence(arm, best) for arm in listed if arm.mean < best)
+
+
+def _divergence(arm: Any, mean: float) -> float:
+    """Return KL from `arm` to the arm of its family, scale and shape that has this mean."""
+    if isinstance(arm, arms.Laplace):
+        shift = (mean - arm.mean) / arm.scale
+        return shift + math.expm1(-shift) or math.nan
+    family, weight = ("exponential", arm.shape) if isinstance(arm, arms.Gamma) else (arm.family, 1)
+    if family not in divergence.KINDS or (family == "bernoulli" and mean > 1):
+        return math.nan
+    kind = divergence.Family(divergence.KINDS[family], arm.variance)
+    return weight * divergence.divergence(kind, arm.mean, mean) or math.nan
+
+
+def guarantee(agent: Any, setting: Setting) -> float | None:
+    """Return bound (10), if the agent is UCB1-LT and its theorem covers the problem."""
+    problem = setting.problem
+    if not (isinstance(agent, UCB1LT) and is_stock(agent) and isinstance(setting.law, Fixed)):
+        return None
+    plan = agent._plan(problem)
+    if (
+        plan.warning
+        or setting.drift
+        or problem.zeta is None
+        or len(problem.batch_sizes) != problem.horizon
+    ):
+        return None
+    zeta, u0, a1, a2 = plan.constants
+    return ucb1_lt_regret(setting.law.means, problem.horizon, zeta, u0, a1=a1, a2=a2)

@@ -1,0 +1,111 @@
+"""One agent's runs on one problem."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from agents.results.block import OPTIMAL, REGRET, SQUARES
+from agents.results.estimate import Curve, Estimate, seeds_curve, share_curve, t_curve
+from bandit_gym import Problem
+from bandit_gym.core.types import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """What `evaluate` returns.
+
+    Attributes:
+        problem: The problem that was played.
+        regrets: Each run's final regret; for several training seeds, its mean over them.
+        regret_curve: Mean regret so far, on a grid of at most 130 steps.
+        optimal_curve: The share of runs that play a best arm, at each of those steps.
+        compiled: Whether the compiled loop played.
+        seed_means: For several training seeds, each one's mean regret. They are then the unit of
+            every interval, which also holds the noise of the runs that they share.
+        seed_regrets: For several training seeds, each one's final regrets, a row to a seed.
+        bound: For UCB1-LT, bound (10) on the mean regret, where its theorem applies.
+    """
+
+    problem: Problem
+    regrets: Floats
+    regret_curve: Curve
+    optimal_curve: Curve
+    compiled: bool
+    seed_means: Floats | None = None
+    seed_regrets: Floats | None = None
+    bound: float | None = None
+
+    @classmethod
+    def _from_sums(
+        cls,
+        problem: Problem,
+        regrets: Floats,
+        pulls: Ints,
+        sums: Floats,
+        compiled: bool,
+        bound: float | None,
+    ) -> "Result":
+        regret = t_curve(pulls, sums[REGRET], sums[SQUARES], len(regrets))
+        optimal = share_curve(pulls, sums[OPTIMAL], len(regrets))
+        return cls(problem, regrets, regret, optimal, compiled, bound=bound)
+
+    @classmethod
+    def _over_seeds(cls, seeds: Sequence["Result"]) -> "Result":
+        if len(seeds) == 1:
+            return seeds[0]
+        regrets = np.array([seed.regrets for seed in seeds])
+        runs = regrets.shape[1]
+        optimal = seeds_curve([seed.optimal_curve for seed in seeds], runs)
+        return cls(
+            seeds[0].problem,
+            regrets.mean(axis=0),
+            seeds_curve([seed.regret_curve for seed in seeds], runs),
+            optimal._replace(low=optimal.low.clip(0, 1), high=optimal.high.clip(0, 1)),
+            all(seed.compiled for seed in seeds),
+            np.array([seed.mean for seed in seeds]),
+            regrets,
+        )
+
+    @property
+    def mean(self) -> float:
+        return self._estimate.mean
+
+    @property
+    def stderr(self) -> float:
+        return self._estimate.stderr
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 95% Student t interval of the mean regret, (low, high)."""
+        return self._estimate.interval
+
+    @property
+    def scaled_mean(self) -> float | None:
+        """Mean regret over sqrt(variance * horizon); `None` where the problem has no variance."""
+        return None if self._scale is None else self.mean / self._scale
+
+    @cached_property
+    def _estimate(self) -> Estimate:
+        runs = Estimate._of(self.regrets)
+        return runs if self.seed_means is None else Estimate._of(self.seed_means)._widened(runs)
+
+    @property
+    def _scale(self) -> float | None:
+        variance = self.problem.variance
+        return math.sqrt(variance * self.problem.horizon) if variance else None
+
+    def _score(self, scaled: bool) -> Estimate:
+        return self._estimate._over((self._scale or math.nan) if scaled else 1)
+
+    def _minus(self, other: "Result") -> Estimate:
+        """Pair the runs, and add the spread between training seeds by Welch's rule."""
+        paired = Estimate._of(self.regrets - other.regrets)
+        seeds = [each.seed_means for each in (self, other) if each.seed_means is not None]
+        return paired if other is self else paired._widened(*map(Estimate._of, seeds))
+
+    def __repr__(self) -> str:
+        seeds = "" if self.seed_means is None else f"{len(self.seed_means)} seeds of "
+        return f"Result(regret {self._estimate}, {seeds}{len(self.regrets):,} runs)"

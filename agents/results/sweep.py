@@ -1,0 +1,140 @@
+"""Comparisons over a grid of one environment argument."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from numbers import Real
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from agents.files.writing import PathLike
+from agents.results import plots
+from agents.results.comparison import Comparison
+from agents.results.estimate import Estimate
+from agents.results.floors import Floor, with_floor, worst_case_floor
+from agents.results.result import Result
+from agents.results.table import Table, Tabular
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+class WorstCase(NamedTuple):
+    """The grid value at which an agent did worst, and its regret there on fresh runs."""
+
+    value: Any
+    regret: Estimate
+
+
+class Sweep(Tabular):
+    """What `sweep` returns.
+
+    Attributes:
+        argument, values: The grid.
+        comparisons: One `Comparison` for each value.
+        scaled: Whether the curves and the worst cases are of scaled regret.
+        worst: Each agent's `WorstCase`, by name.
+    """
+
+    def __init__(
+        self,
+        title: str,
+        argument: str,
+        values: list[Any],
+        comparisons: list[Comparison],
+        scaled: bool,
+    ) -> None:
+        self._title, self.argument, self.values = title, argument, values
+        self.comparisons, self.scaled = comparisons, scaled
+        self.worst: dict[str, WorstCase] = {}
+
+    @cached_property
+    def floor(self) -> Floor | None:
+        """The minimax risk, for a sweep over the gap between two close arms."""
+        settings = [each._setting for each in self.comparisons if each._setting is not None]
+        return worst_case_floor(settings) if settings else None
+
+    def curve(self, name: str) -> list[Estimate]:
+        """Return an agent's regret at each value."""
+        return [comparison[name]._score(self.scaled) for comparison in self.comparisons]
+
+    def plot(self, path: PathLike | None = None) -> Figure:
+        """Draw each agent's regret over the grid. Without a `path`, pyplot can show it."""
+        return plots.save(self._figure(on_screen=path is None), path)
+
+    def _figure(self, *, on_screen: bool) -> Figure:
+        figure, (axes,) = plots.new_figure(on_screen=on_screen, width=6)
+        self._draw(axes)
+        figure.suptitle(plots.literal(f"{self._caption}, 95% bands", 80))
+        plots.side_legend(figure, axes)
+        return figure
+
+    def _peaks(self) -> dict[str, int]:
+        """Return the position on the grid of each agent's largest mean."""
+        means = {name: [each.mean for each in self.curve(name)] for name in self.comparisons[0]}
+        return {name: curve.index(max(curve)) for name, curve in means.items()}
+
+    def _confirm(self, fresh: Sequence[Result]) -> None:
+        for (name, at), result in zip(self._peaks().items(), fresh, strict=True):
+            self.worst[name] = WorstCase(self.values[at], result._score(self.scaled))
+
+    @property
+    def _measure(self) -> str:
+        return "scaled regret" if self.scaled else "regret"
+
+    @property
+    def _caption(self) -> str:
+        return self.comparisons[0]._caption.replace(self.comparisons[0]._title, self._title, 1)
+
+    def _draw(self, axes: Axes) -> None:
+        order: Sequence[int] = range(len(self.values))
+        if all(isinstance(value, Real) for value in self.values):
+            order = sorted(order, key=self.values.__getitem__)
+            x = [self.values[at] for at in order]
+        else:
+            x = [plots.literal(str(value), 14) for value in self.values]
+        for position, name in enumerate(self.comparisons[0]):
+            curve = self.curve(name)
+            plots.estimates(axes, x, [curve[at] for at in order], name, position)
+        if self.floor is not None:
+            plots.reference(
+                axes, self.floor.value, plots.literal(f"{self.floor}, a floor on each peak", 24)
+            )
+        axes.set(
+            xlabel=plots.literal(self.argument), ylabel=f"mean {self._measure}", ylim=(0, None)
+        )
+
+    def _records(self) -> list[dict[str, Any]]:
+        return [
+            {self.argument: value, **record, **self._worst_record(record["agent"], value)}
+            for value, comparison in zip(self.values, self.comparisons, strict=True)
+            for record in comparison._records()
+        ]
+
+    def _worst_record(self, name: str, value: Any) -> dict[str, float | None]:
+        """The confirmed worst case, on the row of the value where it falls."""
+        worst = self.worst[name]
+        figures = (
+            (worst.regret.mean, *worst.regret.interval) if worst.value is value else [None] * 3
+        )
+        record = dict(zip(("worst", "worst_low", "worst_high"), figures, strict=True))
+        return record | {"worst_floor": None if self.floor is None else self.floor.value}
+
+    def _grid_table(self) -> Table:
+        names = list(self.comparisons[0])
+        columns = [map(shown, self.values), *(map(str, self.curve(name)) for name in names)]
+        title = f"{self._caption}; {self._measure}"
+        return Table(title, [self.argument, *names], list(zip(*columns, strict=True)))
+
+    def _table(self) -> Table:
+        ranked = sorted(self.worst.items(), key=lambda item: item[1].regret.mean)
+        rows = [[name, str(worst.regret), shown(worst.value)] for name, worst in ranked]
+        header = ["agent", f"worst {self._measure}", f"at {self.argument}"]
+        notes = ["± is a 95% interval. Each worst point was measured again on fresh runs."]
+        table = Table(f"Worst case over {self.argument} on {self._caption}", header, rows, notes)
+        return with_floor(table, self.floor, [worst.regret.mean for _, worst in ranked])
+
+
+def shown(value: Any) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,3 @@
+"""Every built-in agent on the default problems."""
+
+__all__: list[str] = []

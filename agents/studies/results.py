@@ -1,0 +1,161 @@
+"""A finished study, and the manifest from which it is rebuilt.
+
+The manifest holds every figure that a result needs, so loading runs no agent and no environment.
+"""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import fields
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from agents.engine.blocks import split_runs
+from agents.engine.job import Job
+from agents.files.writing import PathLike
+from agents.results.block import add_up
+from agents.results.comparison import Comparison
+from agents.results.floors import Floor
+from agents.results.result import Result
+from agents.results.sweep import Sweep
+from agents.studies.store import Store, reading
+from bandit_gym import Problem
+
+
+class Study(Mapping[str, Comparison]):
+    """What `run_study` and `load_study` return: a `Comparison` for each grid point, by label.
+
+    Attributes:
+        title: The experiment file's title, or else its name.
+        sweeps: A `Sweep` along the first grid argument of each environment, by label.
+        experiment: The text of the experiment file.
+        command: The command that reproduces the study.
+        versions: Each set of library versions that has computed results in this folder.
+    """
+
+    def __init__(self, manifest: Mapping[str, Any], store: Store) -> None:
+        self._points = manifest["points"]
+        self.title: str = manifest["title"]
+        self.experiment: str = manifest["experiment"]
+        self.command: str = manifest["command"]
+        self.versions: list[dict[str, str]] = store.get("versions")
+        self._comparisons = {}
+        for point in self._points:
+            results = {
+                name: result_of(store, point, jobs) for name, jobs in point["agents"].items()
+            }
+            comparison = Comparison(results, point["label"], manifest["seed"], None)
+            comparison.floor = point["floor"] and Floor(*point["floor"])
+            self._comparisons[point["label"]] = comparison
+        self.sweeps = {line["label"]: self._sweep(line, store) for line in manifest["sweeps"]}
+
+    def __getitem__(self, label: str) -> Comparison:
+        return self._comparisons[label]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._comparisons)
+
+    def __len__(self) -> int:
+        return len(self._comparisons)
+
+    def __repr__(self) -> str:
+        return "\n\n".join(map(str, self._summaries()))
+
+    def _repr_html_(self) -> str:
+        return "".join(each._repr_html_() for each in self._summaries())
+
+    def to_frame(self, *, per_run: bool = False) -> Any:
+        """Return a tidy data frame, with a row for each agent at each point, or for each run."""
+        import pandas as pd
+
+        if not per_run:
+            return pd.DataFrame(self._records())
+        frames = [
+            pd.DataFrame({"run": np.arange(len(regrets)), "regret": regrets}).assign(
+                agent=name,
+                replicate=replicate,
+                **{key: _cell(value) for key, value in self._place(point).items()},
+            )
+            for point in self._points
+            for name, result in self[point["label"]].items()
+            for replicate, regrets in enumerate(
+                [result.regrets] if result.seed_regrets is None else result.seed_regrets
+            )
+        ]
+        return pd.concat(frames, ignore_index=True)
+
+    def _summaries(self) -> list[Comparison | Sweep]:
+        """Each sweep, and each comparison that is in none."""
+        swept = {id(each) for sweep in self.sweeps.values() for each in sweep.comparisons}
+        return [*self.sweeps.values(), *(each for each in self.values() if id(each) not in swept)]
+
+    def _records(self) -> list[dict[str, Any]]:
+        return [
+            {key: _cell(value) for key, value in self._place(point).items()} | record
+            for point in self._points
+            for record in self[point["label"]]._records()
+        ]
+
+    @staticmethod
+    def _place(point: Mapping[str, Any]) -> dict[str, Any]:
+        return {"environment": point["environment"], "id": point["id"], **point["arguments"]}
+
+    def _sweep(self, line: Mapping[str, Any], store: Store) -> Sweep:
+        points = [self._points[at] for at in line["points"]]
+        values = [point["arguments"][line["argument"]] for point in points]
+        comparisons = [self[point["label"]] for point in points]
+        sweep = Sweep(line["label"], line["argument"], values, comparisons, line["scaled"])
+        sweep.floor = line["floor"] and Floor(*line["floor"])
+        if fresh := line.get("fresh"):
+            sweep._confirm(
+                [result_of(store, points[at], fresh[name]) for name, at in sweep._peaks().items()]
+            )
+        return sweep
+
+
+def _cell(value: Any) -> Any:
+    return str(value) if isinstance(value, list | dict) else value
+
+
+def describe_problem(job: Job) -> dict[str, Any]:
+    """Return the part of a point's manifest that all of its jobs share."""
+    problem = {field.name: getattr(job.setting.problem, field.name) for field in fields(Problem)}
+    problem["batch_sizes"] = [
+        [size, len(list(run))] for size, run in groupby(problem["batch_sizes"])
+    ]
+    pulls = job.setting.pulls_before[job.grid].tolist()
+    return {"problem": problem, "pulls": pulls, "runs": job.runs, "block_size": job.size}
+
+
+def describe_job(key: str, job: Job) -> dict[str, Any]:
+    return {"key": key, "compiled": job.compiled, "bound": job.bound}
+
+
+def result_of(store: Store, point: dict[str, Any], jobs: list[dict[str, Any]]) -> Result:
+    if not isinstance(stored := point["problem"], Problem):
+        sizes = tuple(size for size, count in stored["batch_sizes"] for _ in range(count))
+        point["problem"] = Problem(**stored | {"batch_sizes": sizes})
+    seeds, pulls = [], np.array(point["pulls"])
+    for job in jobs:
+        wanted = split_runs(point["runs"], point["block_size"])
+        regrets, sums = add_up((store.block(job["key"], *each) for each in wanted), point["runs"])
+        seeds.append(
+            Result._from_sums(point["problem"], regrets, pulls, sums, job["compiled"], job["bound"])
+        )
+    return Result._over_seeds(seeds)
+
+
+def load_study(folder: PathLike) -> Study:
+    """Read the study that `run_study` or `bandit-gym run` last finished in `folder`."""
+    with reading(Path(folder)) as store:
+        manifest, unfinished = store.get("manifest"), store.get("unfinished")
+        if manifest is None:
+            advice = f"; finish it with: {unfinished}" if unfinished else ""
+            raise ValueError(f"{folder} holds no finished study{advice}")
+        if unfinished:
+            warnings.warn(
+                f"these results are from before an unfinished run: {unfinished}", stacklevel=2
+            )
+        return Study(manifest, store)

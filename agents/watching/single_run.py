@@ -1,0 +1,83 @@
+"""One run that a person looks at or plays: the first that `evaluate` plays for a seed."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from agents.engine.blocks import Purpose, Stream, Streams, block_size
+from agents.engine.environment import Env, core
+from agents.engine.gymnasium_path import GymnasiumPath, begin_run, play_run
+from agents.engine.job import Job
+from agents.policies.base import Agent
+from agents.results.estimate import Estimate
+from bandit_gym.core import checks as check
+from bandit_gym.core.types import Floats, Ints
+
+
+class Frame(NamedTuple):
+    """A choice, and what the agent knew as it made it. NaN is not known."""
+
+    step: int
+    arm: int
+    pulls: Ints
+    estimates: Floats
+    indices: Floats
+    means: Floats
+    regret: float  # after the step
+
+
+class SingleRun:
+    def __init__(self, env: Env, seed: int) -> None:
+        self.env, self.bandit = env, core(env)
+        self.streams = Streams(
+            check.integer("seed", seed, low=0, high=check.MAX_SEED), Purpose.EVALUATION, 0
+        )
+        setting = self.bandit._setting
+        self.instances = setting.draw(self.streams.rng(Stream.INSTANCES), block_size(setting))
+        self.observation = begin_run(env, self.instances, 0, self.streams.rng(Stream.REWARDS), seed)
+
+    def frames(self, agent: Any, most: int) -> Iterator[Frame]:
+        """Play the agent, and yield up to `most` of its choices: all the early ones, then fewer."""
+        if not isinstance(agent, Agent):
+            raise TypeError("to be watched, it must be one agent with reset, act and update")
+        agent = getattr(
+            Job(agent, self.env, runs=1, seed=0).path, "agent", agent
+        )  # checks that it suits
+        steps = len(self.bandit.problem.batch_sizes)
+        spread = np.linspace(0, 1, most)
+        shown = set(np.rint(1 + (most - 1) * spread + (steps - most) * spread**3 * (steps > most)))
+        before = self._known()
+        for step, _ in enumerate(
+            play_run(agent, self.env, self.observation, self.streams.rng(Stream.AGENT)), 1
+        ):
+            if step in shown:
+                pulls, estimates, means = before
+                indices = np.array(
+                    getattr(agent, "indices", np.full(len(means), np.nan)), dtype=float
+                )
+                if indices.shape != means.shape:
+                    raise ValueError(
+                        check.wrong("the agent's indices", indices, "one number per arm")
+                    )
+                yield Frame(
+                    step,
+                    self.bandit._last[0],
+                    pulls,
+                    estimates,
+                    indices,
+                    means,
+                    self.bandit._regret,
+                )
+            if step + 1 in shown:
+                before = self._known()
+
+    def replay(self, agent: Agent, runs: int) -> Estimate:
+        """Return an agent's regret on this instance, over as many steps as have been played."""
+        path = GymnasiumPath(agent, self.env, np.array([self.bandit._steps]))
+        return Estimate._of(path.play(self.instances.take([0] * runs), self.streams, runs).regrets)
+
+    def _known(self) -> tuple[Ints, Floats, Floats]:
+        pulls = np.array(self.bandit._counts)
+        estimates = np.where(pulls, self.bandit._observation[len(pulls) : -1], np.nan)
+        return pulls, estimates, self.bandit.means

@@ -1,0 +1,91 @@
+"""What an agent may know about a bandit before it plays."""
+
+import reprlib
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, fields
+from typing import Any, NoReturn, Self
+
+from bandit_gym.core import checks as check
+
+
+class _FrozenDict(dict[str, float]):
+    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError("a Problem's prior cannot be changed")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (dict(self),)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The rules of a bandit, with nothing about the drawn instance. What is unknown is `None`.
+
+    Attributes:
+        n_arms: The number of arms.
+        horizon: The number of pulls in a run.
+        batch_sizes: The pulls of each step. They sum to the horizon.
+        family: The reward family that all arms share, or `"mixed"`.
+        variance: The largest variance of one pull, over every arm that can occur.
+        zeta, u0: Tail constants of every arm that can occur: the centred reward X has
+            E exp(uX) <= exp(zeta u^2 / 2) for |u| <= u0.
+        prior: The law of each mean, `{"mean", "std"}` or `{"low", "high"}`.
+    """
+
+    n_arms: int
+    horizon: int
+    batch_sizes: tuple[int, ...]
+    _: KW_ONLY
+    family: str | None = None
+    variance: float | None = None
+    zeta: float | None = None
+    u0: float | None = None
+    prior: Mapping[str, float] | None = None
+
+    def __post_init__(self) -> None:
+        check.integer("n_arms", self.n_arms, low=2, high=check.MAX_ARMS)
+        check.integer("horizon", self.horizon, low=1, high=check.MAX_HORIZON)
+        object.__setattr__(self, "batch_sizes", tuple(self.batch_sizes))
+        if sum(self.batch_sizes) != self.horizon or min(self.batch_sizes) < 1:
+            allowed = f"positive integers that sum to the horizon, {self.horizon}"
+            raise ValueError(check.wrong("batch_sizes", self.batch_sizes, allowed))
+        for name in ("variance", "zeta", "u0"):
+            if (value := getattr(self, name)) is not None:
+                check.number(name, value, low=0, high=1e300, infinite=name == "u0")
+        if self.prior is not None:
+            object.__setattr__(self, "prior", _FrozenDict(self.prior))
+
+    def __repr__(self) -> str:
+        shown = (f"{f.name}={reprlib.repr(getattr(self, f.name))}" for f in fields(self))
+        return f"Problem({', '.join(shown)})"
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+
+def schedule(horizon: Any, batch_size: Any) -> tuple[int, ...]:
+    """Return the pulls of each step.
+
+    >>> schedule(10, 4)
+    (4, 4, 2)
+    """
+    total = check.integer("horizon", horizon, low=1, high=check.MAX_HORIZON)
+    if check.is_list(batch_size):
+        listed = check.items("batch_size", batch_size, low=1, high=check.MAX_STEPS)
+        sizes = tuple(
+            check.integer("each batch_size", size, low=1, high=check.MAX_HORIZON) for size in listed
+        )
+        if sum(sizes) != total:
+            allowed = f"a list that sums to the horizon, {total}, not to {sum(sizes)}"
+            raise ValueError(check.wrong("batch_size", batch_size, allowed))
+        return sizes
+    size = check.integer("batch_size", batch_size, low=1, high=check.MAX_HORIZON)
+    whole, rest = divmod(total, size)
+    if whole + bool(rest) > check.MAX_STEPS:
+        allowed = f"at most {check.MAX_STEPS:,} steps of batch_size={size}"
+        raise ValueError(check.wrong("horizon", horizon, allowed))
+    return (size,) * whole + (rest,) * bool(rest)

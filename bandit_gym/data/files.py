@@ -1,0 +1,134 @@
+"""A CSV file as a `Sheet`."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bandit_gym.data.reading import MAX_BYTES, MAX_CELLS, MAX_ROWS, Reading, folded, option
+from bandit_gym.data.sheet import Sheet, no_column, shown, wanted_positions
+
+_DELIMITERS = "\t;,|"  # a lone column gets the first, so that a comma stays in its number
+_CONTENT = re.compile(r'[^\s;,|"]')
+_TITLE_LINES = 50  # how far down to look for the header, to say which lines to skip
+
+
+def from_file(path: Path, reading: Reading) -> Sheet:
+    import pandas as pd
+
+    body, first = _from_header(path, _text(path, reading.encoding), reading.skip_rows)
+    delimiter, header = _header(path, body, first, reading)
+    lines = body.count("\n") + (not body.endswith("\n"))
+    if lines - 1 > MAX_ROWS or lines * len(header) > MAX_CELLS:
+        raise ValueError(f"{path} is over the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells")
+    try:
+        cells = pd.read_csv(
+            io.BytesIO(body.encode()),
+            sep=delimiter,
+            names=range(len(header) + 1),  # one to spare, for a delimiter that ends a row
+            dtype=object,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        ).to_numpy()
+    except pd.errors.ParserError:
+        for line, row in _records(path, body, first, delimiter):
+            if len(row) > len(header) + 1:
+                raise _too_wide(path, line, row[len(header) :]) from None
+        raise ValueError(f"{path} is not valid CSV; check its quotes") from None
+    rows = first + np.arange(lines)
+    if len(cells) != lines:  # a quoted cell spans lines
+        rows = np.array([line for line, _ in _records(path, body, first, delimiter)])
+    cells, rows = cells[1:], rows[1:]
+    named = max(at for at, name in enumerate(header) if name) + 1
+    for at in np.flatnonzero((cells[:, named:] != "").any(axis=1)):
+        if "".join(cells[at, named:]).strip():
+            raise _too_wide(path, rows[at], list(cells[at, named:]))
+    columns = {at: _stripped(cells[:, at]) for at in wanted_positions(header, reading)}
+    kept = np.any([column != "" for column in columns.values()], axis=0)
+    kept[~kept] = [bool("".join(row).strip()) for row in cells[~kept].tolist()]
+    columns = {at: column[kept] for at, column in columns.items()}
+    return Sheet(str(path), header, columns, rows[kept], path.stem, delimiter)
+
+
+def _text(path: Path, encoding: str) -> str:
+    try:
+        with path.open(encoding=encoding) as file:
+            text = file.read(MAX_BYTES + 1)  # a pipe has no size to check beforehand
+    except UnicodeError:
+        text = "\0"
+    if "\0" in text:
+        raise ValueError(
+            f"{path} is not {encoding} text. Save it as CSV in UTF-8, or name its encoding, such "
+            f"as cp1252 or utf-16, with {option('encoding')}"
+        )
+    if len(text) > MAX_BYTES:
+        raise ValueError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB")
+    return text.lstrip("\ufeff")
+
+
+def _from_header(path: Path, text: str, skipped: int) -> tuple[str, int]:
+    """Return the text from the first line that has content, and that line's number."""
+    rest = "".join(text.split("\n", skipped)[skipped:])
+    if not (content := _CONTENT.search(rest)):
+        after = f" after {option('skip_rows', skipped)}" if skipped else ""
+        raise ValueError(f"{path} is empty{after}; it needs a header, such as arm,reward")
+    start = rest.rfind("\n", 0, content.start()) + 1
+    return rest[start:], skipped + rest.count("\n", 0, start) + 1
+
+
+def _split(text: str, reward: str) -> tuple[bool, str, list[str]]:
+    """Split the first row by the delimiter that shows the reward column, or the most columns."""
+    splits = []
+    for delimiter in _DELIMITERS:
+        lines = io.StringIO(text[: csv.field_size_limit()])
+        row = next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), [])
+        splits.append((folded(reward) in map(folded, row), delimiter, [*map(str.strip, row)]))
+    return max(splits, key=lambda split: (split[0], len(split[2])))
+
+
+def _header(path: Path, body: str, first: int, reading: Reading) -> tuple[str, list[str]]:
+    reward = reading.header("reward")
+    found, delimiter, header = _split(body, reward)
+    if found:
+        return delimiter, header
+    lines = body.split("\n", _TITLE_LINES)[:_TITLE_LINES]
+    below = [_split(line, reward) for line in lines]
+    for at, (found, _, _) in enumerate(below):
+        if found:
+            raise ValueError(
+                f"{path} starts with {shown(lines[0])}, and its header is on row {first + at}; "
+                f"give {option('skip_rows', first + at - 1)}"
+            )
+    error = no_column(str(path), header, "reward", reading)
+    if sum(map(bool, header)) == 1 and any(len(row) > 1 for _, _, row in below):
+        raise ValueError(f"{error}, or skip a title with {option('skip_rows')}")
+    raise error
+
+
+def _records(path: Path, body: str, first: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Yield each row with the line that it starts on, which pandas does not tell."""
+    rows = csv.reader(io.StringIO(body), delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = first
+    try:
+        for row in rows:
+            yield line, row
+            line = first + rows.line_num
+    except csv.Error:
+        raise ValueError(f"{path}, row {line}: a quote does not close at its cell's end") from None
+
+
+def _too_wide(path: Path, line: int, extra: list[str]) -> ValueError:
+    cell = next(filter(str.strip, extra), "")
+    return ValueError(
+        f"{path}, row {line}: the cell {shown(cell)} is beyond the header's last column. Put "
+        "quotes around a name or a number that holds the delimiter, or give the column a header"
+    )
+
+
+def _stripped(cells: Any) -> Any:
+    return np.array([cell.strip() for cell in cells], dtype=object)

@@ -1,0 +1,125 @@
+"""The Gymnasium environment that plays a `Setting`."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.error import ResetNeeded
+from numpy.random import Generator
+
+from bandit_gym.core import checks as check
+from bandit_gym.core.problem import Problem
+from bandit_gym.core.types import Floats
+from bandit_gym.envs._render import RENDER_MODES, render
+from bandit_gym.problems.setting import Instances, Setting, child_rng
+
+
+class BanditEnv(check.Strict, gym.Env[Floats, Any]):
+    """A multi-armed bandit whose steps apply one arm to a batch of pulls.
+
+    Action: `Discrete(n_arms)`, the arm for the next batch.
+
+    Observation: a float64 vector of 2 n_arms + 1 values: each arm's share of the horizon so far,
+    each arm's sample mean per pull (0 while untried), and the share of the horizon left.
+
+    Reward: the sum of the batch's pulls.
+
+    Info: `pulls` in this step, `regret` so far, and whether the arm was `optimal`.
+
+    End: `terminated` at the horizon. A step after that, or before `reset`, raises `ResetNeeded`.
+
+    `reset(options={"means": [...]})` plays those means, unshuffled.
+    """
+
+    metadata = {"render_modes": RENDER_MODES, "render_fps": 10}  # noqa: RUF012
+
+    def __init__(self, setting: Setting, render_mode: str | None) -> None:
+        if render_mode is not None:
+            check.choice("render_mode", render_mode, RENDER_MODES)
+        self.render_mode = render_mode
+        self._setting = setting
+        self._n_arms = setting.problem.n_arms
+        self.action_space = gym.spaces.Discrete(self._n_arms)
+        self.observation_space = setting.observation_space()
+        self._staged: tuple[Instances, Generator] | None = None
+        self._means: list[float] = []
+        self._left = 0
+
+    @property
+    def problem(self) -> Problem:
+        """What an agent may know."""
+        return self._setting.problem
+
+    @property
+    def means(self) -> Floats:
+        """The arms' true means at the next step: for analysis, never for an agent."""
+        self._require_reset()
+        return np.array(self._means)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Floats, dict[str, Any]]:
+        for key in options or ():
+            check.choice("reset option", key, ["means"])
+        if seed is not None:
+            self._np_random, self._np_random_seed = child_rng(seed), seed
+        staged, self._staged = self._staged, None
+        if staged is None or options:
+            staged = self._setting.draw(self.np_random, 1, options), self.np_random
+        instance, self._reward_rng = staged
+        self._arms = [self._setting.arms[source] for source in instance.sources[0]]
+        self._path = instance.means[0]
+        self._enter(0)
+        self._counts = [0] * self._n_arms
+        self._totals = [0.0] * self._n_arms
+        self._steps, self._left, self._regret = 0, self.problem.horizon, 0.0
+        self._optimal = False
+        self._last = (0, 0.0, 0.0)  # the last step's arm, real reward per pull, and regret
+        self._observation = np.zeros(2 * self._n_arms + 1)
+        self._observation[-1] = 1.0
+        return self._observation.copy(), {"pulls": 0, "regret": 0.0, "optimal": False}
+
+    def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
+        if not self._left:
+            self._require_reset()
+            raise ResetNeeded("the horizon has been reached; call reset before the next step")
+        arm, problem = action, self._setting.problem
+        if type(arm) is not int or not 0 <= arm < self._n_arms:
+            arm = check.arm_index(action, self._n_arms)
+        pulls, mean = problem.batch_sizes[self._steps], self._means[arm]
+        reward = self._arms[arm]._draw(self._reward_rng, mean, pulls)
+        self._steps += 1
+        self._left -= pulls
+        self._regret += (lost := pulls * (self._best - mean))
+        self._last = arm, reward / pulls, lost
+        self._optimal = mean == self._best
+        self._counts[arm] += pulls
+        self._totals[arm] += reward
+        if self._setting.drift is not None and self._left:
+            self._enter(self._setting.drift.phases[self._steps])
+        observation = self._observation
+        observation[arm] = self._counts[arm] / problem.horizon
+        observation[self._n_arms + arm] = self._totals[arm] / self._counts[arm]
+        observation[-1] = self._left / problem.horizon
+        info = {"pulls": pulls, "regret": self._regret, "optimal": self._optimal}
+        return observation.copy(), reward, not self._left, False, info
+
+    def render(self) -> Any:
+        """Show the pulls and the sample mean of each arm, as text or as an RGB array."""
+        if self.render_mode is None:
+            gym.logger.warn("render() shows nothing unless render_mode is 'ansi' or 'rgb_array'")
+            return None
+        self._require_reset()
+        return render(self.render_mode, self._observation, self.problem)
+
+    def _enter(self, phase: int) -> None:
+        self._means = self._path[phase].tolist()
+        self._best = max(self._means)
+
+    def _stage(self, instance: Instances, reward_rng: Generator) -> None:
+        """Make the next `reset`, through any wrappers, play `instance` with this reward stream."""
+        self._staged = instance, reward_rng
+
+    def _require_reset(self) -> None:
+        if not self._means:
+            raise ResetNeeded("there is no instance yet; call reset first")

@@ -1,0 +1,3 @@
+"""A problem's rules: its arms, and how its instances are drawn."""
+
+__all__: list[str] = []

@@ -1,0 +1,40 @@
+"""How means change between steps."""
+
+import numpy as np
+from numpy.random import Generator
+
+from bandit_gym.core.types import Floats, Ints
+from bandit_gym.problems.laws import Law, Prior
+from bandit_gym.problems.setting import Setting
+
+
+class Walk:
+    """After each step every mean moves by a Gaussian, of `deviation` for each pull made."""
+
+    def __init__(self, deviation: float, sizes: Ints) -> None:
+        self.phases = np.arange(len(sizes))
+        self.deviations = deviation * np.sqrt(np.append(0, sizes[:-1]))[:, None]
+
+    def unfold(self, rng: Generator, first: Floats) -> Floats:
+        path = rng.standard_normal((len(first), len(self.phases), first.shape[1]))
+        path *= self.deviations
+        path[:, 0] = first
+        return np.cumsum(path, axis=1, out=path)
+
+
+class Switches:
+    """At each change point, means are drawn afresh; fixed ones each move on to the next arm."""
+
+    def __init__(self, points: list[int], setting: Setting) -> None:
+        passed = np.searchsorted(points, setting.pulls_before[:-1], side="right")
+        self.phases: Ints = np.unique(passed, return_inverse=True)[1]
+        self.law: Law = setting.law
+
+    def unfold(self, rng: Generator, first: Floats) -> Floats:
+        later = [
+            self.law.draw(rng, *first.shape)
+            if isinstance(self.law, Prior)
+            else np.roll(first, phase, 1)
+            for phase in range(1, self.phases[-1] + 1)
+        ]
+        return np.stack([first, *later], axis=1)

@@ -1,0 +1,148 @@
+"""The rules of one environment: its arms, and how instances are drawn.
+
+The single environment, the vector environment and the compiled loop all play a `Setting`.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+from gymnasium import spaces
+from numpy.random import Generator
+
+from bandit_gym.arms import Arm
+from bandit_gym.core import checks as check
+from bandit_gym.core.problem import Problem
+from bandit_gym.core.types import Floats, Ints
+from bandit_gym.problems.laws import Law
+
+_ENVIRONMENT_CHILD = 0xBA2D17  # far past any child that an agent would spawn from the same seed
+
+
+def child_rng(seed: int) -> Generator:
+    """Return a spawned child of `seed`, so that `default_rng(seed)` does not replay the arms."""
+    seed = check.integer("seed", seed, low=0, high=2**128)
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(_ENVIRONMENT_CHILD,)))
+
+
+class Instances(NamedTuple):
+    """Drawn arms. `means` is (runs, phases, arms); a stationary problem has one phase.
+
+    `sources` is (runs, arms): which of the setting's arms gives each position its noise.
+    """
+
+    means: Floats
+    sources: Ints
+
+    def take(self, runs: Any) -> "Instances":
+        return Instances(self.means[runs], self.sources[runs])
+
+
+class Drift(Protocol):
+    phases: Ints  # of each step
+
+    def unfold(self, rng: Generator, first: Floats) -> Floats:
+        """Return the means of every phase, (runs, phases, arms), from those of the first."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    problem: Problem
+    arms: tuple[Arm, ...]
+    law: Law
+    shuffle: bool = False
+    drift: Drift | None = None
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return np.array(self.problem.batch_sizes, dtype=np.int64)
+
+    @cached_property
+    def pulls_before(self) -> Ints:
+        """The pulls made before each step, and then the horizon."""
+        return np.concatenate([[0], self.sizes.cumsum()])
+
+    @property
+    def n_phases(self) -> int:
+        return 1 if self.drift is None else int(self.drift.phases[-1]) + 1
+
+    @cached_property
+    def alike(self) -> bool:
+        """Whether the arms differ in their means alone."""
+        first = self.arms[0]
+        return all(
+            type(arm) is type(first)
+            and isinstance(arm._parameters, tuple)
+            and arm._parameters == first._parameters
+            for arm in self.arms
+        )
+
+    def draw(self, rng: Generator, runs: int, options: Any = None) -> Instances:
+        """Draw `runs` instances, or take the means that `reset`'s options give."""
+        n_arms = self.problem.n_arms
+        sources = np.tile(np.arange(n_arms), (runs, 1))
+        if options and "means" in options:
+            means = self._given(options["means"], runs)
+        else:
+            means = self.law.draw(rng, runs, n_arms)
+            if self.shuffle:
+                sources = rng.permuted(sources, axis=1)
+                means = np.take_along_axis(means, sources, axis=1)
+        path = means[:, None, :] if self.drift is None else self.drift.unfold(rng, means)
+        return Instances(path, sources)
+
+    def _given(self, means: Any, runs: int) -> Floats:
+        n_arms = self.problem.n_arms
+        per_copy = check.is_list(means) and len(means) == runs and all(map(check.is_list, means))
+        rows = [
+            [
+                arm._check_mean("each of means", mean)
+                for arm, mean in zip(
+                    self.arms, check.items("means", row, low=n_arms, high=n_arms), strict=True
+                )
+            ]
+            for row in (means if per_copy else [means])
+        ]
+        return np.broadcast_to(rows, (runs, n_arms)).copy()
+
+    def observation_space(self) -> spaces.Space[Any]:
+        n_arms = self.problem.n_arms
+        most = float(np.finfo(np.float32).max)  # check_env warns of infinite bounds
+        low = np.repeat([0.0, -most, 0.0], [n_arms, n_arms, 1])
+        high = np.repeat([1.0, most, 1.0], [n_arms, n_arms, 1])
+        return spaces.Box(low, high, dtype=np.float64)
+
+
+def problem_of(
+    arms: Sequence[Arm], sizes: tuple[int, ...], prior: Mapping[str, float] | None = None
+) -> Problem:
+    """Return the `Problem` whose constants hold for every one of `arms`."""
+    families = {arm.family for arm in arms}
+    family = families.pop() if len(families) == 1 else "mixed"
+    # A Bernoulli arm's own variance would tell its mean.
+    variance = _worst([0.25 if arm.family == "bernoulli" else arm.variance for arm in arms])
+    u0 = zeta = None
+    if all(arm.u0 is not None for arm in arms):
+        u0 = min(arm.u0 or math.inf for arm in arms)
+        zeta = _worst([arm._zeta_within(u0) for arm in arms])
+    return Problem(
+        len(arms),
+        sum(sizes),
+        sizes,
+        family=family,
+        variance=variance,
+        zeta=zeta,
+        u0=u0,
+        prior=prior,
+    )
+
+
+def _worst(values: list[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return max(known) if len(known) == len(values) else None

@@ -1,0 +1,85 @@
+"""Features of a run so far, for one run or for many along a leading axis.
+
+Each function takes the problem, the raw observation, and the last step's arm and reward per pull.
+None of them sees the true means.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from bandit_gym.core.problem import Problem
+from bandit_gym.core.types import Floats
+
+Features = NDArray[np.float32]
+Extractor = Callable[[Problem, Floats, Any, Any], Features]
+
+_MOST = float(np.finfo(np.float32).max)
+_FAR = 1e6  # a gap of more standard deviations than this is simply huge
+
+
+def deviation(problem: Problem) -> float:
+    if not problem.variance:
+        raise ValueError(
+            "these features are in standard deviations, and the problem has no variance"
+        )
+    return math.sqrt(problem.variance)
+
+
+def columns(*values: Any) -> Features:
+    out = np.empty((*values[0].shape, len(values)), dtype=np.float32)
+    for column, value in enumerate(values):
+        out[..., column] = value
+    return out
+
+
+def squash(gap: Floats) -> Features:
+    """Near 0 keep a gap as it is; far out, take its log."""
+    return np.log1p(np.minimum(gap, _FAR).astype(np.float32))
+
+
+def invariant(problem: Problem, observation: Floats, arm: Any, reward: Any) -> Features:
+    """Return a row per arm, in the units of Kolnogorov and Garbar's (2.4)."""
+    n_arms, steps = problem.n_arms, len(problem.batch_sizes)
+    share, mean, left = (
+        observation[..., :n_arms],
+        observation[..., n_arms:-1],
+        observation[..., -1:],
+    )
+    tried = share > 0
+    best = np.where(tried, mean, -np.inf).max(axis=-1, keepdims=True)
+    gap = np.where(tried, best - mean, 0) * (math.sqrt(problem.horizon) / deviation(problem))
+    return columns(
+        squash(gap) / 2,
+        squash(gap * np.sqrt(share)),
+        share,
+        np.sqrt(share),
+        1 / np.sqrt(1 + share * steps),
+        tried & (gap == 0),
+        ~tried,
+        left,
+        np.log1p(left * steps) / 4,
+    )
+
+
+def last_step(problem: Problem, observation: Floats, arm: Any, reward: Any) -> Features:
+    """Return the last arm one-hot, its reward per pull, and the share of the horizon left."""
+    left = observation[..., -1:]
+    started = left < 1
+    played = np.arange(problem.n_arms) == np.asarray(arm)[..., None]
+    parts = [played & started, np.where(started, np.asarray(reward)[..., None], 0), left]
+    return np.concatenate(parts, axis=-1, dtype=np.float32)
+
+
+def raw_and_last_step(problem: Problem, observation: Floats, arm: Any, reward: Any) -> Features:
+    parts: list[Any] = [observation, last_step(problem, observation, arm, reward)]
+    return np.concatenate(parts, axis=-1, dtype=np.float32)
+
+
+def space_of(extract: Extractor, problem: Problem) -> spaces.Box:
+    start = np.append(np.zeros(2 * problem.n_arms), 1.0)
+    return spaces.Box(-_MOST, _MOST, extract(problem, start, 0, 0.0).shape, np.float32)
