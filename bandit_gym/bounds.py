@@ -43,9 +43,9 @@ def ucb1_lt_regret(
     values = [check.number("each of means", mean) for mean in check.items("means", means)]
     horizon = check.integer("horizon", horizon, low=1, high=check.MAX_HORIZON)
     zeta, u0 = check.positive("zeta", zeta), check.number("u0", u0, above=0, infinite=True)
-    a1 = 8 * zeta if a1 is None else check.number("a1", a1, low=8 * zeta * _ROUNDING)
+    a1 = 8 * zeta if a1 is None else check.number("a1", a1, low=8 * zeta * ROUNDING)
     least = a1 / (zeta * u0)
-    a2 = least if a2 is None else check.number("a2", a2, low=least * _ROUNDING)
+    a2 = least if a2 is None else check.number("a2", a2, low=least * ROUNDING)
     best = max(values)
     return math.fsum(
         max(4 * a1 / gap, 2 * a2) * math.log(horizon) + gap * (1 + math.pi**2 / 3)
@@ -54,4 +54,4 @@ def ucb1_lt_regret(
     )
 
 
-_ROUNDING = 1 - 1e-5  # constants copied to six figures still count as meeting the theorem
+ROUNDING = 1 - 1e-5  # constants copied to six figures still count as meeting the theorem

@@ -8,14 +8,15 @@ import numpy as np
 import pytest
 from helpers import FixedArm, make
 
-from agents import UCB1, BatchUCB, Estimate, Random, Thompson, compare, evaluate, sweep
+from agents import UCB1, BatchUCB, Random, Thompson, compare, evaluate, sweep
 from agents.engine.job import Job
+from agents.results.estimate import estimate_of
 
 COINS = "BernoulliBandit-v0"
 
 
 def test_the_interval_is_students():
-    assert Estimate._of([1, 2, 3]).interval == pytest.approx((2 - 2.484, 2 + 2.484), abs=1e-3)
+    assert estimate_of([1, 2, 3]).interval == pytest.approx((2 - 2.484, 2 + 2.484), abs=1e-3)
 
 
 def test_result_fields():
@@ -75,7 +76,7 @@ def test_differences_are_paired_and_the_table_says_which_are_noise():
     agents = {"[bold]one": Thompson(), "twin": Thompson(), "random": Random()}
     comparison = compare(agents, COINS, runs=300)
     gaps = comparison["random"].regrets - comparison["twin"].regrets
-    assert comparison.difference("random", "twin").interval == Estimate._of(gaps).interval
+    assert comparison.difference("random", "twin").interval == estimate_of(gaps).interval
     leader, twin, last = str(comparison).splitlines()[3:6]
     assert "[bold]one" in leader
     assert ("within noise" in twin, "within noise" in last) == (True, False)

@@ -167,7 +167,7 @@ def test_page_in_chromium(hostile, tmp_path, width):
 def test_page_holds_the_study(hostile):
     text, study = html.unescape(hostile.page.read_text("utf-8")), hostile.study
     wanted = [study.command, study.experiment, np.__version__, "Minimax risk", "Bayes optimum"]
-    wanted += [str(result._estimate) for each in study.values() for result in each.values()]
+    wanted += [str(result.estimate) for each in study.values() for result in each.values()]
     wanted += ["over 28 pairs", "Spread and upper tail on close (gap=3.5)", "show as boxes"]
     assert [each for each in wanted if each not in text] == []
     links = re.findall('<a href="([^#"]+)"', text)

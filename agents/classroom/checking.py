@@ -113,7 +113,7 @@ class Checkup:
         return agent.ask("generators") not in starts
 
     def _untried(self, agent: Proxy, moves: list[list[int]]) -> Iterator[Fault]:
-        n_arms, setting = self.problem.n_arms, core(self.env)._setting
+        n_arms, setting = self.problem.n_arms, core(self.env).setting
         if len(self.problem.batch_sizes) < 5 * n_arms:
             return  # with so few steps it may be wise to leave arms alone
         untried = set(range(n_arms)).difference(*moves)

@@ -51,7 +51,7 @@ def summary(assignment: Assignment, marks: Sequence[Mark], skipped: Sequence[Ski
         [
             mark.name,
             f"{mark.points:g}/{assignment.points:g}",
-            *(str(each.result._estimate) if each.result else "" for each in mark.attempts),
+            *(str(each.result.estimate) if each.result else "" for each in mark.attempts),
             mark.status,
             _advice(mark),
         ]

@@ -16,7 +16,7 @@ from agents.engine.environment import core
 from agents.engine.job import Job
 from agents.engine.runner import gather
 from agents.results.block import Block
-from agents.results.estimate import Estimate
+from agents.results.estimate import estimate_of, within_noise
 from agents.results.result import Result
 
 
@@ -108,7 +108,7 @@ def _judge(exercise: Exercise, result: Result | None, fault: Fault | None, outpu
         baseline = exercise.baselines[threshold.baseline]
         most, met, close = threshold.ratio * baseline.mean, False, False
         if result is not None:
-            lead = Estimate._of(result.regrets - threshold.ratio * baseline.regrets)
-            met, close = result.mean <= most, lead.stderr > 0 and lead._within_noise
+            lead = estimate_of(result.regrets - threshold.ratio * baseline.regrets)
+            met, close = result.mean <= most, lead.stderr > 0 and within_noise(lead)
         verdicts.append(Verdict(threshold, most, met, close))
     return Attempt(verdicts, result, fault, output)

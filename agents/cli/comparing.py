@@ -12,6 +12,7 @@ from agents.files.writing import atomic, check_writable
 from agents.reproduce import REPRODUCTIONS
 from agents.reproduce.common import Effort
 from agents.results import plots
+from agents.results.sweep import grid_table
 from agents.scoring.leaderboard import leaderboard_page
 from agents.specs.agents import agents_from
 from agents.specs.values import parse_arguments, parse_grid
@@ -65,7 +66,7 @@ def sweep(
         players, made, argument, values, runs=runs, seed=seed, workers=workers, progress=True
     )
     settings = {"env": env, "env_args": fixed, "seed": seed, "argument": argument}
-    output.show(result, f"{result._grid_table()}\n\n{result}", settings)
+    output.show(result, f"{grid_table(result)}\n\n{result}", settings)
 
 
 def reproduce(

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from agents.engine.environment import Env, make
 from agents.results import plots
-from agents.results.table import to_csv, to_json
+from agents.results.table import rows_of, to_csv, to_json
 from agents.specs.values import parse_arguments
 
 EnvId = Annotated[str, Argument(metavar="ENV", help="An environment id; see `bandit-gym list`.")]
@@ -53,8 +53,8 @@ class Output:
 
     def show(self, result: Any, text: str, settings: dict[str, Any]) -> None:
         if self.json:
-            print(to_json({**settings, "results": result._records()}))
+            print(to_json({**settings, "results": rows_of(result)}))
         else:
-            print(to_csv(result._records()) if self.csv else f"{text}\n", end="")
+            print(to_csv(rows_of(result)) if self.csv else f"{text}\n", end="")
         if self.plot is not None:
             result.plot(self.plot)

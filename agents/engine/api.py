@@ -8,7 +8,7 @@ from agents.engine.job import Job
 from agents.engine.runner import run_jobs
 from agents.policies.base import Policy
 from agents.results.comparison import Comparison
-from agents.results.result import Result
+from agents.results.result import Result, over_seeds
 from agents.rl.trained import TrainedAgent
 from bandit_gym.core import checks as check
 
@@ -93,4 +93,4 @@ def jobs_for(agent: Any, env: Env, **options: Any) -> list[Job]:
 
 def run_entries(entries: Sequence[Sequence[Job]], workers: int, progress: bool) -> list[Result]:
     results = iter(run_jobs([job for entry in entries for job in entry], workers, progress))
-    return [Result._over_seeds([next(results) for _ in entry]) for entry in entries]
+    return [over_seeds([next(results) for _ in entry]) for entry in entries]

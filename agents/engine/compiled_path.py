@@ -12,29 +12,27 @@ from agents.engine.blocks import Stream, Streams
 from agents.engine.compiler.loops import loop_for
 from agents.policies.base import Policy, is_stock
 from agents.results.block import Block
-from bandit_gym import arms
 from bandit_gym.core.types import Ints
 from bandit_gym.problems.setting import Instances, Setting
 
-_KINDS = [kind for name in arms.__all__ if (kind := getattr(arms, name)) is not arms.Arm]
 _LONG = 10**7  # index values or single pulls in one block, past which Ctrl-C would lag
 
 
 def can_compile(agent: object, setting: Setting) -> bool:
     """Whether the agent and the arms are exactly the built-in ones, with nothing overridden."""
-    return is_stock(agent) and all(type(arm) in _KINDS for arm in setting.arms)
+    return is_stock(agent) and all(each.compiles for each in setting.samplers)
 
 
 class CompiledPath:
     def __init__(self, agent: Policy, setting: Setting, grid: Ints) -> None:
         self.agent, self.setting, self.grid = agent, setting, grid
-        present = {type(arm) for arm in setting.arms}
-        self.families = tuple(kind for kind in _KINDS if kind in present)
-        self.kinds = np.array([self.families.index(type(arm)) for arm in setting.arms])
-        self.starts = np.cumsum([0, *(len(arm._parameters) for arm in setting.arms)])
-        self.parameters = np.concatenate([arm._parameters for arm in setting.arms], dtype=float)
+        samplers = setting.samplers
+        self.families = tuple(dict.fromkeys((each.one, each.sum) for each in samplers))
+        self.kinds = np.array([self.families.index((each.one, each.sum)) for each in samplers])
+        self.starts = np.cumsum([0, *(len(each.parameters) for each in samplers)])
+        self.parameters = np.concatenate([each.parameters for each in samplers], dtype=float)
         self.work = len(setting.sizes) * setting.problem.n_arms
-        if any(kind._sum is None for kind in self.families):
+        if any(each.sum is None for each in samplers):
             self.work += setting.problem.horizon
 
     def play(self, instances: Instances, streams: Streams, runs: int) -> Block:

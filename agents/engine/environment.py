@@ -64,7 +64,7 @@ def is_plain(env: Env) -> bool:
 
 def plain_setting(env: Env) -> Setting | None:
     """Return the setting, unless a wrapper or a subclass may have changed the game."""
-    return core(env)._setting if is_plain(env) else None
+    return core(env).setting if is_plain(env) else None
 
 
 def describe(env: Env, *, without: str | None = None) -> str:

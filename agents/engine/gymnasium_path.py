@@ -20,7 +20,7 @@ def begin_run(
     env: Env, instances: Instances, run: int, rewards: Generator, seed: int | None
 ) -> Any:
     """Reset `env` to one of the block's instances. `seed` is for its wrappers."""
-    core(env)._stage(instances.take([run]), rewards)
+    core(env).stage(instances.take([run]), rewards)
     return env.reset(seed=seed)[0]
 
 
@@ -31,10 +31,10 @@ def play_run(agent: Agent, env: Env, observation: Any, rng: Generator) -> Iterat
         agent.reset(bandit.problem, rng)
         while not done:
             action = agent.act(observation)
-            agents_turn, left = False, bandit._left
+            agents_turn, left = False, bandit.left
             observation, reward, terminated, truncated, _ = env.step(action)
             agents_turn, done = True, terminated or truncated
-            agent.update(int(action), float(reward), left - bandit._left)
+            agent.update(int(action), float(reward), left - bandit.left)
             yield
     except Exception as error:
         if not agents_turn:
@@ -58,8 +58,8 @@ class GymnasiumPath:
             observation = begin_run(env, instances, run, rewards, None if run else seed)
             point = 0
             for _ in play_run(agent, env, observation, agent_rng):
-                while point < len(grid) and grid[point] <= bandit._steps:
-                    regrets[run, point], optimal[run, point] = bandit._regret, bandit._optimal
+                while point < len(grid) and grid[point] <= bandit.steps:
+                    regrets[run, point], optimal[run, point] = bandit.regret, bandit.optimal
                     point += 1
-            regrets[run, point:] = bandit._regret  # a wrapper may have ended the run early
+            regrets[run, point:] = bandit.regret  # a wrapper may have ended the run early
         return Block.of(regrets, optimal)

@@ -34,7 +34,7 @@ class Job:
     ) -> None:
         self.runs = check.integer("runs", runs, low=1, high=MAX_RUNS)
         self.seed = check.integer("seed", seed, low=0, high=check.MAX_SEED)
-        self.purpose, self.setting = purpose, core(env)._setting
+        self.purpose, self.setting = purpose, core(env).setting
         self.size, self.grid = block_size(self.setting), curve_grid(len(self.setting.sizes))
         self.path = self._path(agent, env, check.flag("compiled", compiled))
         self.compiled = isinstance(self.path, CompiledPath)

@@ -19,7 +19,7 @@ from bandit_gym.problems.setting import Instances
 class _NativeCopies:
     def __init__(self, env: Env, instances: Instances, streams: Streams) -> None:
         self.vector = BanditVectorEnv(core(env), len(instances.means))
-        self.observations: Any = self.vector._start(instances, streams.rng(Stream.REWARDS))
+        self.observations: Any = self.vector.start(instances, streams.rng(Stream.REWARDS))
         self.steps, self.done = 0, False
 
     def step(self, arms: Ints) -> tuple[Floats, Ints]:
@@ -48,11 +48,11 @@ class _WrappedCopies:
         self.observations, self.optimal[:] = self.observations.copy(), 0
         for run in sorted(self.live):
             env, bandit = self.envs[run], core(self.envs[run])
-            left = bandit._left
+            left = bandit.left
             self.observations[run], reward, terminated, truncated, _ = env.step(arms[run])
-            rewards[run], pulls[run] = float(reward), left - bandit._left
-            self.regrets[run], self.optimal[run] = bandit._regret, bandit._optimal
-            self.steps = max(self.steps, bandit._steps)
+            rewards[run], pulls[run] = float(reward), left - bandit.left
+            self.regrets[run], self.optimal[run] = bandit.regret, bandit.optimal
+            self.steps = max(self.steps, bandit.steps)
             if terminated or truncated:
                 self.live.remove(run)
         self.done = not self.live

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from agents.engine.job import Job
 from agents.engine.progress import progress_bar
 from agents.results.block import Block, add_up
-from agents.results.result import Result
+from agents.results.result import Result, result_of
 from bandit_gym.core import checks as check
 
 MAX_WORKERS = 1024
@@ -40,9 +40,10 @@ def play_tasks(tasks: Iterable[Task], workers: int, *, compiled: bool) -> Iterat
 
 
 def gather(job: Job, blocks: Iterable[Block]) -> Result:
-    regrets, sums = add_up(blocks, job.runs)
     pulls = job.setting.pulls_before[job.grid]
-    return Result._from_sums(job.setting.problem, regrets, pulls, sums, job.compiled, job.bound)
+    return result_of(
+        job.setting.problem, pulls, add_up(blocks, job.runs), compiled=job.compiled, bound=job.bound
+    )
 
 
 def run_jobs(jobs: Sequence[Job], workers: int, progress: bool) -> list[Result]:

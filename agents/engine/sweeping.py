@@ -18,7 +18,7 @@ from agents.engine.environment import (
 )
 from agents.engine.job import MAX_RUNS
 from agents.results.comparison import Comparison
-from agents.results.sweep import Sweep
+from agents.results.sweep import Sweep, confirm_peaks, peaks
 from bandit_gym.core import checks as check
 from bandit_gym.problems.laws import Close
 
@@ -26,7 +26,7 @@ MAX_POINTS = 10_000
 
 
 def is_scaled(envs: Sequence[Env]) -> bool:
-    return all(isinstance(core(env)._setting.law, Close) for env in envs)
+    return all(isinstance(core(env).setting.law, Close) for env in envs)
 
 
 def _variants(env: Env, argument: str, values: Sequence[Any]) -> Iterator[Env]:
@@ -82,7 +82,7 @@ def sweep(
     outcome = Sweep(describe(base, without=argument), argument, grid, comparisons, is_scaled(envs))
     fresh = [
         jobs_for(players[name], envs[at], purpose=Purpose.CONFIRMATION, **options)
-        for name, at in outcome._peaks().items()
+        for name, at in peaks(outcome).items()
     ]
-    outcome._confirm(run_entries(fresh, workers, progress))
+    confirm_peaks(outcome, run_entries(fresh, workers, progress))
     return outcome

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from agents.policies.base import Policy, optional_positive
 from agents.policies.rule import Plan, Rule, State, inverse_root
 from bandit_gym import Problem, arms
-from bandit_gym.bounds import _ROUNDING
+from bandit_gym.bounds import ROUNDING
 from bandit_gym.core import checks as check
 
 
@@ -70,7 +70,7 @@ def shortfall(problem: Problem, p: Constants) -> str | None:
     short = [
         f"{name}={getattr(p, name):g} is below {need:g}"
         for name, need in needs.items()
-        if getattr(p, name) < need * _ROUNDING
+        if getattr(p, name) < need * ROUNDING
     ]
     return f"{' and '.join(short)}, so the regret bound (10) no longer holds" if short else None
 

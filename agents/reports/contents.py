@@ -9,8 +9,9 @@ from agents.reports.figures import Picture, point_pictures, sweep_picture
 from agents.reports.pairs import pair_table
 from agents.reports.spread import spread_table
 from agents.results.comparison import Comparison
-from agents.results.sweep import Sweep
-from agents.results.table import Table
+from agents.results.result import ranked
+from agents.results.sweep import Sweep, grid_table, measure_of
+from agents.results.table import Table, table_of, title_of
 from agents.studies.results import Study
 
 METHOD = (
@@ -54,10 +55,10 @@ class Report:
 
 def assemble(study: Study, notes: Sequence[str]) -> Report:
     sweeps = list(study.sweeps.values())
-    swept = {each._title for sweep in sweeps for each in sweep.comparisons}
+    swept = {title_of(each) for sweep in sweeps for each in sweep.comparisons}
     # Points outside sweeps get the figures first, since no other figure shows them.
     order = [label for label in study if label not in swept]
-    order += [each._title for sweep in sweeps for each in sweep.comparisons]
+    order += [title_of(each) for sweep in sweeps for each in sweep.comparisons]
     points = {
         label: _point(study[label], number)
         for number, label in enumerate(order[: limits.TABULATED], 1)
@@ -78,21 +79,21 @@ def _point(comparison: Comparison, number: int) -> Part:
     pictures = point_pictures(comparison, number) if number <= limits.DRAWN else []
     pairs = [pair_table(comparison)] if len(comparison) > 1 else []
     tables = [*pairs, spread_table(comparison)]
-    ranking = comparison._table()
+    ranking = table_of(comparison)
     if len(comparison) > 2:
         ranking = replace(ranking, notes=[*ranking.notes, _UNCORRECTED])
-    return Part(comparison._title, ranking, pictures, tables)
+    return Part(title_of(comparison), ranking, pictures, tables)
 
 
 def _sweep(sweep: Sweep, number: int, points: dict[str, Part]) -> Part:
-    grid = limits.best_of_sweep(sweep, limits.TABULATED_AGENTS)._grid_table()
+    grid = grid_table(limits.best_of_sweep(sweep, limits.TABULATED_AGENTS))
     notes = limits.only_best(limits.TABULATED_AGENTS, len(sweep.worst))
     return Part(
-        f"{sweep._title}, over {sweep.argument}",
-        sweep._table(),
+        f"{title_of(sweep)}, over {sweep.argument}",
+        table_of(sweep),
         [sweep_picture(sweep, number)] if number <= limits.DRAWN else [],
         [replace(grid, notes=notes)],
-        [points[each._title] for each in sweep.comparisons if each._title in points],
+        [points[title_of(each)] for each in sweep.comparisons if title_of(each) in points],
     )
 
 
@@ -125,12 +126,12 @@ def _floor_rows(study: Study) -> Iterator[list[str]]:
     for label, sweep in study.sweeps.items():
         if sweep.floor is not None:
             name, worst = min(sweep.worst.items(), key=lambda item: item[1].regret.mean)
-            problem = f"{label}, worst {sweep._measure} over {sweep.argument}"
+            problem = f"{label}, worst {measure_of(sweep)} over {sweep.argument}"
             yield [problem, str(sweep.floor), name, str(worst.regret)]
     for label, comparison in study.items():
         if comparison.floor is not None:
-            name = comparison._ranking[0]
-            yield [label, str(comparison.floor), name, str(comparison[name]._estimate)]
+            name = ranked(comparison)[0]
+            yield [label, str(comparison.floor), name, str(comparison[name].estimate)]
 
 
 def _versions(study: Study) -> Table:

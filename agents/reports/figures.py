@@ -13,7 +13,10 @@ from agents.reports.destination import FIGURES, slug
 from agents.reports.spread import tail
 from agents.results import plots
 from agents.results.comparison import Comparison
-from agents.results.sweep import Sweep
+from agents.results.comparison_plot import draw_regret
+from agents.results.result import ranked
+from agents.results.sweep import Sweep, draw_sweep, measure_of
+from agents.results.table import caption_of, title_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,10 +37,12 @@ class Picture(NamedTuple):
 
 def point_pictures(comparison: Comparison, number: int) -> list[Picture]:
     best = limits.best_of(comparison, limits.DRAWN_AGENTS)
-    picture = partial(_picture, title=best._caption, agents=best._ranking, total=len(comparison))
-    stem = f"point-{number}-{slug(best._title)}"
+    picture = partial(_picture, title=caption_of(best), agents=ranked(best), total=len(comparison))
+    stem = f"point-{number}-{slug(title_of(best))}"
     return [
-        picture(best._draw_regret, f"{stem}-regret", "Mean regret so far, with 95% bands."),
+        picture(
+            partial(draw_regret, best), f"{stem}-regret", "Mean regret so far, with 95% bands."
+        ),
         picture(
             partial(_draw_tail, best),
             f"{stem}-tail",
@@ -50,10 +55,10 @@ def sweep_picture(sweep: Sweep, number: int) -> Picture:
     best = limits.best_of_sweep(sweep, limits.DRAWN_AGENTS)
 
     return _picture(
-        best._draw,
-        f"sweep-{number}-{slug(sweep._title)}",
-        f"Mean {sweep._measure} over {sweep.argument}, with 95% bands.",
-        title=sweep._caption,
+        partial(draw_sweep, best),
+        f"sweep-{number}-{slug(title_of(sweep))}",
+        f"Mean {measure_of(sweep)} over {sweep.argument}, with 95% bands.",
+        title=caption_of(sweep),
         agents=list(best.comparisons[0]),
         total=len(sweep.worst),
     )

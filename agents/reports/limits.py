@@ -1,7 +1,9 @@
 """How much of a large study a report shows."""
 
-from agents.results.comparison import Comparison
+from agents.results.comparison import Comparison, keeping
+from agents.results.result import ranked
 from agents.results.sweep import Sweep
+from agents.results.table import title_of
 
 TABULATED = 100  # points, and as many sweeps
 DRAWN = 24  # points, and as many sweeps
@@ -12,14 +14,14 @@ EXPORTED_PAIRS = 200_000
 
 def best_of(comparison: Comparison, count: int) -> Comparison:
     """Keep the `count` agents with the least regret, in the experiment file's order."""
-    return _keeping(comparison, set(comparison._ranking[:count]))
+    return keeping(comparison, set(ranked(comparison)[:count]))
 
 
 def best_of_sweep(sweep: Sweep, count: int) -> Sweep:
     """Keep the `count` agents with the least worst-case regret."""
     names = set(sorted(sweep.worst, key=lambda name: sweep.worst[name].regret.mean)[:count])
-    comparisons = [_keeping(each, names) for each in sweep.comparisons]
-    kept = Sweep(sweep._title, sweep.argument, sweep.values, comparisons, sweep.scaled)
+    comparisons = [keeping(each, names) for each in sweep.comparisons]
+    kept = Sweep(title_of(sweep), sweep.argument, sweep.values, comparisons, sweep.scaled)
     kept.floor = sweep.floor
     return kept
 
@@ -27,10 +29,3 @@ def best_of_sweep(sweep: Sweep, count: int) -> Sweep:
 def only_best(count: int, total: int) -> list[str]:
     """Return the note that agents were left out, if any were."""
     return [f"Only the best {count} of {total:,} agents are shown."] if total > count else []
-
-
-def _keeping(comparison: Comparison, names: set[str]) -> Comparison:
-    results = {name: result for name, result in comparison.items() if name in names}
-    kept = Comparison(results, comparison._title, comparison._seed, None)
-    kept.floor = comparison.floor
-    return kept

@@ -3,14 +3,14 @@
 import re
 
 from agents.reports.contents import METHOD, Report
-from agents.results.table import Table, _markdown
+from agents.results.table import Table, markdown_text
 
 
 def markdown(report: Report) -> str:
     blocks = [_heading(1, report.study.title), report.summary, *report.notes]
     for part in report.parts():
         blocks += [_heading(2, part.title), _table(part.lead)]
-        blocks += [f"[{_markdown(each.caption)}]({each.file})" for each in part.pictures]
+        blocks += [f"[{markdown_text(each.caption)}]({each.file})" for each in part.pictures]
         blocks += map(_table, part.tables)
     blocks += ["## Floors", _table(report.floors), "## Method", *METHOD, "## Reproduce"]
     blocks += [_fenced(report.study.command, "sh"), _fenced(report.study.experiment, "toml")]
@@ -18,7 +18,7 @@ def markdown(report: Report) -> str:
 
 
 def _heading(level: int, text: str) -> str:
-    escaped = _markdown(text).replace("#", r"\#")  # a heading drops the ones that end it
+    escaped = markdown_text(text).replace("#", r"\#")  # a heading drops the ones that end it
     return f"{'#' * level} {escaped}"
 
 

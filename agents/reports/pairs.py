@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from agents.reports import limits
 from agents.results.comparison import Comparison
 from agents.results.estimate import Estimate, t_quantile
-from agents.results.table import Table
+from agents.results.result import ranked
+from agents.results.table import Table, title_of
 
 ALPHA = 0.05
 
@@ -53,7 +54,7 @@ def holm(p_values: Sequence[float], count: int) -> list[float]:
 def corrected(comparison: Comparison) -> list[Pair]:
     """Pair the best agents. The correction counts every pair, since the data chose the best."""
     count = math.comb(len(comparison), 2)
-    best = comparison._ranking[: limits.TABULATED_AGENTS]
+    best = ranked(comparison)[: limits.TABULATED_AGENTS]
     names = [(worse, better) for better, worse in combinations(best, 2)]
     differences = [comparison.difference(*each) for each in names]
     margins = [t_quantile(each.degrees, 1 - ALPHA / count) * each.stderr for each in differences]
@@ -90,7 +91,7 @@ def pair_table(comparison: Comparison) -> Table:
         *limits.only_best(limits.TABULATED_AGENTS, len(comparison)),
     ]
     header = ["agent", "versus", "difference", "Holm p", "verdict"]
-    return Table(f"Paired differences on {comparison._title}", header, rows, notes)
+    return Table(f"Paired differences on {title_of(comparison)}", header, rows, notes)
 
 
 def _cells(pair: Pair) -> list[str]:

@@ -5,8 +5,9 @@ from typing import Any
 from agents.reports import limits
 from agents.reports.pairs import pair_records
 from agents.reports.spread import spread
+from agents.results.result import ranked
 from agents.results.table import to_csv
-from agents.studies.results import Study
+from agents.studies.results import Study, labelled_rows
 
 Records = list[dict[str, Any]]
 
@@ -15,12 +16,12 @@ def sheets(study: Study) -> tuple[dict[str, bytes], list[str]]:
     """Return each file that has rows, by name, and notes on what they leave out."""
     pairs, notes = _pairs(study)
     records = {
-        "results.csv": _results(study),
+        "results.csv": labelled_rows(study),
         "pairs.csv": pairs,
         "spread.csv": [
             {"point": label, "agent": name, **spread(comparison[name])}
             for label, comparison in study.items()
-            for name in comparison._ranking
+            for name in ranked(comparison)
         ],
         "worst-cases.csv": _worst_cases(study),
     }
@@ -29,15 +30,6 @@ def sheets(study: Study) -> tuple[dict[str, bytes], list[str]]:
 
 def _encoded(records: Records) -> bytes:
     return to_csv(records).encode("utf-8-sig")  # without the mark, Excel assumes a local code page
-
-
-def _results(study: Study) -> Records:
-    labels = (label for label, comparison in study.items() for _ in comparison)
-    records = study._records()
-    places = {key: None for point in study._points for key in study._place(point)}
-    return [
-        {"point": label} | places | record for label, record in zip(labels, records, strict=True)
-    ]
 
 
 def _pairs(study: Study) -> tuple[Records, list[str]]:

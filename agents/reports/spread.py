@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from agents.results.comparison import Comparison
-from agents.results.result import Result
-from agents.results.table import Table
+from agents.results.result import Result, ranked
+from agents.results.table import Table, title_of
 from bandit_gym.core.types import Floats
 
 _QUANTILES = {"min": 0, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95, "q99": 0.99, "max": 1}
@@ -39,7 +39,7 @@ def tail(result: Result) -> tuple[Floats, Floats]:
 
 
 def spread_table(comparison: Comparison) -> Table:
-    spreads = {name: spread(comparison[name]) for name in comparison._ranking}
+    spreads = {name: spread(comparison[name]) for name in ranked(comparison)}
     smallest = min((each["max"] for each in spreads.values() if each["max"] > 0), default=1)
     decimals = max(0, 3 - math.floor(math.log10(smallest)))
     rows = [
@@ -49,4 +49,4 @@ def spread_table(comparison: Comparison) -> Table:
     notes = ["Final regret in single runs. Worst 5% is the mean over that share of the runs."]
     if min(len(single_runs(result)) for result in comparison.values()) < 100:
         notes.append("With under 100 runs, the upper tail rests on very few of them.")
-    return Table(f"Spread and upper tail on {comparison._title}", _HEADER, rows, notes)
+    return Table(f"Spread and upper tail on {title_of(comparison)}", _HEADER, rows, notes)

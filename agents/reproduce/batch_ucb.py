@@ -12,7 +12,9 @@ from agents.policies.batch_ucb import BatchUCB
 from agents.policies.bather import Bather
 from agents.reproduce.common import GAPS, LEGEND, NOT_PUBLISHED, Effort, Reproduction
 from agents.results import plots
-from agents.results.sweep import Sweep
+from agents.results.estimate import divided
+from agents.results.result import regret_of
+from agents.results.sweep import Sweep, draw_sweep
 from agents.results.table import Table
 
 if TYPE_CHECKING:
@@ -62,10 +64,10 @@ def _bather(axes: Axes, options: dict[str, Any]) -> Table:
     result = sweep(agents, env, "means", means, **options | {"runs": 5 * options["runs"]})
     rows, scale = [], unit * horizon
     for position, (name, published) in enumerate(zip(agents, ["0.72", NOT_PUBLISHED], strict=True)):
-        plots.estimates(axes, GAPS, [y._over(scale) for y in result.curve(name)], name, position)
+        plots.estimates(axes, GAPS, [divided(y, scale) for y in result.curve(name)], name, position)
         worst = result.worst[name]
         gap = GAPS[means.index(worst.value)]
-        rows.append([name, str(worst.regret._over(scale)), f"{gap:g}", published])
+        rows.append([name, str(divided(worst.regret, scale)), f"{gap:g}", published])
     plots.reference(axes, 0.72, "published peak, 0.72")
     axes.set(title="Bernoulli arms around 0.5, 50 pulls", xlabel="gap d", ylabel="scaled regret")
     return Table("Bather's rule: Bernoulli arms around 0.5, horizon 50", ["rule", *_COLUMNS], rows)
@@ -79,7 +81,7 @@ def _wrong_variance(axes: Axes, options: dict[str, Any]) -> Table:
         "estimated": BatchUCB(variance="estimate"),
     }
     result = _over_gap(agents, 100, options | {"runs": 3 * options["runs"]})
-    result._draw(axes)
+    draw_sweep(result, axes)
     axes.set(title="A wrong variance, 100 batches", xlabel="gap d", ylabel="scaled regret")
     rows = [[name, *_worst(result, name)] for name in agents]
     note = "The paper says that an error of 5 to 10% changes little, and gives no figure."
@@ -99,7 +101,7 @@ def _invariance(options: dict[str, Any]) -> Table:
             _CLOSE, gap=3.5, horizon=batches * size, batch_size=size, variance=variance, level=level
         )
         own = {"seed": options["seed"] + offset, "runs": 10 * options["runs"]}
-        scaled = evaluate(BatchUCB(), env, **options | own)._score(True)
+        scaled = regret_of(evaluate(BatchUCB(), env, **options | own), scaled=True)
         rows.append([str(batches), f"{size:,}", f"{variance:g}", f"{level:g}", str(scaled)])
     return Table(
         "Theorem 2.1: at d = 3.5, scaled regret depends only on the number of batches",

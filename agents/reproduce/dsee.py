@@ -8,6 +8,8 @@ from agents.policies.dsee import DSEE
 from agents.policies.ucb1_lt import UCB1LT
 from agents.reproduce.common import Effort, Reproduction
 from agents.results import plots
+from agents.results.estimate import divided, within_noise
+from agents.results.result import ranked
 from agents.results.table import Table
 
 _HORIZON = 100_000
@@ -29,9 +31,11 @@ def reproduce(effort: Effort) -> Reproduction:
         for position, (agent, result) in enumerate(comparison.items()):
             plots.band(axes, result.regret_curve, agent, position)
         axes.set(title=name, xscale="log", xlabel="pulls T", ylabel="mean regret")
-        constants = [str(each._estimate._over(math.log(_HORIZON))) for each in comparison.values()]
-        tied = comparison.difference(*agents)._within_noise
-        rows.append([name, str(gaps), *constants, "neither" if tied else comparison._ranking[0]])
+        constants = [
+            str(divided(each.estimate, math.log(_HORIZON))) for each in comparison.values()
+        ]
+        tied = within_noise(comparison.difference(*agents))
+        rows.append([name, str(gaps), *constants, "neither" if tied else ranked(comparison)[0]])
     plots.side_legend(figure, panels[0])
     notes = [
         "± is a 95% interval. Both use the least constants that their theorems allow, and DSEE is",

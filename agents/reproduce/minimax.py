@@ -4,7 +4,8 @@ from agents.engine.sweeping import sweep
 from agents.optimal.minimax import Minimax, minimax_risk
 from agents.policies.batch_ucb import BatchUCB
 from agents.reproduce.common import GAPS, NOT_PUBLISHED, Effort, Reproduction
-from agents.results.table import Table
+from agents.results.sweep import sweep_figure
+from agents.results.table import Table, table_of
 from agents.rl.pretrained import Pretrained
 
 
@@ -17,4 +18,4 @@ def reproduce(effort: Effort) -> Reproduction:
     risks = Table(
         "The minimax risk, by backward induction", ["batches", "ours", "published"], rows, [note]
     )
-    return Reproduction([risks, result._table()], result._figure(on_screen=False))
+    return Reproduction([risks, table_of(result)], sweep_figure(result, on_screen=False))

@@ -10,7 +10,7 @@ from agents.policies.random_play import Random
 from agents.policies.thompson import Thompson
 from agents.reproduce.common import Effort, Reproduction
 from agents.results import plots
-from agents.results.estimate import Estimate
+from agents.results.estimate import Estimate, estimate_of
 from agents.results.table import Table
 from agents.rl.pretrained import Pretrained
 
@@ -42,7 +42,7 @@ def rewards(
         warnings.filterwarnings("ignore", ".*outside its training range")  # the table says so
         comparison = compare(agents, env, **effort.options(2000))
     return {
-        name: Estimate._of(best_total(pulls, n_arms) - each.regrets)
+        name: estimate_of(best_total(pulls, n_arms) - each.regrets)
         for name, each in comparison.items()
     }
 

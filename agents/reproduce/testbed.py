@@ -5,8 +5,9 @@ from agents.policies.epsilon_greedy import EpsilonGreedy
 from agents.policies.thompson import Thompson
 from agents.policies.ucb1 import UCB1
 from agents.reproduce.common import LEGEND, NOT_PUBLISHED, Effort, Reproduction
+from agents.results.comparison_plot import comparison_figure
 from agents.results.result import Result
-from agents.results.table import Table
+from agents.results.table import Table, caption_of
 
 # What the book's text states. Its other values are only drawn, in figures 2.2 and 2.4.
 _PUBLISHED = {"greedy": "about one third", "ε = 0.1": "never above 91%"}
@@ -27,9 +28,9 @@ def reproduce(effort: Effort) -> Reproduction:
     }
     comparison = compare(agents, "GaussianBandit-v0", **effort.options(10_000))
     rows = [
-        [name, str(result._estimate), final_share(result), _PUBLISHED.get(name, NOT_PUBLISHED)]
+        [name, str(result.estimate), final_share(result), _PUBLISHED.get(name, NOT_PUBLISHED)]
         for name, result in comparison.items()
     ]
-    figure = comparison._figure("The ten-armed testbed", on_screen=False)
+    figure = comparison_figure(comparison, "The ten-armed testbed", on_screen=False)
     header = ["policy", "regret", "optimal at step 1000", "published"]
-    return Reproduction([Table(comparison._caption, header, rows, [LEGEND])], figure)
+    return Reproduction([Table(caption_of(comparison), header, rows, [LEGEND])], figure)

@@ -39,14 +39,12 @@ def _regret(axes: Axes, family: str, options: dict[str, Any]) -> list[list[str]]
     axes.plot(curve.pulls, bound, label="bound (10)", **plots.style(1))
     axes.set(title=f"{family}, means {means}", xscale="log", xlabel="pulls T", ylabel="mean regret")
     ratio = max(curve.high / bound)
-    return [
-        [family, f"{zeta:g}, {u0:g}", str(result._estimate), f"{bound[-1]:.0f}", f"{ratio:.2f}"]
-    ]
+    return [[family, f"{zeta:g}, {u0:g}", str(result.estimate), f"{bound[-1]:.0f}", f"{ratio:.2f}"]]
 
 
 def _tails(axes: Axes, family: str, seed: int) -> list[list[str]]:
     means, zeta, u0 = CASES[family]
-    arms = core(make("LightTailedBandit-v0", family=family, means=means))._setting.arms
+    arms = core(make("LightTailedBandit-v0", family=family, means=means)).setting.arms
     arm = max(arms, key=lambda each: each.mean)
     sums = arm.sample(np.random.default_rng(seed), pulls=_PULLS, size=_SAMPLES)
     errors = sums / _PULLS - arm.mean

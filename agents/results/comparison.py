@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from agents.files.writing import PathLike
 from agents.results import plots
-from agents.results.estimate import Estimate
+from agents.results.comparison_plot import comparison_figure
+from agents.results.estimate import Estimate, within_noise
 from agents.results.floors import Floor, floor_of, floor_record, with_floor
-from agents.results.result import Result
+from agents.results.result import Result, ranked
 from agents.results.table import Table, Tabular
 from bandit_gym.core import checks as check
 from bandit_gym.problems.setting import Setting
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
@@ -51,53 +51,15 @@ class Comparison(Tabular, Mapping[str, Result]):
 
     def plot(self, path: PathLike | None = None) -> Figure:
         """Draw regret and the share of optimal pulls. Without a `path`, pyplot can show it."""
-        return plots.save(self._figure(self._caption, on_screen=path is None), path)
-
-    def _figure(self, title: str, *, on_screen: bool) -> Figure:
-        figure, (regret, optimal) = plots.new_figure(1, 2, on_screen=on_screen, width=4.6)
-        self._draw_regret(regret)
-        self._draw_optimal(optimal)
-        figure.suptitle(plots.literal(f"{title}, 95% bands", 100))
-        plots.side_legend(figure, regret)
-        return figure
-
-    def _draw_regret(self, axes: Axes) -> None:
-        for position, (name, result) in enumerate(self.items()):
-            plots.band(axes, result.regret_curve, name, position)
-        horizon = result.problem.horizon
-        if self.floor is not None:  # it holds at the horizon, and says nothing of earlier steps
-            label = plots.literal(str(self.floor), 24)
-            axes.plot(horizon, self.floor.value, "k^", fillstyle="none", label=label, clip_on=False)
-        for position, (name, result) in enumerate(self.items()):
-            if result.bound is not None and result.bound < 3 * self[self._ranking[-1]].mean:
-                label, colour = (
-                    plots.literal(f"bound (10) on {name}", 24),
-                    plots.style(position)["color"],
-                )
-                axes.plot(horizon, result.bound, "v", color=colour, label=label)
-        axes.set(xlabel="pulls", ylabel="mean regret", ylim=(0, None))
-        *others, last = self._ranking
-        if len(others) > 1 and self[last].mean > 4 * self[others[-1]].mean > 0:
-            axes.set_ylim(0, 1.3 * self[others[-1]].mean)  # or the others are squashed flat
-            note = f"{last} leaves the top, and ends at {self[last].mean:.4g}"
-            axes.set_title(plots.literal(note), fontsize="small")
-
-    def _draw_optimal(self, axes: Axes) -> None:
-        for position, (name, result) in enumerate(self.items()):
-            plots.band(axes, result.optimal_curve, name, position)
-        axes.set(xlabel="pulls", ylabel="share of optimal pulls", ylim=(0, 1.02))
-
-    @property
-    def _ranking(self) -> list[str]:
-        return sorted(self, key=lambda name: self[name].mean)
+        return plots.save(comparison_figure(self, self._caption, on_screen=path is None), path)
 
     @property
     def _caption(self) -> str:
         runs = len(next(iter(self.values())).regrets)
         return f"{self._title}: {runs:,} run{'s' * (runs > 1)}, seed {self._seed}"
 
-    def _records(self) -> list[dict[str, Any]]:
-        ranking, records = self._ranking, []
+    def _rows(self) -> list[dict[str, Any]]:
+        ranking, records = ranked(self), []
         for rank, name in enumerate(ranking, 1):
             result, behind = self[name], self.difference(name, ranking[0])
             records.append(
@@ -115,7 +77,7 @@ class Comparison(Tabular, Mapping[str, Result]):
                     "behind_leader": behind.mean,
                     "behind_low": behind.interval[0],
                     "behind_high": behind.interval[1],
-                    "within_noise": behind._within_noise,
+                    "within_noise": within_noise(behind),
                     **floor_record(self.floor, result.mean),
                     "bound_10": result.bound,
                 }
@@ -123,17 +85,17 @@ class Comparison(Tabular, Mapping[str, Result]):
         return records
 
     def _table(self) -> Table:
-        ranking, rows = self._ranking, []
+        ranking, rows = ranked(self), []
         for rank, name in enumerate(ranking, 1):
             result, behind = self[name], self.difference(name, ranking[0])
-            verdict = f"{behind}{' (within noise)' if behind._within_noise else ''}"
+            verdict = f"{behind}{' (within noise)' if within_noise(behind) else ''}"
             rows.append(
                 [
                     str(rank),
                     name
                     if result.seed_means is None
                     else f"{name} ({len(result.seed_means)} seeds)",
-                    str(result._estimate),
+                    str(result.estimate),
                     "-" if result.scaled_mean is None else f"{result.scaled_mean:.3f}",
                     f"{result.optimal_curve.mean[-1]:.1%}",
                     verdict if rank > 1 else "leader",
@@ -152,3 +114,11 @@ class Comparison(Tabular, Mapping[str, Result]):
                 "bound (10)", [f"{bound:.0f}" if bound else "" for bound in bounds]
             )
         return table
+
+
+def keeping(comparison: Comparison, names: Container[str]) -> Comparison:
+    """Return the comparison of these agents alone."""
+    results = {name: result for name, result in comparison.items() if name in names}
+    kept = Comparison(results, comparison._title, comparison._seed, None)
+    kept.floor = comparison.floor
+    return kept

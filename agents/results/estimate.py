@@ -19,19 +19,13 @@ def t_quantile(degrees: float, level: float = 0.95) -> float:
 class Estimate:
     """A mean, its standard error, and the degrees of freedom of its Student t interval.
 
-    >>> print(Estimate._of([1, 2, 3]))
+    >>> print(estimate_of([1, 2, 3]))
     2.0 ± 2.5
     """
 
     mean: float
     stderr: float
     degrees: float
-
-    @classmethod
-    def _of(cls, samples: Any) -> "Estimate":
-        count = len(samples)
-        spread = float(np.std(samples, ddof=1)) if count > 1 else math.nan
-        return cls(float(np.mean(samples)), spread / math.sqrt(count), count - 1)
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -41,13 +35,6 @@ class Estimate:
     @property
     def _margin(self) -> float:
         return t_quantile(self.degrees) * self.stderr
-
-    @property
-    def _within_noise(self) -> bool:
-        return not abs(self.mean) > self._margin
-
-    def _over(self, scale: float) -> "Estimate":
-        return Estimate(self.mean / scale, self.stderr / scale, self.degrees)
 
     def _widened(self, *others: "Estimate") -> "Estimate":
         """Add the others' variances to this one's, with Welch's degrees of freedom."""
@@ -67,6 +54,21 @@ class Estimate:
             return f"{self.mean:.4g} ± 0"
         decimals = max(0, 1 - math.floor(math.log10(margin)))
         return f"{self.mean:.{decimals}f} ± {margin:.{decimals}f}"
+
+
+def estimate_of(samples: Any) -> Estimate:
+    count = len(samples)
+    spread = float(np.std(samples, ddof=1)) if count > 1 else math.nan
+    return Estimate(float(np.mean(samples)), spread / math.sqrt(count), count - 1)
+
+
+def divided(estimate: Estimate, scale: float) -> Estimate:
+    return Estimate(estimate.mean / scale, estimate.stderr / scale, estimate.degrees)
+
+
+def within_noise(estimate: Estimate) -> bool:
+    """Whether the interval holds 0."""
+    return not abs(estimate.mean) > estimate._margin
 
 
 class Curve(NamedTuple):
@@ -94,7 +96,7 @@ def seeds_curve(curves: list[Curve], runs: int) -> Curve:
     errors = np.mean([curve.high - curve.low for curve in curves], 0) / (2 * t_quantile(runs - 1))
     margin = np.array(
         [
-            Estimate._of(column)._widened(Estimate(0, error, runs - 1))._margin
+            estimate_of(column)._widened(Estimate(0, error, runs - 1))._margin
             for column, error in zip(means.T, errors, strict=True)
         ]
     )

@@ -1,14 +1,22 @@
 """One agent's runs on one problem."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from agents.results.block import OPTIMAL, REGRET, SQUARES
-from agents.results.estimate import Curve, Estimate, seeds_curve, share_curve, t_curve
+from agents.results.block import OPTIMAL, REGRET, SQUARES, Block
+from agents.results.estimate import (
+    Curve,
+    Estimate,
+    divided,
+    estimate_of,
+    seeds_curve,
+    share_curve,
+    t_curve,
+)
 from bandit_gym import Problem
 from bandit_gym.core.types import Floats, Ints
 
@@ -38,49 +46,18 @@ class Result:
     seed_regrets: Floats | None = None
     bound: float | None = None
 
-    @classmethod
-    def _from_sums(
-        cls,
-        problem: Problem,
-        regrets: Floats,
-        pulls: Ints,
-        sums: Floats,
-        compiled: bool,
-        bound: float | None,
-    ) -> "Result":
-        regret = t_curve(pulls, sums[REGRET], sums[SQUARES], len(regrets))
-        optimal = share_curve(pulls, sums[OPTIMAL], len(regrets))
-        return cls(problem, regrets, regret, optimal, compiled, bound=bound)
-
-    @classmethod
-    def _over_seeds(cls, seeds: Sequence["Result"]) -> "Result":
-        if len(seeds) == 1:
-            return seeds[0]
-        regrets = np.array([seed.regrets for seed in seeds])
-        runs = regrets.shape[1]
-        optimal = seeds_curve([seed.optimal_curve for seed in seeds], runs)
-        return cls(
-            seeds[0].problem,
-            regrets.mean(axis=0),
-            seeds_curve([seed.regret_curve for seed in seeds], runs),
-            optimal._replace(low=optimal.low.clip(0, 1), high=optimal.high.clip(0, 1)),
-            all(seed.compiled for seed in seeds),
-            np.array([seed.mean for seed in seeds]),
-            regrets,
-        )
-
     @property
     def mean(self) -> float:
-        return self._estimate.mean
+        return self.estimate.mean
 
     @property
     def stderr(self) -> float:
-        return self._estimate.stderr
+        return self.estimate.stderr
 
     @property
     def interval(self) -> tuple[float, float]:
         """The 95% Student t interval of the mean regret, (low, high)."""
-        return self._estimate.interval
+        return self.estimate.interval
 
     @property
     def scaled_mean(self) -> float | None:
@@ -88,24 +65,59 @@ class Result:
         return None if self._scale is None else self.mean / self._scale
 
     @cached_property
-    def _estimate(self) -> Estimate:
-        runs = Estimate._of(self.regrets)
-        return runs if self.seed_means is None else Estimate._of(self.seed_means)._widened(runs)
+    def estimate(self) -> Estimate:
+        """The mean regret with its interval. It prints as mean ± half-width."""
+        runs = estimate_of(self.regrets)
+        return runs if self.seed_means is None else estimate_of(self.seed_means)._widened(runs)
 
     @property
     def _scale(self) -> float | None:
         variance = self.problem.variance
         return math.sqrt(variance * self.problem.horizon) if variance else None
 
-    def _score(self, scaled: bool) -> Estimate:
-        return self._estimate._over((self._scale or math.nan) if scaled else 1)
-
     def _minus(self, other: "Result") -> Estimate:
         """Pair the runs, and add the spread between training seeds by Welch's rule."""
-        paired = Estimate._of(self.regrets - other.regrets)
+        paired = estimate_of(self.regrets - other.regrets)
         seeds = [each.seed_means for each in (self, other) if each.seed_means is not None]
-        return paired if other is self else paired._widened(*map(Estimate._of, seeds))
+        return paired if other is self else paired._widened(*map(estimate_of, seeds))
 
     def __repr__(self) -> str:
         seeds = "" if self.seed_means is None else f"{len(self.seed_means)} seeds of "
-        return f"Result(regret {self._estimate}, {seeds}{len(self.regrets):,} runs)"
+        return f"Result(regret {self.estimate}, {seeds}{len(self.regrets):,} runs)"
+
+
+def result_of(
+    problem: Problem, pulls: Ints, block: Block, *, compiled: bool, bound: float | None
+) -> Result:
+    """Summarise all of an agent's runs. `pulls` are those made at each point of the curves."""
+    sums, runs = block.sums, len(block.regrets)
+    regret = t_curve(pulls, sums[REGRET], sums[SQUARES], runs)
+    optimal = share_curve(pulls, sums[OPTIMAL], runs)
+    return Result(problem, block.regrets, regret, optimal, compiled, bound=bound)
+
+
+def over_seeds(seeds: Sequence[Result]) -> Result:
+    """Join the results of an algorithm's training seeds."""
+    if len(seeds) == 1:
+        return seeds[0]
+    regrets = np.array([seed.regrets for seed in seeds])
+    runs = regrets.shape[1]
+    optimal = seeds_curve([seed.optimal_curve for seed in seeds], runs)
+    return Result(
+        seeds[0].problem,
+        regrets.mean(axis=0),
+        seeds_curve([seed.regret_curve for seed in seeds], runs),
+        optimal._replace(low=optimal.low.clip(0, 1), high=optimal.high.clip(0, 1)),
+        all(seed.compiled for seed in seeds),
+        np.array([seed.mean for seed in seeds]),
+        regrets,
+    )
+
+
+def regret_of(result: Result, *, scaled: bool) -> Estimate:
+    return divided(result.estimate, (result._scale or math.nan) if scaled else 1)
+
+
+def ranked(results: Mapping[str, Result]) -> list[str]:
+    """Return the names, from the least mean regret up."""
+    return sorted(results, key=lambda name: results[name].mean)

@@ -12,7 +12,7 @@ from agents.results import plots
 from agents.results.comparison import Comparison
 from agents.results.estimate import Estimate
 from agents.results.floors import Floor, with_floor, worst_case_floor
-from agents.results.result import Result
+from agents.results.result import Result, regret_of
 from agents.results.table import Table, Tabular
 
 if TYPE_CHECKING:
@@ -57,59 +57,21 @@ class Sweep(Tabular):
 
     def curve(self, name: str) -> list[Estimate]:
         """Return an agent's regret at each value."""
-        return [comparison[name]._score(self.scaled) for comparison in self.comparisons]
+        return [regret_of(comparison[name], scaled=self.scaled) for comparison in self.comparisons]
 
     def plot(self, path: PathLike | None = None) -> Figure:
         """Draw each agent's regret over the grid. Without a `path`, pyplot can show it."""
-        return plots.save(self._figure(on_screen=path is None), path)
-
-    def _figure(self, *, on_screen: bool) -> Figure:
-        figure, (axes,) = plots.new_figure(on_screen=on_screen, width=6)
-        self._draw(axes)
-        figure.suptitle(plots.literal(f"{self._caption}, 95% bands", 80))
-        plots.side_legend(figure, axes)
-        return figure
-
-    def _peaks(self) -> dict[str, int]:
-        """Return the position on the grid of each agent's largest mean."""
-        means = {name: [each.mean for each in self.curve(name)] for name in self.comparisons[0]}
-        return {name: curve.index(max(curve)) for name, curve in means.items()}
-
-    def _confirm(self, fresh: Sequence[Result]) -> None:
-        for (name, at), result in zip(self._peaks().items(), fresh, strict=True):
-            self.worst[name] = WorstCase(self.values[at], result._score(self.scaled))
-
-    @property
-    def _measure(self) -> str:
-        return "scaled regret" if self.scaled else "regret"
+        return plots.save(sweep_figure(self, on_screen=path is None), path)
 
     @property
     def _caption(self) -> str:
         return self.comparisons[0]._caption.replace(self.comparisons[0]._title, self._title, 1)
 
-    def _draw(self, axes: Axes) -> None:
-        order: Sequence[int] = range(len(self.values))
-        if all(isinstance(value, Real) for value in self.values):
-            order = sorted(order, key=self.values.__getitem__)
-            x = [self.values[at] for at in order]
-        else:
-            x = [plots.literal(str(value), 14) for value in self.values]
-        for position, name in enumerate(self.comparisons[0]):
-            curve = self.curve(name)
-            plots.estimates(axes, x, [curve[at] for at in order], name, position)
-        if self.floor is not None:
-            plots.reference(
-                axes, self.floor.value, plots.literal(f"{self.floor}, a floor on each peak", 24)
-            )
-        axes.set(
-            xlabel=plots.literal(self.argument), ylabel=f"mean {self._measure}", ylim=(0, None)
-        )
-
-    def _records(self) -> list[dict[str, Any]]:
+    def _rows(self) -> list[dict[str, Any]]:
         return [
             {self.argument: value, **record, **self._worst_record(record["agent"], value)}
             for value, comparison in zip(self.values, self.comparisons, strict=True)
-            for record in comparison._records()
+            for record in comparison._rows()
         ]
 
     def _worst_record(self, name: str, value: Any) -> dict[str, float | None]:
@@ -121,16 +83,10 @@ class Sweep(Tabular):
         record = dict(zip(("worst", "worst_low", "worst_high"), figures, strict=True))
         return record | {"worst_floor": None if self.floor is None else self.floor.value}
 
-    def _grid_table(self) -> Table:
-        names = list(self.comparisons[0])
-        columns = [map(shown, self.values), *(map(str, self.curve(name)) for name in names)]
-        title = f"{self._caption}; {self._measure}"
-        return Table(title, [self.argument, *names], list(zip(*columns, strict=True)))
-
     def _table(self) -> Table:
         ranked = sorted(self.worst.items(), key=lambda item: item[1].regret.mean)
         rows = [[name, str(worst.regret), shown(worst.value)] for name, worst in ranked]
-        header = ["agent", f"worst {self._measure}", f"at {self.argument}"]
+        header = ["agent", f"worst {measure_of(self)}", f"at {self.argument}"]
         notes = ["± is a 95% interval. Each worst point was measured again on fresh runs."]
         table = Table(f"Worst case over {self.argument} on {self._caption}", header, rows, notes)
         return with_floor(table, self.floor, [worst.regret.mean for _, worst in ranked])
@@ -138,3 +94,52 @@ class Sweep(Tabular):
 
 def shown(value: Any) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def sweep_figure(sweep: Sweep, *, on_screen: bool) -> Figure:
+    figure, (axes,) = plots.new_figure(on_screen=on_screen, width=6)
+    draw_sweep(sweep, axes)
+    figure.suptitle(plots.literal(f"{sweep._caption}, 95% bands", 80))
+    plots.side_legend(figure, axes)
+    return figure
+
+
+def peaks(sweep: Sweep) -> dict[str, int]:
+    """Return the position on the grid of each agent's largest mean."""
+    means = {name: [each.mean for each in sweep.curve(name)] for name in sweep.comparisons[0]}
+    return {name: curve.index(max(curve)) for name, curve in means.items()}
+
+
+def confirm_peaks(sweep: Sweep, fresh: Sequence[Result]) -> None:
+    for (name, at), result in zip(peaks(sweep).items(), fresh, strict=True):
+        sweep.worst[name] = WorstCase(sweep.values[at], regret_of(result, scaled=sweep.scaled))
+
+
+def measure_of(sweep: Sweep) -> str:
+    return "scaled regret" if sweep.scaled else "regret"
+
+
+def draw_sweep(sweep: Sweep, axes: Axes) -> None:
+    order: Sequence[int] = range(len(sweep.values))
+    if all(isinstance(value, Real) for value in sweep.values):
+        order = sorted(order, key=sweep.values.__getitem__)
+        x = [sweep.values[at] for at in order]
+    else:
+        x = [plots.literal(str(value), 14) for value in sweep.values]
+    for position, name in enumerate(sweep.comparisons[0]):
+        curve = sweep.curve(name)
+        plots.estimates(axes, x, [curve[at] for at in order], name, position)
+    if sweep.floor is not None:
+        plots.reference(
+            axes, sweep.floor.value, plots.literal(f"{sweep.floor}, a floor on each peak", 24)
+        )
+    axes.set(
+        xlabel=plots.literal(sweep.argument), ylabel=f"mean {measure_of(sweep)}", ylim=(0, None)
+    )
+
+
+def grid_table(sweep: Sweep) -> Table:
+    names = list(sweep.comparisons[0])
+    columns = [map(shown, sweep.values), *(map(str, sweep.curve(name)) for name in names)]
+    title = f"{sweep._caption}; {measure_of(sweep)}"
+    return Table(title, [sweep.argument, *names], list(zip(*columns, strict=True)))

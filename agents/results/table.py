@@ -40,10 +40,14 @@ class Table:
         return "\n".join([self.title, *lines, *self.notes])
 
     def markdown(self) -> str:
-        lines = [map(_markdown, row) for row in (self.header, *self.rows)]
+        lines = [map(markdown_text, row) for row in (self.header, *self.rows)]
         grid = [f"| {' | '.join(cells)} |" for cells in lines]
         grid.insert(1, "|---" * len(self.header) + "|")
-        parts = [f"## {_markdown(self.title)}", "\n".join(grid), _markdown(" ".join(self.notes))]
+        parts = [
+            f"## {markdown_text(self.title)}",
+            "\n".join(grid),
+            markdown_text(" ".join(self.notes)),
+        ]
         return "\n\n".join(filter(None, parts)) + "\n"
 
     def html(self) -> str:
@@ -62,23 +66,46 @@ class Table:
 class Tabular:
     """Shows itself as its table, in print and in Jupyter, and gives its rows as a data frame."""
 
+    _title: str
+
+    @property
+    def _caption(self) -> str:
+        raise NotImplementedError
+
     def _table(self) -> Table:
         raise NotImplementedError
 
-    def _records(self) -> list[dict[str, Any]]:
+    def _rows(self) -> list[dict[str, Any]]:
         raise NotImplementedError
 
     def to_frame(self) -> Any:
         """Return the table's figures, unrounded, as a pandas data frame."""
         import pandas as pd
 
-        return pd.DataFrame(self._records())
+        return pd.DataFrame(self._rows())
 
     def __repr__(self) -> str:
         return str(self._table())
 
     def _repr_html_(self) -> str:
         return self._table().html()
+
+
+def title_of(result: Tabular) -> str:
+    return result._title
+
+
+def caption_of(result: Tabular) -> str:
+    """Return the title, with the runs and the seed."""
+    return result._caption
+
+
+def table_of(result: Tabular) -> Table:
+    return result._table()
+
+
+def rows_of(result: Tabular) -> list[dict[str, Any]]:
+    return result._rows()
 
 
 def to_csv(records: Sequence[Mapping[str, Any]]) -> str:
@@ -96,7 +123,7 @@ def to_json(content: Mapping[str, Any]) -> str:
     return json.dumps(plain({"format_version": JSON_VERSION, **content}), indent=2, default=repr)
 
 
-def _markdown(text: str) -> str:
+def markdown_text(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|$&~]|:(?=//)|(?<=www)\.|@", r"\\\g<0>", " ".join(text.split()))
 
 

@@ -4,6 +4,7 @@ from agents.engine.api import compare
 from agents.engine.environment import Env, core, make
 from agents.engine.sweeping import sweep
 from agents.reproduce.common import GAPS, Effort
+from agents.results.table import table_of
 from agents.scoring.suitability import suitable
 from bandit_gym.envs import DEFAULT_IDS
 
@@ -24,8 +25,8 @@ def _runs(env: Env) -> int:
 def leaderboard_page(effort: Effort) -> str:
     close, parts = make("CloseGaussianBandit-v0"), [_INTRODUCTION]
     over_gap = sweep(suitable(core(close).problem), close, "gap", GAPS, **effort.options(30_000))
-    parts.append(over_gap._table().markdown())
+    parts.append(table_of(over_gap).markdown())
     for env in (make("BernoulliBandit-v0", n_arms=2), *map(make, DEFAULT_IDS)):
         comparison = compare(suitable(core(env).problem), env, **effort.options(_runs(env)))
-        parts.append(comparison._table().markdown())
+        parts.append(table_of(comparison).markdown())
     return "\n".join(parts)

@@ -129,11 +129,13 @@ class Cells:
             if twice := inline.keys() & {*entry.args, *entry.grid}:
                 raise ValueError(f"the argument {min(twice)} is given twice")
             return {
-                labelled(entry.label, values): self._seeds(source, inline | entry.args | values)
+                labelled(entry.label, values): self._built_seeds(
+                    source, inline | entry.args | values
+                )
                 for values in entry.points()
             }
 
-    def _seeds(self, source: str, arguments: dict[str, Any]) -> Seeds:
+    def _built_seeds(self, source: str, arguments: dict[str, Any]) -> Seeds:
         folder = self.source.parent
         agent = specs.build_agent(source, arguments, folder=folder, trust_pickle=self.trust_pickle)
         if source in BUILT_IN:

@@ -18,8 +18,8 @@ from agents.files.writing import PathLike
 from agents.results.block import add_up
 from agents.results.comparison import Comparison
 from agents.results.floors import Floor
-from agents.results.result import Result
-from agents.results.sweep import Sweep
+from agents.results.result import Result, over_seeds, result_of
+from agents.results.sweep import Sweep, confirm_peaks, peaks
 from agents.studies.store import Store, reading
 from bandit_gym import Problem
 
@@ -44,7 +44,7 @@ class Study(Mapping[str, Comparison]):
         self._comparisons = {}
         for point in self._points:
             results = {
-                name: result_of(store, point, jobs) for name, jobs in point["agents"].items()
+                name: stored_result(store, point, jobs) for name, jobs in point["agents"].items()
             }
             comparison = Comparison(results, point["label"], manifest["seed"], None)
             comparison.floor = point["floor"] and Floor(*point["floor"])
@@ -71,7 +71,7 @@ class Study(Mapping[str, Comparison]):
         import pandas as pd
 
         if not per_run:
-            return pd.DataFrame(self._records())
+            return pd.DataFrame(self._rows())
         frames = [
             pd.DataFrame({"run": np.arange(len(regrets)), "regret": regrets}).assign(
                 agent=name,
@@ -91,11 +91,11 @@ class Study(Mapping[str, Comparison]):
         swept = {id(each) for sweep in self.sweeps.values() for each in sweep.comparisons}
         return [*self.sweeps.values(), *(each for each in self.values() if id(each) not in swept)]
 
-    def _records(self) -> list[dict[str, Any]]:
+    def _rows(self) -> list[dict[str, Any]]:
         return [
             {key: _cell(value) for key, value in self._place(point).items()} | record
             for point in self._points
-            for record in self[point["label"]]._records()
+            for record in self[point["label"]]._rows()
         ]
 
     @staticmethod
@@ -109,10 +109,23 @@ class Study(Mapping[str, Comparison]):
         sweep = Sweep(line["label"], line["argument"], values, comparisons, line["scaled"])
         sweep.floor = line["floor"] and Floor(*line["floor"])
         if fresh := line.get("fresh"):
-            sweep._confirm(
-                [result_of(store, points[at], fresh[name]) for name, at in sweep._peaks().items()]
+            confirm_peaks(
+                sweep,
+                [
+                    stored_result(store, points[at], fresh[name])
+                    for name, at in peaks(sweep).items()
+                ],
             )
         return sweep
+
+
+def labelled_rows(study: Study) -> list[dict[str, Any]]:
+    """Return the frame's rows. Each starts with its point, and every environment argument."""
+    labels = (label for label, comparison in study.items() for _ in comparison)
+    places = {key: None for point in study._points for key in study._place(point)}
+    return [
+        {"point": label} | places | row for label, row in zip(labels, study._rows(), strict=True)
+    ]
 
 
 def _cell(value: Any) -> Any:
@@ -133,18 +146,18 @@ def describe_job(key: str, job: Job) -> dict[str, Any]:
     return {"key": key, "compiled": job.compiled, "bound": job.bound}
 
 
-def result_of(store: Store, point: dict[str, Any], jobs: list[dict[str, Any]]) -> Result:
+def stored_result(store: Store, point: dict[str, Any], jobs: list[dict[str, Any]]) -> Result:
     if not isinstance(stored := point["problem"], Problem):
         sizes = tuple(size for size, count in stored["batch_sizes"] for _ in range(count))
         point["problem"] = Problem(**stored | {"batch_sizes": sizes})
     seeds, pulls = [], np.array(point["pulls"])
     for job in jobs:
         wanted = split_runs(point["runs"], point["block_size"])
-        regrets, sums = add_up((store.block(job["key"], *each) for each in wanted), point["runs"])
+        block = add_up((store.block(job["key"], *each) for each in wanted), point["runs"])
         seeds.append(
-            Result._from_sums(point["problem"], regrets, pulls, sums, job["compiled"], job["bound"])
+            result_of(point["problem"], pulls, block, compiled=job["compiled"], bound=job["bound"])
         )
-    return Result._over_seeds(seeds)
+    return over_seeds(seeds)
 
 
 def load_study(folder: PathLike) -> Study:

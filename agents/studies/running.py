@@ -20,6 +20,7 @@ from agents.files.toml import read_toml
 from agents.files.writing import PathLike
 from agents.results.block import Block
 from agents.results.floors import floor_of, worst_case_floor
+from agents.results.sweep import peaks
 from agents.results.table import Table
 from agents.studies import cluster, store
 from agents.studies.cells import Cells, Point, Trainee
@@ -121,7 +122,7 @@ class StudyRun:
                     "environment": point.entry.label,
                     "id": point.entry.id,
                     "arguments": point.entry.args | point.values,
-                    "floor": floor_of(core(point.env)._setting),
+                    "floor": floor_of(core(point.env).setting),
                     "agents": agents,
                     **describe_problem(jobs[key, point.runs]),
                 }
@@ -145,7 +146,7 @@ class StudyRun:
                 lines.setdefault((labelled(point.entry.label, rest), along), []).append(at)
         for (label, argument), places in lines.items():
             envs = [self.cells.points[at].env for at in places]
-            floor = worst_case_floor([core(env)._setting for env in envs])
+            floor = worst_case_floor([core(env).setting for env in envs])
             yield {
                 "label": label,
                 "argument": argument,
@@ -164,7 +165,7 @@ class StudyRun:
                 name: self._enlist(
                     jobs, self.cells.points[line["points"][at]], name, Purpose.CONFIRMATION
                 )
-                for name, at in sweeps[line["label"]]._peaks().items()
+                for name, at in peaks(sweeps[line["label"]]).items()
             }
         self._play(jobs)
 

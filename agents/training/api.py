@@ -62,7 +62,7 @@ class Training:
         self.seed = check.integer("seed", seed, low=0, high=check.MAX_SEED)
         self.settings = settings_for(algo, self.bandit.problem, changes)
         if (
-            self.bandit._setting.drift is not None
+            self.bandit.setting.drift is not None
             and "stride" in self.settings.keys() - changes.keys()
         ):
             self.settings["stride"] = 0.0  # a stride would hold the means still

@@ -21,7 +21,7 @@ _HARD_SHARE = 0.85
 
 def aims_at_worst_case(bandit: BanditEnv) -> bool:
     """Two close arms with a drawn gap are judged by their worst gap, as in the minimax papers."""
-    law = bandit._setting.law
+    law = bandit.setting.law
     return isinstance(law, Close) and law.offsets is None and bandit.problem.n_arms == 2
 
 
@@ -49,15 +49,15 @@ class _Striding(BanditVectorEnv):
     stride = 0.0
 
     def step(self, actions: Any) -> Step:
-        had = self._counts[self._copies, actions] * (
-            len(self._setting.sizes) / self.problem.horizon
+        had = self.counts[np.arange(self.num_envs), actions] * (
+            len(self.setting.sizes) / self.problem.horizon
         )
-        return self._play(actions, np.maximum(1, np.ceil(had * self.stride)).astype(np.int64))
+        return self.play(actions, np.maximum(1, np.ceil(had * self.stride)).astype(np.int64))
 
 
 def with_law(bandit: BanditEnv, law: Law) -> BanditEnv:
     changed = copy.copy(bandit)
-    changed._setting = dataclasses.replace(bandit._setting, law=law)
+    changed.setting = dataclasses.replace(bandit.setting, law=law)
     return changed
 
 
@@ -65,9 +65,9 @@ def training_ground(
     bandit: BanditEnv, settings: dict[str, Any], rng: Generator, *, flat: bool
 ) -> VectorEnv[Any, Any, Any]:
     if aims_at_worst_case(bandit):
-        assert isinstance(bandit._setting.law, Close)
-        bandit = with_law(bandit, _MostlyHard(bandit._setting.law))
+        assert isinstance(bandit.setting.law, Close)
+        bandit = with_law(bandit, _MostlyHard(bandit.setting.law))
     envs = _Striding(bandit, settings["copies"], AutoresetMode.SAME_STEP)
     envs.stride, envs.np_random, envs.render_mode = settings.get("stride", 0.0), rng, None
     extract = extractor(settings["features"].split("+"), flat=flat)
-    return vector._FeatureWrapper(vector.RegretReward(envs), extract)
+    return vector.FeatureWrapper(vector.RegretReward(envs), extract)

@@ -10,6 +10,7 @@ from agents.policies.base import UnsuitableError
 from agents.policies.batch_ucb import BatchUCB
 from agents.policies.ucb1_lt import UCB1LT
 from agents.results.estimate import Estimate
+from agents.results.result import regret_of
 from agents.training.ground import aims_at_worst_case, with_law
 from bandit_gym.envs.single import BanditEnv
 
@@ -21,7 +22,7 @@ class Selection:
         self.runs, self.seed, self.worst_case = runs, seed, aims_at_worst_case(bandit)
         self.measure, self.envs = "regret", [bandit]
         if self.worst_case:
-            law: Any = bandit._setting.law
+            law: Any = bandit.setting.law
             self.measure = "worst scaled regret"
             self.envs = [with_law(bandit, dataclasses.replace(law, offsets=(d, 0))) for d in _GAPS]
 
@@ -32,7 +33,10 @@ class Selection:
             "purpose": Purpose.SELECTION,
         }
         results = run_jobs([Job(agent, env, **options) for env in self.envs], 1, False)
-        return max((each._score(self.worst_case) for each in results), key=lambda each: each.mean)
+        return max(
+            (regret_of(each, scaled=self.worst_case) for each in results),
+            key=lambda each: each.mean,
+        )
 
     def baselines(self) -> dict[str, float]:
         scores = {}

@@ -10,7 +10,7 @@ from agents.engine.environment import Env, core
 from agents.engine.gymnasium_path import GymnasiumPath, begin_run, play_run
 from agents.engine.job import Job
 from agents.policies.base import Agent
-from agents.results.estimate import Estimate
+from agents.results.estimate import Estimate, estimate_of
 from bandit_gym.core import checks as check
 from bandit_gym.core.types import Floats, Ints
 
@@ -33,7 +33,7 @@ class SingleRun:
         self.streams = Streams(
             check.integer("seed", seed, low=0, high=check.MAX_SEED), Purpose.EVALUATION, 0
         )
-        setting = self.bandit._setting
+        setting = self.bandit.setting
         self.instances = setting.draw(self.streams.rng(Stream.INSTANCES), block_size(setting))
         self.observation = begin_run(env, self.instances, 0, self.streams.rng(Stream.REWARDS), seed)
 
@@ -62,22 +62,22 @@ class SingleRun:
                     )
                 yield Frame(
                     step,
-                    self.bandit._last[0],
+                    self.bandit.last[0],
                     pulls,
                     estimates,
                     indices,
                     means,
-                    self.bandit._regret,
+                    self.bandit.regret,
                 )
             if step + 1 in shown:
                 before = self._known()
 
     def replay(self, agent: Agent, runs: int) -> Estimate:
         """Return an agent's regret on this instance, over as many steps as have been played."""
-        path = GymnasiumPath(agent, self.env, np.array([self.bandit._steps]))
-        return Estimate._of(path.play(self.instances.take([0] * runs), self.streams, runs).regrets)
+        path = GymnasiumPath(agent, self.env, np.array([self.bandit.steps]))
+        return estimate_of(path.play(self.instances.take([0] * runs), self.streams, runs).regrets)
 
     def _known(self) -> tuple[Ints, Floats, Floats]:
-        pulls = np.array(self.bandit._counts)
-        estimates = np.where(pulls, self.bandit._observation[len(pulls) : -1], np.nan)
+        pulls = np.array(self.bandit.counts)
+        estimates = np.where(pulls, self.bandit.observed[len(pulls) : -1], np.nan)
         return pulls, estimates, self.bandit.means

@@ -7,10 +7,9 @@ from typing import Any, ClassVar, overload
 import numpy as np
 from numpy.random import Generator
 
+from bandit_gym.arms.sampler import Sampler
 from bandit_gym.core import checks as check
-from bandit_gym.core.types import Floats, Ints
-
-_CHUNK = 2**20  # the most single pulls held in memory at once
+from bandit_gym.core.types import Floats
 
 
 class Arm(check.Strict):
@@ -27,11 +26,7 @@ class Arm(check.Strict):
     zeta: float | None = None
     u0: float | None = None
 
-    # A family gives one or both of these pure functions. They take the mean apart from the other
-    # parameters, because instances differ in their means alone, and they run unchanged on scalars,
-    # on arrays and under Numba.
-    #   _one(rng, mean, parameters, size) draws single pulls.
-    #   _sum(rng, mean, parameters, pulls, size) draws a batch's sum in one go.
+    # A family gives the parts of its `Sampler`.
     _one: Callable[..., Any] | None = None
     _sum: Callable[..., Any] | None = None
     _parameters: Any = ()
@@ -48,10 +43,11 @@ class Arm(check.Strict):
     def sample(self, rng: Generator, *, pulls: int = 1, size: int | None = None) -> float | Floats:
         """Draw the sum of `pulls` rewards, or an array of `size` such sums."""
         pulls = check.integer("pulls", pulls, low=1, high=check.MAX_HORIZON)
+        sampler = Sampler(self._one, self._sum, self._parameters)
         if size is None:
-            return self._draw(rng, self.mean, pulls)
+            return sampler.draw(rng, self.mean, pulls)
         size = check.integer("size", size, low=1, high=10**8)
-        return self._draw_many(rng, np.full(size, self.mean), np.full(size, pulls))
+        return sampler.draw_many(rng, np.full(size, self.mean), np.full(size, pulls))
 
     @classmethod
     def _check_mean(cls, name: str, value: Any) -> float:
@@ -60,33 +56,6 @@ class Arm(check.Strict):
     def _zeta_within(self, u0: float) -> float | None:
         """Return a zeta that holds on [-u0, u0], for a u0 no larger than this arm's."""
         return self.zeta
-
-    def _draw(self, rng: Generator, mean: float, pulls: int) -> float:
-        one = self._one
-        if one is not None and pulls == 1:
-            return float(one(rng, mean, self._parameters, None))
-        if self._sum is not None:
-            return float(self._sum(rng, mean, self._parameters, pulls, None))
-        assert one is not None
-        total = 0.0
-        for done in range(0, pulls, _CHUNK):
-            rewards = np.asarray(one(rng, mean, self._parameters, min(_CHUNK, pulls - done)), float)
-            rewards[0] += total
-            total = float(rewards.cumsum()[-1])  # in order, so it rounds as the compiled loop does
-        return total
-
-    def _draw_many(self, rng: Generator, means: Floats, pulls: Ints) -> Floats:
-        one, total = self._one, int(pulls.sum())
-        if one is not None and total == len(means):
-            sums = one(rng, means, self._parameters, total)
-        elif self._sum is not None:
-            sums = self._sum(rng, means, self._parameters, pulls, len(means))
-        elif one is not None and total <= _CHUNK:
-            rewards = one(rng, np.repeat(means, pulls), self._parameters, total)
-            sums = np.add.reduceat(rewards, pulls.cumsum() - pulls)
-        else:
-            sums = [self._draw(rng, mean, int(n)) for mean, n in zip(means, pulls, strict=True)]
-        return np.asarray(sums, dtype=np.float64)
 
 
 class LightTailedArm(Arm):

@@ -59,12 +59,3 @@ def _same_tails(distribution: Any) -> Arm | None:
         case "poisson":
             return Poisson(variance)
     return None
-
-
-def as_arm(name: str, value: Any) -> Arm:
-    if isinstance(value, Arm):
-        return value
-    if hasattr(value, "dist") and hasattr(value, "rvs"):
-        return SciPyArm(name, value)
-    allowed = "an arm from bandit_gym.arms or a frozen SciPy distribution, such as expon(scale=2)"
-    raise TypeError(check.wrong(name, value, allowed))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from bandit_gym.arms import Arm, Gaussian
-from bandit_gym.arms._scipy import as_arm
+from bandit_gym.arms.adapting import as_arm, check_mean
 from bandit_gym.core import checks as check
 from bandit_gym.problems.laws import Fixed, Prior
 from bandit_gym.problems.setting import Setting, problem_of
@@ -37,7 +37,7 @@ def from_means(
     """Return the setting with these fixed means or, without them, with means from the prior."""
     if means is not None:
         check.absent("with fixed means", prior=prior)
-        arms = [make(i, kind._check_mean(f"means[{i}]", mean)) for i, mean in enumerate(means)]
+        arms = [make(i, check_mean(kind, f"means[{i}]", mean)) for i, mean in enumerate(means)]
         return from_arms(arms, sizes, shuffle)
     if check.flag("shuffle", shuffle):
         check.absent("without fixed means: each reset draws new ones", shuffle=shuffle)
@@ -63,10 +63,10 @@ def _check_prior(kind: type[Arm], prior: Any) -> dict[str, float]:
     if kind is Gaussian:
         mean = check.number("prior['mean']", prior["mean"])
         return {"mean": mean, "std": check.positive("prior['std']", prior["std"])}
-    high = kind._check_mean("prior['high']", prior["high"])
+    high = check_mean(kind, "prior['high']", prior["high"])
     low = check.number("prior['low']", prior["low"])
     if low != 0:  # an open end at 0 suits the families whose means are positive
-        kind._check_mean("prior['low']", low)
+        check_mean(kind, "prior['low']", low)
     if low >= high:
         raise ValueError(check.wrong("prior", prior, "a range with low under high"))
     return {"low": low, "high": high}

@@ -46,7 +46,7 @@ class DriftingBanditEnv(BanditEnv):
             shuffle=shuffle,
             prior=prior,
             variance=variance,
-        )._setting
+        ).setting
         change: Walk | Switches
         if change_points is None:
             change = Walk(

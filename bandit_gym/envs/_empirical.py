@@ -81,8 +81,7 @@ class EmpiricalBanditEnv(BanditEnv):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Floats, dict[str, Any]]:
         start = super().reset(seed=seed, options=options)
-        names = dict(zip(self._setting.arms, self._names, strict=True))
-        self._names_in_play = tuple(names[arm] for arm in self._arms)
+        self._names_in_play = tuple(self._names[source] for source in self._sources)
         return start
 
 

@@ -37,18 +37,18 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
         if render_mode is not None:
             check.choice("render_mode", render_mode, RENDER_MODES)
         self.render_mode = render_mode
-        self._setting = setting
+        self.setting = setting
         self._n_arms = setting.problem.n_arms
         self.action_space = gym.spaces.Discrete(self._n_arms)
         self.observation_space = setting.observation_space()
         self._staged: tuple[Instances, Generator] | None = None
         self._means: list[float] = []
-        self._left = 0
+        self.left = 0
 
     @property
     def problem(self) -> Problem:
         """What an agent may know."""
-        return self._setting.problem
+        return self.setting.problem
 
     @property
     def means(self) -> Floats:
@@ -65,44 +65,45 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
             self._np_random, self._np_random_seed = child_rng(seed), seed
         staged, self._staged = self._staged, None
         if staged is None or options:
-            staged = self._setting.draw(self.np_random, 1, options), self.np_random
+            staged = self.setting.draw(self.np_random, 1, options), self.np_random
         instance, self._reward_rng = staged
-        self._arms = [self._setting.arms[source] for source in instance.sources[0]]
+        self._sources = instance.sources[0].tolist()
+        self._samplers = [self.setting.samplers[source] for source in self._sources]
         self._path = instance.means[0]
         self._enter(0)
-        self._counts = [0] * self._n_arms
+        self.counts = [0] * self._n_arms
         self._totals = [0.0] * self._n_arms
-        self._steps, self._left, self._regret = 0, self.problem.horizon, 0.0
-        self._optimal = False
-        self._last = (0, 0.0, 0.0)  # the last step's arm, real reward per pull, and regret
-        self._observation = np.zeros(2 * self._n_arms + 1)
-        self._observation[-1] = 1.0
-        return self._observation.copy(), {"pulls": 0, "regret": 0.0, "optimal": False}
+        self.steps, self.left, self.regret = 0, self.problem.horizon, 0.0
+        self.optimal = False
+        self.last = (0, 0.0, 0.0)  # the last step's arm, real reward per pull, and regret
+        self.observed = np.zeros(2 * self._n_arms + 1)
+        self.observed[-1] = 1.0
+        return self.observed.copy(), {"pulls": 0, "regret": 0.0, "optimal": False}
 
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
-        if not self._left:
+        if not self.left:
             self._require_reset()
             raise ResetNeeded("the horizon has been reached; call reset before the next step")
-        arm, problem = action, self._setting.problem
+        arm, problem = action, self.setting.problem
         if type(arm) is not int or not 0 <= arm < self._n_arms:
             arm = check.arm_index(action, self._n_arms)
-        pulls, mean = problem.batch_sizes[self._steps], self._means[arm]
-        reward = self._arms[arm]._draw(self._reward_rng, mean, pulls)
-        self._steps += 1
-        self._left -= pulls
-        self._regret += (lost := pulls * (self._best - mean))
-        self._last = arm, reward / pulls, lost
-        self._optimal = mean == self._best
-        self._counts[arm] += pulls
+        pulls, mean = problem.batch_sizes[self.steps], self._means[arm]
+        reward = self._samplers[arm].draw(self._reward_rng, mean, pulls)
+        self.steps += 1
+        self.left -= pulls
+        self.regret += (lost := pulls * (self._best - mean))
+        self.last = arm, reward / pulls, lost
+        self.optimal = mean == self._best
+        self.counts[arm] += pulls
         self._totals[arm] += reward
-        if self._setting.drift is not None and self._left:
-            self._enter(self._setting.drift.phases[self._steps])
-        observation = self._observation
-        observation[arm] = self._counts[arm] / problem.horizon
-        observation[self._n_arms + arm] = self._totals[arm] / self._counts[arm]
-        observation[-1] = self._left / problem.horizon
-        info = {"pulls": pulls, "regret": self._regret, "optimal": self._optimal}
-        return observation.copy(), reward, not self._left, False, info
+        if self.setting.drift is not None and self.left:
+            self._enter(self.setting.drift.phases[self.steps])
+        observation = self.observed
+        observation[arm] = self.counts[arm] / problem.horizon
+        observation[self._n_arms + arm] = self._totals[arm] / self.counts[arm]
+        observation[-1] = self.left / problem.horizon
+        info = {"pulls": pulls, "regret": self.regret, "optimal": self.optimal}
+        return observation.copy(), reward, not self.left, False, info
 
     def render(self) -> Any:
         """Show the pulls and the sample mean of each arm, as text or as an RGB array."""
@@ -110,13 +111,13 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
             gym.logger.warn("render() shows nothing unless render_mode is 'ansi' or 'rgb_array'")
             return None
         self._require_reset()
-        return render(self.render_mode, self._observation, self.problem)
+        return render(self.render_mode, self.observed, self.problem)
 
     def _enter(self, phase: int) -> None:
         self._means = self._path[phase].tolist()
         self._best = max(self._means)
 
-    def _stage(self, instance: Instances, reward_rng: Generator) -> None:
+    def stage(self, instance: Instances, reward_rng: Generator) -> None:
         """Make the next `reset`, through any wrappers, play `instance` with this reward stream."""
         self._staged = instance, reward_rng
 

@@ -32,9 +32,9 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
     def __init__(
         self, env: BanditEnv, num_envs: int, autoreset_mode: Any = AutoresetMode.NEXT_STEP
     ) -> None:
-        self._setting = env._setting
+        self.setting = env.setting
         n_arms = self.problem.n_arms
-        path = (self._setting.n_phases, n_arms)
+        path = (self.setting.n_phases, n_arms)
         self.num_envs = check.integer(
             "num_envs", num_envs, low=1, high=MAX_CELLS // math.prod(path)
         )
@@ -51,17 +51,17 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
         self._copies = np.arange(num_envs)
         self._paths = np.zeros((num_envs, *path))
         self._means, self._totals = np.zeros((2, num_envs, n_arms))
-        self._counts, self._sources = np.zeros((2, num_envs, n_arms), dtype=np.int64)
-        self._best, self._regret = np.zeros((2, num_envs))
-        self._steps = np.zeros(num_envs, dtype=np.int64)
-        self._observation = np.zeros((num_envs, 2 * n_arms + 1))
+        self.counts, self._sources = np.zeros((2, num_envs, n_arms), dtype=np.int64)
+        self._best, self.regret = np.zeros((2, num_envs))
+        self.steps = np.zeros(num_envs, dtype=np.int64)
+        self.observed = np.zeros((num_envs, 2 * n_arms + 1))
         # The last step's arms, real rewards per pull, and regrets.
-        self._last = (self._steps.copy(), np.zeros(num_envs), np.zeros(num_envs))
+        self.last = (self.steps.copy(), np.zeros(num_envs), np.zeros(num_envs))
 
     @property
     def problem(self) -> Problem:
         """What an agent may know."""
-        return self._setting.problem
+        return self.setting.problem
 
     @property
     def means(self) -> Floats:
@@ -85,9 +85,9 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
             self._require_reset()
         if seed is not None:
             self._np_random, self._np_random_seed = child_rng(seed), seed
-        self._begin(mask, self._setting.draw(self.np_random, self.num_envs, options).take(mask))
+        self._begin(mask, self.setting.draw(self.np_random, self.num_envs, options).take(mask))
         idle = np.zeros(self.num_envs, dtype=np.int64)
-        return self._observation.copy(), self._info(idle, idle > 0, mask)
+        return self.observed.copy(), self._info(idle, idle > 0, mask)
 
     def step(self, actions: Any) -> Step:
         self._require_reset()
@@ -96,34 +96,34 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
         if not shaped or arms.min() < 0 or arms.max() >= n_arms:
             allowed = f"{self.num_envs} integers from 0 to {n_arms - 1}"
             raise ValueError(check.wrong("actions", actions, allowed))
-        return self._play(arms.astype(np.int64, copy=False), 1)
+        return self.play(arms.astype(np.int64, copy=False), 1)
 
     def render(self) -> tuple[Any, ...] | None:
         if self.render_mode is None:
             return None
         self._require_reset()
-        return tuple(render(self.render_mode, row, self.problem) for row in self._observation)
+        return tuple(render(self.render_mode, row, self.problem) for row in self.observed)
 
-    def _start(self, instances: Instances, rng: Generator) -> Floats:
+    def start(self, instances: Instances, rng: Generator) -> Floats:
         """Reset every copy to the given instances, with this reward stream."""
         self.np_random = rng
         self._begin(np.ones(self.num_envs, dtype=bool), instances)
-        return self._observation.copy()
+        return self.observed.copy()
 
-    def _play(self, arms: Ints, batches: Ints | int) -> Step:
+    def play(self, arms: Ints, batches: Ints | int) -> Step:
         """Apply each copy's arm to its next `batches` batches, or as many as are left."""
-        before, last = self._setting.pulls_before, len(self._setting.sizes)
-        over = self._steps == last
+        before, last = self.setting.pulls_before, len(self.setting.sizes)
+        over = self.steps == last
         any_over = over.any()
         if any_over and self.autoreset_mode is AutoresetMode.DISABLED:
             raise ResetNeeded("some copies are at the horizon; reset them with a reset_mask")
-        steps = np.minimum(self._steps + batches, last)
-        pulls = before[steps] - before[self._steps]
-        self._steps = steps
+        steps = np.minimum(self.steps + batches, last)
+        pulls = before[steps] - before[self.steps]
+        self.steps = steps
         reward, lost, optimal = self._pull(arms, pulls, ~over if any_over else slice(None))
-        self._regret += lost
-        self._last = (arms.copy(), reward / np.maximum(pulls, 1), lost)
-        if (drift := self._setting.drift) is not None:
+        self.regret += lost
+        self.last = (arms.copy(), reward / np.maximum(pulls, 1), lost)
+        if (drift := self.setting.drift) is not None:
             self._means[:] = self._paths[self._copies, drift.phases[np.minimum(steps, last - 1)]]
             self._best[:] = self._means.max(axis=1)
         terminated = (steps == last) & ~over
@@ -133,12 +133,12 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
         elif self.autoreset_mode is AutoresetMode.SAME_STEP and terminated.any():
             final = np.full(self.num_envs, None, dtype=object)
             for copy in np.flatnonzero(terminated):
-                final[copy] = self._observation[copy].copy()
+                final[copy] = self.observed[copy].copy()
             info["final_obs"] = final
             info["final_info"] = self._info(pulls, optimal, terminated)
             info["_final_obs"], info["_final_info"] = terminated.copy(), terminated.copy()
             self._redraw(terminated, info)
-        return self._observation.copy(), reward, terminated, np.zeros_like(terminated), info
+        return self.observed.copy(), reward, terminated, np.zeros_like(terminated), info
 
     def _pull(self, arms: Ints, pulls: Ints, live: Flags | slice) -> tuple[Floats, Floats, Flags]:
         n_arms, horizon = self.problem.n_arms, self.problem.horizon
@@ -150,26 +150,26 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
         optimal[live] = means == self._best[live]
         lost = np.zeros(self.num_envs)
         lost[live] = pulls * (self._best[live] - means)
-        counts = self._counts.ravel()[cells] + pulls
+        counts = self.counts.ravel()[cells] + pulls
         totals = self._totals.ravel()[cells] + reward[live]
-        self._counts.ravel()[cells], self._totals.ravel()[cells] = counts, totals
+        self.counts.ravel()[cells], self._totals.ravel()[cells] = counts, totals
         shown = copies * (2 * n_arms + 1) + arms
-        self._observation.ravel()[shown] = counts / horizon
-        self._observation.ravel()[shown + n_arms] = totals / counts
-        self._observation[:, -1] = (horizon - self._setting.pulls_before[self._steps]) / horizon
+        self.observed.ravel()[shown] = counts / horizon
+        self.observed.ravel()[shown + n_arms] = totals / counts
+        self.observed[:, -1] = (horizon - self.setting.pulls_before[self.steps]) / horizon
         return reward, lost, optimal
 
     def _rewards(self, cells: Ints, means: Floats, pulls: Ints) -> Floats:
-        if self._setting.alike:
-            return self._setting.arms[0]._draw_many(self.np_random, means, pulls)
+        if self.setting.alike:
+            return self.setting.samplers[0].draw_many(self.np_random, means, pulls)
         sources, sums = self._sources.ravel()[cells], np.empty(len(cells))
         for source in np.unique(sources):
-            mine, arm = sources == source, self._setting.arms[source]
-            sums[mine] = arm._draw_many(self.np_random, means[mine], pulls[mine])
+            mine, sampler = sources == source, self.setting.samplers[source]
+            sums[mine] = sampler.draw_many(self.np_random, means[mine], pulls[mine])
         return sums
 
     def _redraw(self, mask: Flags, info: dict[str, Any]) -> None:
-        self._begin(mask, self._setting.draw(self.np_random, int(mask.sum())))
+        self._begin(mask, self.setting.draw(self.np_random, int(mask.sum())))
         for key in ("pulls", "regret", "optimal"):
             info[key][mask] = 0
 
@@ -177,12 +177,12 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
         self._started, self._paths[mask] = True, instances.means
         self._means[mask], self._sources[mask] = instances.means[:, 0], instances.sources
         self._best[mask] = self._means[mask].max(axis=1)
-        for tally in (self._counts, self._totals, self._regret, self._steps, self._observation):
+        for tally in (self.counts, self._totals, self.regret, self.steps, self.observed):
             tally[mask] = 0
-        self._observation[mask, -1] = 1.0
+        self.observed[mask, -1] = 1.0
 
     def _info(self, pulls: Ints, optimal: Flags, mask: Flags) -> dict[str, Any]:
-        values = {"pulls": pulls * mask, "regret": self._regret * mask, "optimal": optimal & mask}
+        values = {"pulls": pulls * mask, "regret": self.regret * mask, "optimal": optimal & mask}
         return values | {f"_{key}": mask.copy() for key in values}
 
     def _require_reset(self) -> None:

@@ -14,6 +14,8 @@ from gymnasium import spaces
 from numpy.random import Generator
 
 from bandit_gym.arms import Arm
+from bandit_gym.arms.adapting import check_mean, sampler_of, zeta_within
+from bandit_gym.arms.sampler import Sampler
 from bandit_gym.core import checks as check
 from bandit_gym.core.problem import Problem
 from bandit_gym.core.types import Floats, Ints
@@ -73,14 +75,16 @@ class Setting:
         return 1 if self.drift is None else int(self.drift.phases[-1]) + 1
 
     @cached_property
+    def samplers(self) -> list[Sampler]:
+        return [sampler_of(arm) for arm in self.arms]
+
+    @cached_property
     def alike(self) -> bool:
         """Whether the arms differ in their means alone."""
-        first = self.arms[0]
-        return all(
-            type(arm) is type(first)
-            and isinstance(arm._parameters, tuple)
-            and arm._parameters == first._parameters
-            for arm in self.arms
+        first = self.samplers[0].parameters
+        return len({type(arm) for arm in self.arms}) == 1 and all(
+            isinstance(each.parameters, tuple) and each.parameters == first
+            for each in self.samplers
         )
 
     def draw(self, rng: Generator, runs: int, options: Any = None) -> Instances:
@@ -102,7 +106,7 @@ class Setting:
         per_copy = check.is_list(means) and len(means) == runs and all(map(check.is_list, means))
         rows = [
             [
-                arm._check_mean("each of means", mean)
+                check_mean(type(arm), "each of means", mean)
                 for arm, mean in zip(
                     self.arms, check.items("means", row, low=n_arms, high=n_arms), strict=True
                 )
@@ -130,7 +134,7 @@ def problem_of(
     u0 = zeta = None
     if all(arm.u0 is not None for arm in arms):
         u0 = min(arm.u0 or math.inf for arm in arms)
-        zeta = _worst([arm._zeta_within(u0) for arm in arms])
+        zeta = _worst([zeta_within(arm, u0) for arm in arms])
     return Problem(
         len(arms),
         sum(sizes),

@@ -45,7 +45,7 @@ class _FeatureWrapper(gym.ObservationWrapper[Any, Any, Any]):
         self.observation_space = features.space_of(extract, self._bandit.problem)
 
     def observation(self, observation: Any) -> Any:
-        return self._extract(self._bandit.problem, observation, *self._bandit._last[:2])
+        return self._extract(self._bandit.problem, observation, *self._bandit.last[:2])
 
 
 class InvariantFeatures(_FeatureWrapper, RecordConstructorArgs):
@@ -85,4 +85,4 @@ class RegretReward(gym.RewardWrapper[Any, Any], RecordConstructorArgs):
         super().__init__(env)
 
     def reward(self, reward: Any) -> float:
-        return -self._bandit._last[2] / regret_unit(self._bandit.problem)
+        return -self._bandit.last[2] / regret_unit(self._bandit.problem)

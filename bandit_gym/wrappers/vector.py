@@ -23,7 +23,7 @@ class _Wrapper(VectorWrapper[Any, Any, Any]):
         super().__init__(env)
 
 
-class _FeatureWrapper(_Wrapper):
+class FeatureWrapper(_Wrapper):
     def __init__(self, env: VectorEnv[Any, Any, Any], extract: features.Extractor) -> None:
         super().__init__(env)
         require_raw(self, env)
@@ -45,18 +45,18 @@ class _FeatureWrapper(_Wrapper):
         return self._features(observations, slice(None)), rewards, terminated, truncated, info
 
     def _features(self, observations: Any, copies: Any) -> features.Features:
-        arms, rewards, _ = self._bandits._last
+        arms, rewards, _ = self._bandits.last
         return self._extract(self._bandits.problem, observations, arms[copies], rewards[copies])
 
 
-class InvariantFeatures(_FeatureWrapper):
+class InvariantFeatures(FeatureWrapper):
     """See `bandit_gym.wrappers.InvariantFeatures`."""
 
     def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
         super().__init__(env, features.invariant)
 
 
-class LastStep(_FeatureWrapper):
+class LastStep(FeatureWrapper):
     """See `bandit_gym.wrappers.LastStep`."""
 
     def __init__(self, env: VectorEnv[Any, Any, Any], *, keep_observation: bool = False) -> None:
@@ -68,4 +68,4 @@ class RegretReward(_Wrapper):
 
     def step(self, actions: Any) -> Any:
         observations, _, *rest = self.env.step(actions)
-        return observations, -self._bandits._last[2] / regret_unit(self._bandits.problem), *rest
+        return observations, -self._bandits.last[2] / regret_unit(self._bandits.problem), *rest

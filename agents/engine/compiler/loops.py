@@ -47,11 +47,11 @@ def _draw(kinds: tuple[Any, ...]) -> FunctionType:
     if len(kinds) > 1:
         own, other = _draw((last,)), _draw(kinds[:-1])
         return _bind(kernel.draw_by_kind, KIND=len(kinds) - 1, draw=own, draw_other=other)
-    if last._one is None:
-        return _bind(kernel.draw_in_one_go, draw_sum=last._sum)
-    if last._sum is None:
-        return _bind(kernel.draw_pull_by_pull, draw_one=last._one)
-    return _bind(kernel.draw_either_way, draw_one=last._one, draw_sum=last._sum)
+    if last[0] is None:
+        return _bind(kernel.draw_in_one_go, draw_sum=last[1])
+    if last[1] is None:
+        return _bind(kernel.draw_pull_by_pull, draw_one=last[0])
+    return _bind(kernel.draw_either_way, draw_one=last[0], draw_sum=last[1])
 
 
 def _bind(template: Any, **names: Any) -> FunctionType:

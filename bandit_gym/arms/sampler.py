@@ -1,0 +1,63 @@
+"""Draws the rewards of a batch."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from bandit_gym.core.types import Floats, Ints
+
+_CHUNK = 2**20  # the most single pulls held in memory at once
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Sampler:
+    """One or both of two pure functions, with their parameters.
+
+    They take the mean apart, because instances differ in their means alone. Those of our families
+    run unchanged on scalars, on arrays and under Numba.
+
+    Attributes:
+        one: `one(rng, mean, parameters, size)` draws single pulls.
+        sum: `sum(rng, mean, parameters, pulls, size)` draws a batch's sum in one go.
+    """
+
+    one: Callable[..., Any] | None
+    sum: Callable[..., Any] | None
+    parameters: Any
+
+    @property
+    def compiles(self) -> bool:
+        """Whether the parameters are plain numbers, as those of our families are."""
+        return isinstance(self.parameters, np.ndarray) or all(
+            isinstance(each, float) for each in self.parameters
+        )
+
+    def draw(self, rng: Generator, mean: float, pulls: int) -> float:
+        one = self.one
+        if one is not None and pulls == 1:
+            return float(one(rng, mean, self.parameters, None))
+        if self.sum is not None:
+            return float(self.sum(rng, mean, self.parameters, pulls, None))
+        assert one is not None
+        total = 0.0
+        for done in range(0, pulls, _CHUNK):
+            rewards = np.asarray(one(rng, mean, self.parameters, min(_CHUNK, pulls - done)), float)
+            rewards[0] += total
+            total = float(rewards.cumsum()[-1])  # in order, so it rounds as the compiled loop does
+        return total
+
+    def draw_many(self, rng: Generator, means: Floats, pulls: Ints) -> Floats:
+        one, total = self.one, int(pulls.sum())
+        if one is not None and total == len(means):
+            sums = one(rng, means, self.parameters, total)
+        elif self.sum is not None:
+            sums = self.sum(rng, means, self.parameters, pulls, len(means))
+        elif one is not None and total <= _CHUNK:
+            rewards = one(rng, np.repeat(means, pulls), self.parameters, total)
+            sums = np.add.reduceat(rewards, pulls.cumsum() - pulls)
+        else:
+            sums = [self.draw(rng, mean, int(n)) for mean, n in zip(means, pulls, strict=True)]
+        return np.asarray(sums, dtype=np.float64)
