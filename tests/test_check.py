@@ -108,10 +108,11 @@ def test_a_loop_that_catches_everything_is_stopped_and_located(cli):
 def test_a_built_in_agent_that_refuses_a_problem_gets_another(cli):
     source = """
 from agents import UCB1
+from agents.policies.needs import require_family
 class Mine(UCB1):
     def reset(self, problem, rng):
-        self._require_family(problem, "gaussian")
         super().reset(problem, rng)
+        require_family(self, "gaussian")
 """
     assert "no problems found on GaussianBandit-v0" in checked(cli, source, "")[1]
 

@@ -118,7 +118,7 @@ def test_dsee_learns_only_while_exploring_and_takes_w_from_the_gap():
     assert played(agent, problem(), [(0, 1)] * 2 + [(0, -9)] * 4) == [0, 1, 1, 1, 1, 1]
     assert agent.indices.tolist() == [0, 1]
     tails = problem(zeta=2, u0=0.25)
-    assert [DSEE(gap=gap)._plan(tails).constants.weight for gap in (0.5, 9)] == [64, 16]
+    assert [taught(DSEE(gap=gap), tails, [])._weight for gap in (0.5, 9)] == [64, 16]
 
 
 def test_robust_ucb_shrugs_off_an_outlier():

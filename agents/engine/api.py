@@ -6,7 +6,7 @@ from typing import Any
 from agents.engine.environment import Env, describe, plain_setting, resolve
 from agents.engine.job import Job
 from agents.engine.runner import run_jobs
-from agents.policies.base import Policy
+from agents.policies.index_policy import IndexPolicy
 from agents.results.comparison import Comparison
 from agents.results.result import Result, over_seeds
 from agents.rl.trained import TrainedAgent
@@ -75,7 +75,7 @@ def named(agents: Any) -> dict[str, Any]:
                 raise TypeError(check.wrong("an agent's name", name, "a string"))
         return dict(agents)
     names = [
-        repr(each) if isinstance(each, Policy | TrainedAgent) else type(each).__name__
+        repr(each) if isinstance(each, IndexPolicy | TrainedAgent) else type(each).__name__
         for each in agents
     ]
     if len(set(names)) < len(names):

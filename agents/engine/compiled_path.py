@@ -3,32 +3,36 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from agents.engine.blocks import Stream, Streams
-from agents.engine.compiler.loops import loop_for
-from agents.policies.base import Policy, is_stock
+from agents.engine.compiler.kernel import Game
+from agents.engine.compiler.layout import Layout
+from agents.engine.compiler.loops import Variant, loop_for
+from agents.policies.base import is_stock
+from agents.policies.index_policy import IndexPolicy
 from agents.results.block import Block
 from bandit_gym.core.types import Ints
 from bandit_gym.problems.setting import Instances, Setting
 
+_HOOKS = ("time_term_at", "index", "choose", "learn")
 _LONG = 10**7  # index values or single pulls in one block, past which Ctrl-C would lag
 
 
 def can_compile(agent: object, setting: Setting) -> bool:
-    """Whether the agent and the arms are exactly the built-in ones, with nothing overridden."""
     return is_stock(agent) and all(each.compiles for each in setting.samplers)
 
 
 class CompiledPath:
-    def __init__(self, agent: Policy, setting: Setting, grid: Ints) -> None:
+    def __init__(self, agent: IndexPolicy, setting: Setting, grid: Ints) -> None:
         self.agent, self.setting, self.grid = agent, setting, grid
         samplers = setting.samplers
-        self.families = tuple(dict.fromkeys((each.one, each.sum) for each in samplers))
-        self.kinds = np.array([self.families.index((each.one, each.sum)) for each in samplers])
+        families = tuple(dict.fromkeys((each.one, each.sum) for each in samplers))
+        self.variant = Variant(families, setting.drift is not None)
+        self.kinds = np.array([families.index((each.one, each.sum)) for each in samplers])
         self.starts = np.cumsum([0, *(len(each.parameters) for each in samplers)])
         self.parameters = np.concatenate([each.parameters for each in samplers], dtype=float)
         self.work = len(setting.sizes) * setting.problem.n_arms
@@ -36,32 +40,42 @@ class CompiledPath:
             self.work += setting.problem.horizon
 
     def play(self, instances: Instances, streams: Streams, runs: int) -> Block:
-        problem, sizes, drift = self.setting.problem, self.setting.sizes, self.setting.drift
-        plan = self.agent._plan(problem)
-        block = Block.empty(runs, len(self.grid))
+        layout, block = layout_of(self), Block.empty(runs, len(self.grid))
         call = partial(
-            loop_for(plan.rule, self.families, problem.n_arms, drift is not None),
-            plan.constants,
-            plan.new_state(problem.n_arms),
-            plan.rounds,
-            sizes,
+            loop_for(layout, self.variant),
+            *layout.arguments(),
+            layout.opening,
+            self._game(instances),
             self.grid,
-            np.ascontiguousarray(instances.means),
-            sizes[:0] if drift is None else drift.phases,
-            instances.sources,
-            self.kinds,
-            self.starts,
-            self.parameters,
             streams.rng(Stream.REWARDS),
             streams.rng(Stream.AGENT),
-            np.empty(len(sizes)),
-            *block,
+            np.empty(len(self.setting.sizes)),
+            block.regrets,
+            block.sums,
         )
         if runs * self.work > _LONG:
             _call_aside(call)
         else:
             call()
         return block
+
+    def _game(self, instances: Instances) -> Game:
+        sizes, drift = self.setting.sizes, self.setting.drift
+        return Game(
+            sizes,
+            np.add(self.setting.pulls_before[:-1], 1.0),
+            np.ascontiguousarray(instances.means),
+            sizes[:0] if drift is None else drift.phases,
+            np.ascontiguousarray(instances.sources),
+            self.kinds,
+            self.starts,
+            self.parameters,
+        )
+
+
+@lru_cache(maxsize=2)  # blocks come job by job; a path that kept its own would keep its tables too
+def layout_of(path: CompiledPath) -> Layout:
+    return Layout(path.agent, path.setting.problem, _HOOKS)
 
 
 def _call_aside(call: Callable[[], Any]) -> None:

@@ -1,6 +1,5 @@
 """One agent on one environment, cut into blocks that can be played anywhere and in any order."""
 
-import copy
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,11 +8,12 @@ from agents.engine.compiled_path import CompiledPath, can_compile
 from agents.engine.environment import Env, core, is_plain
 from agents.engine.gymnasium_path import GymnasiumPath
 from agents.engine.lockstep_path import LockstepPath
-from agents.policies.base import Agent, Policy, is_stock
+from agents.policies.base import Agent, is_stock
+from agents.policies.index_policy import IndexPolicy, overrides, prepared
 from agents.results.block import Block
 from agents.results.floors import guarantee
 from agents.rl.sb3_model import SB3Model, adapt
-from agents.rl.trained import TrainedAgent
+from agents.rl.trained import TrainedAgent, player_for
 from bandit_gym.core import checks as check
 
 MAX_RUNS = 10**8
@@ -45,15 +45,12 @@ class Job:
     ) -> CompiledPath | GymnasiumPath | LockstepPath:
         if isinstance(agent, type):
             raise TypeError(f"an agent must be an instance, not a class: write {agent.__name__}()")
-        if isinstance(agent, Policy) and type(agent).reset is Policy.reset:
-            agent = copy.copy(agent)
-            agent._warn(agent._check(self.setting.problem))
+        if isinstance(agent, IndexPolicy) and not overrides(agent, "reset"):
+            agent = prepared(agent, self.setting.problem, warn=True)
             if compiled and is_plain(env) and can_compile(agent, self.setting):
                 return CompiledPath(agent, self.setting, self.grid)
         if isinstance(agent, TrainedAgent) and is_stock(agent):
-            agent = copy.copy(agent)
-            agent._fit(self.setting.problem)
-            return LockstepPath(agent, env, self.grid)
+            return LockstepPath(player_for(agent, self.setting.problem), env, self.grid)
         if isinstance(agent, SB3Model):
             return LockstepPath(agent, env, self.grid)
         if isinstance(agent, Agent):

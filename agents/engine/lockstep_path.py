@@ -8,8 +8,8 @@ import numpy as np
 from agents.engine.blocks import Stream, Streams
 from agents.engine.environment import Env, core, is_plain
 from agents.engine.gymnasium_path import begin_run
+from agents.policies.base import ManyAgent
 from agents.results.block import Block
-from agents.rl.players import Model
 from bandit_gym.core.blame import users_code
 from bandit_gym.core.types import Floats, Ints
 from bandit_gym.envs.vector import BanditVectorEnv
@@ -60,8 +60,8 @@ class _WrappedCopies:
 
 
 class LockstepPath:
-    def __init__(self, model: Model, env: Env, grid: Ints) -> None:
-        self.model, self.env, self.grid = model, env, grid
+    def __init__(self, agent: ManyAgent, env: Env, grid: Ints) -> None:
+        self.agent, self.env, self.grid = agent, env, grid
 
     def play(self, instances: Instances, streams: Streams, runs: int) -> Block:
         """Play the whole block and drop the spare runs, so that more runs change no earlier one."""
@@ -69,13 +69,14 @@ class LockstepPath:
         copies = (_NativeCopies if is_plain(self.env) else _WrappedCopies)(
             self.env, instances, streams
         )
-        player = self.model._player(core(self.env).problem, size, streams.rng(Stream.AGENT))
+        player = copy.deepcopy(self.agent)
+        player.reset_many(core(self.env).problem, size, streams.rng(Stream.AGENT))
         regrets, optimal = np.zeros((2, size, len(grid)))
         point = 0
         while not copies.done:
             with users_code():
-                arms = player.act(copies.observations)
-            player.update(arms, *copies.step(arms))
+                arms = player.act_many(copies.observations)
+            player.update_many(arms, *copies.step(arms))
             while point < len(grid) and grid[point] <= copies.steps:
                 regrets[:, point], optimal[:, point] = copies.regrets, copies.optimal
                 point += 1

@@ -2,16 +2,15 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
 from agents.optimal.cache import cached
-from agents.policies.base import Policy
-from agents.policies.rule import Plan, Rule, State
-from bandit_gym import Problem
+from agents.policies.arm_state import ArmState
+from agents.policies.index_policy import IndexPolicy
+from agents.policies.needs import require_family, require_steps, unsuitable
 from bandit_gym.core import checks as check
 from bandit_gym.core.types import Floats
 
@@ -65,19 +64,7 @@ def bayes_reward(horizon: int) -> float:
     return float(_bayes_reward(check.integer("horizon", horizon, low=1, high=MAX_HORIZON))[0, 0])
 
 
-class Constants(NamedTuple):
-    choices: NDArray[np.int8]
-
-
-def index(p: Constants, s: State, arm: int, now: float, rng: Generator) -> float:
-    n1, n2 = int(s.pulls[0]), int(s.pulls[1])
-    state = start_of(n1, n2) + int(s.total[0]) * (n2 + 1) + int(s.total[1])
-    if state >= len(p.choices):  # past the horizon, be greedy
-        return float((s.total[arm] + 1) / (s.pulls[arm] + 2))
-    return math.copysign(1.0, 0.5 - arm) * float(p.choices[state])
-
-
-class BayesOptimal(Policy, name="bayes-optimal"):
+class BayesOptimal(IndexPolicy, name="bayes-optimal"):
     """For two Bernoulli arms, one pull at a time: the exact optimum under uniform priors.
 
     Source: Berry and Fristedt, "Bandit Problems" (1985), dynamic programming over the counts.
@@ -89,14 +76,22 @@ class BayesOptimal(Policy, name="bayes-optimal"):
     0.6
     """
 
-    def _check(self, problem: Problem) -> None:
-        self._require_family(problem, "bernoulli")
-        if problem.n_arms != 2 or len(problem.batch_sizes) != problem.horizon:
-            raise self._unsuitable("its induction is over two arms and batches of one pull")
-        self._require_steps(problem, MAX_POLICY_HORIZON)
+    opening_rounds = 0
+    reward_range = (0, 1)
 
-    def _plan(self, problem: Problem) -> Plan:
-        self._check(problem)
-        return Plan(
-            Rule(index), Constants(_bayes_choices(problem.horizon)), rounds=0, support=(0, 1)
-        )
+    def prepare(self) -> None:
+        require_family(self, "bernoulli")
+        if self.problem.n_arms != 2 or len(self.problem.batch_sizes) != self.problem.horizon:
+            raise unsuitable(self, "its induction is over two arms and batches of one pull")
+        require_steps(self, MAX_POLICY_HORIZON)
+
+    def start_run(self) -> None:
+        self._choices = _bayes_choices(self.problem.horizon)
+
+    def index(self, arm: ArmState, t: float, rng: Generator) -> float:
+        first, second = self.arms[0], self.arms[1]
+        n1, n2 = int(first.pulls), int(second.pulls)
+        state = start_of(n1, n2) + int(first.total) * (n2 + 1) + int(second.total)
+        if state >= len(self._choices):  # past the horizon, be greedy
+            return (arm.total + 1) / (arm.pulls + 2)
+        return math.copysign(1.0, 0.5 - arm.number) * float(self._choices[state])

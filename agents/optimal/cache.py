@@ -46,6 +46,8 @@ def cached(compute: Compute) -> Compute:
     @wraps(compute)
     def shared(*arguments: float) -> NDArray[Any]:
         with _LOCK:
-            return fetch(*arguments)
+            table = fetch(*arguments)
+        table.flags.writeable = False  # so the compiled loop does not copy it for each run
+        return table
 
     return shared

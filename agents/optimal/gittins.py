@@ -1,66 +1,32 @@
 """The finite-horizon Gittins index policy."""
 
+import math
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from agents.optimal.gittins_tables import Table, bernoulli_indices, gaussian_indices, kept_horizons
-from agents.policies.base import Policy, optional_positive
-from agents.policies.rule import Plan, Rule, State
-from agents.policies.thompson import Normal, normal_model, posterior
-from bandit_gym import Problem
+from agents.optimal.gittins_tables import bernoulli_indices, gaussian_indices, kept_horizons
+from agents.policies.arm_state import ArmState
+from agents.policies.base import optional_positive
+from agents.policies.index_policy import IndexPolicy
+from agents.policies.needs import known_variance, require_steps
+from agents.policies.thompson import normal_model, posterior
 from bandit_gym.core.types import Floats
 
 MAX_BERNOULLI_STEPS = 1500  # 220 MB
 MAX_GAUSSIAN_STEPS = 2000
 
 
-class Coins(NamedTuple):
-    table: Table
-    rows: Floats  # for each number of pulls left, its place among the table's rows
-
-
-class Normals(NamedTuple):
-    table: Table
-    model: Normal
-    horizon: int
-    batch: float  # the mean batch size: one observation
-
-
-def coins_clock(p: Coins, t: float) -> float:
-    return float(p.rows[max(len(p.rows) - int(t), 1)])
-
-
-def coins_index(p: Coins, s: State, arm: int, now: float, rng: Generator) -> float:
-    n, row = int(s.pulls[arm]), int(now)
-    state = n * (n + 1) // 2 + int(s.total[arm])
-    if state >= p.table.shape[1]:  # past the horizon, be greedy
-        return float((s.total[arm] + 1) / (n + 2))
-    lower, upper = np.float64(p.table[row, state]), p.table[min(row + 1, len(p.table) - 1), state]
-    return float(lower + (now - row) * (np.float64(upper) - lower))
-
-
-def normals_clock(p: Normals, t: float) -> float:
-    return float(max(int((p.horizon - t + 1) / p.batch + 0.5), 1))
-
-
-def normals_index(p: Normals, s: State, arm: int, now: float, rng: Generator) -> float:
-    mean, deviation = posterior(p.model, s, arm)
-    seen = int(s.pulls[arm] / p.batch + 0.5) - (p.model.prior_pulls == 0)
-    row = max(min(seen, len(p.table) - int(now)), 0)
-    return float(mean + deviation * np.float64(p.table[row, int(now)]))
-
-
 @lru_cache(maxsize=4)
 def _rows(horizon: int) -> Floats:
+    """Return, for each number of pulls left, its place among the Bernoulli table's rows."""
     kept = kept_horizons(horizon)
     left = np.arange(horizon + 1).clip(1)
     return np.asarray(np.interp(np.log(left), np.log(kept), np.arange(len(kept))))
 
 
-class Gittins(Policy, name="gittins"):
+class Gittins(IndexPolicy, name="gittins"):
     """Play the largest finite-horizon Gittins index: nearly Bayes-optimal.
 
     Bernoulli arms, pulled singly, have the prior Beta(1, 1). All others, and all arms if `variance`
@@ -75,32 +41,49 @@ class Gittins(Policy, name="gittins"):
     4.7
     """
 
-    def __init__(self, *, variance: float | None = None) -> None:
-        self.variance = optional_positive("variance", variance)
+    variance: float | None = None
 
-    def _on_coins(self, problem: Problem) -> bool:
-        singly = len(problem.batch_sizes) == problem.horizon
-        return problem.family == "bernoulli" and singly and self.variance is None
+    def __post_init__(self) -> None:
+        self.variance = optional_positive("variance", self.variance)
 
-    def _check(self, problem: Problem) -> None:
-        if self._on_coins(problem):
-            self._require_steps(problem, MAX_BERNOULLI_STEPS)
+    def prepare(self) -> None:
+        problem, steps = self.problem, len(self.problem.batch_sizes)
+        self._batch = problem.horizon / steps  # the mean batch size: one observation
+        self._coins = problem.family == "bernoulli" and self._batch == 1 and self.variance is None
+        require_steps(self, MAX_BERNOULLI_STEPS if self._coins else MAX_GAUSSIAN_STEPS)
+        self._model = normal_model(
+            problem, 0.25 if self._coins else known_variance(self, self.variance)
+        )
+        self._rows = _rows(steps)
+        self.opening_rounds = 0 if self._coins or self._model.prior_pulls else 1
+        self.reward_range = (0, 1) if self._coins else (-math.inf, math.inf)
+
+    def start_run(self) -> None:
+        steps = len(self.problem.batch_sizes)
+        if self._coins:
+            self._table = bernoulli_indices(steps)
         else:
-            self._require_steps(problem, MAX_GAUSSIAN_STEPS)
-            self._variance(self.variance, problem)
+            self._table = gaussian_indices(steps, self._model.prior_pulls / self._batch or 1.0)
 
-    def _plan(self, problem: Problem) -> Plan:
-        self._check(problem)
-        horizon, steps = problem.horizon, len(problem.batch_sizes)
-        if self._on_coins(problem):
-            coins = Coins(bernoulli_indices(horizon), _rows(horizon))
-            return Plan(Rule(coins_index, coins_clock), coins, rounds=0, support=(0, 1))
-        model, batch = (
-            normal_model(problem, self._variance(self.variance, problem)),
-            horizon / steps,
-        )
-        table = gaussian_indices(steps, model.prior_pulls / batch or 1.0)
-        normals = Normals(table, model, horizon, batch)
-        return Plan(
-            Rule(normals_index, normals_clock), normals, rounds=0 if model.prior_pulls else 1
-        )
+    def time_term_at(self, t: float) -> float:
+        """Return the table's row for coins, and otherwise its column: the steps left."""
+        if self._coins:
+            return float(self._rows[max(len(self._rows) - int(t), 1)])
+        return float(max(int((self.problem.horizon - t + 1) / self._batch + 0.5), 1))
+
+    def index(self, arm: ArmState, t: float, rng: Generator) -> float:
+        return self._coin_index(arm) if self._coins else self._normal_index(arm)
+
+    def _coin_index(self, arm: ArmState) -> float:
+        table, n, row = self._table, int(arm.pulls), int(self.time_term)
+        state = n * (n + 1) // 2 + int(arm.total)
+        if state >= table.shape[1]:  # past the horizon, be greedy
+            return (arm.total + 1) / (n + 2)
+        lower, upper = np.float64(table[row, state]), table[min(row + 1, len(table) - 1), state]
+        return float(lower + (self.time_term - row) * (np.float64(upper) - lower))
+
+    def _normal_index(self, arm: ArmState) -> float:
+        (mean, deviation), left = posterior(self._model, arm), int(self.time_term)
+        seen = int(arm.pulls / self._batch + 0.5) - (self._model.prior_pulls == 0)
+        row = max(min(seen, len(self._table) - left), 0)
+        return float(mean + deviation * np.float64(self._table[row, left]))

@@ -8,15 +8,15 @@ Gaussian smoothing. The largest Bayes risk over d is the minimax risk.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from agents.optimal.cache import cached
-from agents.policies.base import Policy, optional_positive
-from agents.policies.rule import Plan, Rule, State
-from bandit_gym import Problem
+from agents.policies.arm_state import ArmState
+from agents.policies.base import optional_positive
+from agents.policies.index_policy import IndexPolicy
+from agents.policies.needs import known_variance, require_family, require_steps, unsuitable
 from bandit_gym.core import checks as check
 from bandit_gym.core.types import Floats
 
@@ -91,20 +91,7 @@ def minimax_risk(batches: int) -> float:
     return float(least_favourable(check.integer("batches", batches, low=1, high=MAX_BATCHES))[1])
 
 
-class Constants(NamedTuple):
-    thresholds: Floats
-    per_unit: float  # turns a difference of means into a scaled one
-
-
-def index(p: Constants, s: State, arm: int, now: float, rng: Generator) -> float:
-    """Return how far S, seen from this arm, is above the threshold for playing it."""
-    batches, own, other = len(p.thresholds) - 1, s.steps[arm], s.steps[1 - arm]
-    tau = own * other / ((own + other) * batches)
-    threshold = p.thresholds[min(int(own), batches), min(int(other), batches)]
-    return float(tau * p.per_unit * (s.mean[arm] - s.mean[1 - arm]) - threshold)
-
-
-class Minimax(Policy, name="minimax"):
+class Minimax(IndexPolicy, name="minimax"):
     """For two Gaussian arms in equal batches: the Bayes policy against the least favourable gap.
 
     Its worst case meets `minimax_risk` at 50 batches. With 20 or fewer it need not.
@@ -118,16 +105,25 @@ class Minimax(Policy, name="minimax"):
     0.65
     """
 
-    def __init__(self, *, variance: float | None = None) -> None:
-        self.variance = optional_positive("variance", variance)
+    variance: float | None = None
 
-    def _check(self, problem: Problem) -> None:
-        self._require_family(problem, "gaussian")
-        if problem.n_arms != 2 or len(set(problem.batch_sizes)) > 1:
-            raise self._unsuitable("its induction is over two arms and equal batches")
-        self._require_steps(problem, MAX_BATCHES)
+    def __post_init__(self) -> None:
+        self.variance = optional_positive("variance", self.variance)
 
-    def _plan(self, problem: Problem) -> Plan:
-        self._check(problem)
-        per_unit = math.sqrt(problem.horizon / self._variance(self.variance, problem))
-        return Plan(Rule(index), Constants(_minimax_thresholds(len(problem.batch_sizes)), per_unit))
+    def prepare(self) -> None:
+        require_family(self, "gaussian")
+        if self.problem.n_arms != 2 or len(set(self.problem.batch_sizes)) > 1:
+            raise unsuitable(self, "its induction is over two arms and equal batches")
+        require_steps(self, MAX_BATCHES)
+        # This turns a difference of means into a scaled one.
+        self._per_unit = math.sqrt(self.problem.horizon / known_variance(self, self.variance))
+
+    def start_run(self) -> None:
+        self._thresholds = _minimax_thresholds(len(self.problem.batch_sizes))
+
+    def index(self, arm: ArmState, t: float, rng: Generator) -> float:
+        """Return how far S, seen from this arm, is above the threshold for playing it."""
+        batches, other = len(self._thresholds) - 1, self.arms[1 - arm.number]
+        tau = arm.steps * other.steps / ((arm.steps + other.steps) * batches)
+        threshold = self._thresholds[min(int(arm.steps), batches), min(int(other.steps), batches)]
+        return float(tau * self._per_unit * (arm.mean - other.mean) - threshold)

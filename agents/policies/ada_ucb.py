@@ -1,33 +1,16 @@
 """AdaUCB."""
 
 import math
-from typing import NamedTuple
 
 from numpy.random import Generator
 
-from agents.policies.base import Policy, optional_positive
-from agents.policies.rule import Plan, Rule, State
-from bandit_gym import Problem
+from agents.policies.arm_state import ArmState
+from agents.policies.base import optional_positive
+from agents.policies.index_policy import IndexPolicy
+from agents.policies.needs import known_variance
 
 
-class Constants(NamedTuple):
-    variance: float
-    horizon: int
-
-
-def learn(p: Constants, s: State, arm: int, reward: float, pulls: int) -> None:
-    s.width[arm] = math.sqrt(s.pulls[arm])
-
-
-def index(p: Constants, s: State, arm: int, now: float, rng: Generator) -> float:
-    root, spent = s.width[arm], 0.0
-    for other in s.width:
-        spent += root * min(root, other)
-    level = math.log(p.horizon / spent + math.e)
-    return float(s.mean[arm] + math.sqrt(2 * p.variance * (level + math.log(level) / 2)) / root)
-
-
-class AdaUCB(Policy, name="ada-ucb"):
+class AdaUCB(IndexPolicy, name="ada-ucb"):
     """Play the largest mean + sqrt(2 D L(horizon / H) / n).
 
     H sums min(n, sqrt(n n')) over every arm's count n', and L(x) = log((x + e) sqrt(log(x + e))).
@@ -39,9 +22,24 @@ class AdaUCB(Policy, name="ada-ucb"):
     8
     """
 
-    def __init__(self, *, variance: float | None = None) -> None:
-        self.variance = optional_positive("variance", variance)
+    variance: float | None = None
 
-    def _plan(self, problem: Problem) -> Plan:
-        p = Constants(self._variance(self.variance, problem), problem.horizon)
-        return Plan(Rule(index, learn=learn), p)
+    def __post_init__(self) -> None:
+        self.variance = optional_positive("variance", self.variance)
+
+    def prepare(self) -> None:
+        self._variance, self._horizon = known_variance(self, self.variance), self.problem.horizon
+
+    def start_run(self) -> None:
+        for arm in self.arms:
+            arm.root = 0.0
+
+    def learn(self, arm: ArmState, reward: float, pulls: float) -> None:
+        arm.root = math.sqrt(arm.pulls)
+
+    def index(self, arm: ArmState, t: float, rng: Generator) -> float:
+        spent = 0.0
+        for other in self.arms:
+            spent += arm.root * min(arm.root, other.root)
+        level = math.log(self._horizon / spent + math.e)
+        return arm.mean + math.sqrt(2 * self._variance * (level + math.log(level) / 2)) / arm.root

@@ -1,40 +1,18 @@
 """Batch UCB."""
 
 import math
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from numpy.random import Generator
 
-from agents.policies.base import Policy, optional_positive
-from agents.policies.rule import Plan, Rule, State, inverse_root, new_squares
-from bandit_gym import Problem
+from agents.policies.arm_state import ArmState, new_squares
+from agents.policies.base import optional_positive
+from agents.policies.index_policy import IndexPolicy
+from agents.policies.needs import known_variance
 from bandit_gym.core import checks as check
 
-SQUARES, DEGREES, DEVIATION = range(3)  # the columns of `extra` when the variance is estimated
 
-
-class Constants(NamedTuple):
-    scale: float  # a sqrt(D), or just a where D is estimated
-
-
-def index(p: Constants, s: State, arm: int, now: float, rng: Generator) -> float:
-    return float(s.mean[arm] + p.scale * (2 + rng.standard_exponential()) * s.width[arm])
-
-
-def estimated_index(p: Constants, s: State, arm: int, now: float, rng: Generator) -> float:
-    scale = p.scale * s.extra[0, DEVIATION]
-    return float(s.mean[arm] + scale * (2 + rng.standard_exponential()) * s.width[arm])
-
-
-def pool_variance(p: Constants, s: State, arm: int, reward: float, pulls: int) -> None:
-    inverse_root(p, s, arm, reward, pulls)
-    if s.steps[arm] > 1:
-        s.extra[0, SQUARES] += new_squares(s, arm, reward, pulls)
-        s.extra[0, DEGREES] += 1
-        s.extra[0, DEVIATION] = math.sqrt(s.extra[0, SQUARES] / s.extra[0, DEGREES])
-
-
-class BatchUCB(Policy, name="batch-ucb"):
+class BatchUCB(IndexPolicy, name="batch-ucb"):
     """Play the largest mean + a sqrt(D / n) (2 + E), with E a fresh exponential draw per arm.
 
     `variance` is D: the problem's by default. With `"estimate"`, each arm is played twice and
@@ -49,19 +27,35 @@ class BatchUCB(Policy, name="batch-ucb"):
     0.73
     """
 
-    def __init__(
-        self, *, a: float = 1 / 3, variance: float | Literal["estimate"] | None = None
-    ) -> None:
-        self.a = check.positive("a", a)
-        if isinstance(variance, str) and variance != "estimate":
-            raise ValueError(check.wrong("variance", variance, "a positive number or 'estimate'"))
-        self.variance = (
-            variance if variance == "estimate" else optional_positive("variance", variance)
-        )
+    a: float = 1 / 3
+    variance: float | Literal["estimate"] | None = None
 
-    def _plan(self, problem: Problem) -> Plan:
-        if isinstance(self.variance, str):
-            rule = Rule(estimated_index, learn=pool_variance)
-            return Plan(rule, Constants(self.a), rounds=2, extra=(1, 3))
-        scale = self.a * math.sqrt(self._variance(self.variance, problem))
-        return Plan(Rule(index, learn=inverse_root), Constants(scale))
+    def __post_init__(self) -> None:
+        self.a = check.positive("a", self.a)
+        if not isinstance(self.variance, str):
+            self.variance = optional_positive("variance", self.variance)
+        elif self.variance != "estimate":
+            raise ValueError(
+                check.wrong("variance", self.variance, "a positive number or 'estimate'")
+            )
+
+    def prepare(self) -> None:
+        self._pooled = isinstance(self.variance, str)
+        self.opening_rounds = 2 if self._pooled else 1
+        self._variance = 0.0 if self.variance == "estimate" else known_variance(self, self.variance)
+
+    def start_run(self) -> None:
+        self._scale = self.a * math.sqrt(self._variance)
+        self._pooled_squares = self._degrees = 0.0
+        for arm in self.arms:
+            arm.inverse_root = 0.0
+
+    def learn(self, arm: ArmState, reward: float, pulls: float) -> None:
+        arm.inverse_root = 1 / math.sqrt(arm.pulls)
+        if self._pooled and arm.steps > 1:
+            self._pooled_squares += new_squares(arm, reward, pulls)
+            self._degrees += 1
+            self._scale = self.a * math.sqrt(self._pooled_squares / self._degrees)
+
+    def index(self, arm: ArmState, t: float, rng: Generator) -> float:
+        return arm.mean + self._scale * (2 + rng.standard_exponential()) * arm.inverse_root

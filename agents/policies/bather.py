@@ -2,17 +2,14 @@
 
 import math
 
-from agents.policies.base import Policy
-from agents.policies.batch_ucb import Constants, index
-from agents.policies.rule import Plan, Rule, State
-from bandit_gym import Problem
+from numpy.random import Generator
+
+from agents.policies.arm_state import ArmState
+from agents.policies.index_policy import IndexPolicy
+from agents.policies.needs import require_family
 
 
-def learn(p: Constants, s: State, arm: int, reward: float, pulls: int) -> None:
-    s.width[arm] = (4 + math.sqrt(s.pulls[arm])) / (15 * s.pulls[arm])
-
-
-class Bather(Policy, name="bather"):
+class Bather(IndexPolicy, name="bather"):
     """For Bernoulli arms: play the largest mean + (4 + sqrt(n)) / (15 n) (2 + E).
 
     E is a fresh exponential draw per arm. Without the 4, this is `BatchUCB(a=2/15)`.
@@ -24,6 +21,15 @@ class Bather(Policy, name="bather"):
     10
     """
 
-    def _plan(self, problem: Problem) -> Plan:
-        self._require_family(problem, "bernoulli")
-        return Plan(Rule(index, learn=learn), Constants(1.0))
+    def prepare(self) -> None:
+        require_family(self, "bernoulli")
+
+    def start_run(self) -> None:
+        for arm in self.arms:
+            arm.radius = 0.0
+
+    def learn(self, arm: ArmState, reward: float, pulls: float) -> None:
+        arm.radius = (4 + math.sqrt(arm.pulls)) / (15 * arm.pulls)
+
+    def index(self, arm: ArmState, t: float, rng: Generator) -> float:
+        return arm.mean + (2 + rng.standard_exponential()) * arm.radius

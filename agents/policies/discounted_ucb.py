@@ -1,40 +1,18 @@
 """Discounted UCB."""
 
 import math
-from typing import NamedTuple
 
 from numpy.random import Generator
 
-from agents.policies.base import Policy, optional_positive
-from agents.policies.rule import Plan, Rule, State
-from agents.policies.sliding_window_ucb import PULLS, TOTAL, remembered_index
-from bandit_gym import Problem
+from agents.policies.arm_state import ArmState
+from agents.policies.base import optional_positive
+from agents.policies.index_policy import IndexPolicy
+from agents.policies.needs import known_variance
+from agents.policies.sliding_window_ucb import kept_index
 from bandit_gym.core import checks as check
 
-LEVEL = 2  # the row of `extra` whose first value is the radius of an arm with one pull
 
-
-class Constants(NamedTuple):
-    scale: float
-    discount: float
-
-
-def learn(p: Constants, s: State, arm: int, reward: float, pulls: int) -> None:
-    decay, remembered = p.discount if pulls == 1 else math.pow(p.discount, 1.0 * pulls), 1.0 * pulls
-    for each in range(len(s.mean)):
-        s.extra[PULLS, each] *= decay
-        s.extra[TOTAL, each] *= decay
-        remembered += s.extra[PULLS, each]
-    s.extra[PULLS, arm] += pulls
-    s.extra[TOTAL, arm] += reward
-    s.extra[LEVEL, 0] = p.scale * math.sqrt(math.log(remembered))
-
-
-def index(p: Constants, s: State, arm: int, now: float, rng: Generator) -> float:
-    return remembered_index(p, s, arm, s.extra[LEVEL, 0], rng)
-
-
-class DiscountedUCB(Policy, name="discounted-ucb"):
+class DiscountedUCB(IndexPolicy, name="discounted-ucb"):
     """Play the largest mean + 2 B sqrt(xi log(all n) / n), discounting counts and sums per pull.
 
     B is the rewards' range, taken as 2 sqrt(D). `discount` defaults to 1 - 1 / (4 sqrt(T)) for the
@@ -48,15 +26,34 @@ class DiscountedUCB(Policy, name="discounted-ucb"):
     24
     """
 
-    def __init__(
-        self, *, discount: float | None = None, xi: float = 0.6, variance: float | None = None
-    ) -> None:
-        self.discount = (
-            None if discount is None else check.number("discount", discount, above=0, high=1)
-        )
-        self.xi, self.variance = check.positive("xi", xi), optional_positive("variance", variance)
+    discount: float | None = None
+    xi: float = 0.6
+    variance: float | None = None
 
-    def _plan(self, problem: Problem) -> Plan:
-        discount = self.discount or 1 - 1 / (4 * math.sqrt(problem.horizon))
-        scale = 4 * math.sqrt(self.xi * self._variance(self.variance, problem))
-        return Plan(Rule(index, learn=learn), Constants(scale, discount), extra=(3, problem.n_arms))
+    def __post_init__(self) -> None:
+        if self.discount is not None:
+            self.discount = check.number("discount", self.discount, above=0, high=1)
+        self.xi = check.positive("xi", self.xi)
+        self.variance = optional_positive("variance", self.variance)
+
+    def prepare(self) -> None:
+        self._discount = self.discount or 1 - 1 / (4 * math.sqrt(self.problem.horizon))
+        self._scale = 4 * math.sqrt(self.xi * known_variance(self, self.variance))
+
+    def start_run(self) -> None:
+        self._radius_at_one_pull = 0.0
+        for arm in self.arms:
+            arm.kept_pulls = arm.kept_total = 0.0
+
+    def learn(self, arm: ArmState, reward: float, pulls: float) -> None:
+        decay, kept = self._discount if pulls == 1 else math.pow(self._discount, pulls), pulls
+        for each in self.arms:
+            each.kept_pulls *= decay
+            each.kept_total *= decay
+            kept += each.kept_pulls
+        arm.kept_pulls += pulls
+        arm.kept_total += reward
+        self._radius_at_one_pull = self._scale * math.sqrt(math.log(kept))
+
+    def index(self, arm: ArmState, t: float, rng: Generator) -> float:
+        return kept_index(arm, self._radius_at_one_pull)

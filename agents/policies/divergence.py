@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
-from agents.policies.base import Policy, optional_positive
-from agents.policies.rule import Plan, Rule
-from bandit_gym import Problem
+from agents.policies.base import optional_positive
+from agents.policies.index_policy import IndexPolicy
+from agents.policies.needs import known_variance, unsuitable
 
 GAUSSIAN, BERNOULLI, EXPONENTIAL, POISSON = range(4)
 KINDS = {
@@ -19,7 +19,7 @@ _SUPPORTS = {GAUSSIAN: (-math.inf, math.inf), BERNOULLI: (0, 1)}
 
 class Family(NamedTuple):
     kind: int
-    variance: float  # of Gaussian arms
+    gaussian_variance: float
 
 
 def log_term(x: float, y: float) -> float:
@@ -31,7 +31,7 @@ def log_term(x: float, y: float) -> float:
 
 def divergence(p: Family, mean: float, other: float) -> float:
     if p.kind == GAUSSIAN:
-        return (mean - other) * (mean - other) / (2 * p.variance)
+        return (mean - other) * (mean - other) / (2 * p.gaussian_variance)
     if p.kind == BERNOULLI:
         return log_term(mean, other) + log_term(1 - mean, 1 - other)
     if p.kind == POISSON:
@@ -41,22 +41,22 @@ def divergence(p: Family, mean: float, other: float) -> float:
     return mean / other - 1 - math.log(mean / other)
 
 
-class FamilyPolicy(Policy):
+class FamilyPolicy(IndexPolicy):
     """A policy for the four families above. Given `variance`, it treats any arms as Gaussian."""
 
-    _rule: Rule
-    _extra = (0, 0)
+    variance: float | None = None
 
-    def __init__(self, *, variance: float | None = None) -> None:
-        self.variance = optional_positive("variance", variance)
+    def __post_init__(self) -> None:
+        self.variance = optional_positive("variance", self.variance)
 
-    def _plan(self, problem: Problem) -> Plan:
-        if self.variance is None and problem.family not in KINDS:
-            raise self._unsuitable(
-                f"it knows {', '.join(KINDS)} arms; give variance= to treat these as Gaussian"
+    def prepare(self) -> None:
+        family = self.problem.family if self.variance is None else "gaussian"
+        if family not in KINDS:
+            raise unsuitable(
+                self, f"it knows {', '.join(KINDS)} arms; give variance= to treat these as Gaussian"
             )
-        kind = KINDS[str(problem.family)] if self.variance is None else GAUSSIAN
-        family = Family(kind, self._variance(self.variance, problem) if kind == GAUSSIAN else 1.0)
-        return Plan(
-            self._rule, family, extra=self._extra, support=_SUPPORTS.get(kind, (0, math.inf))
+        kind = KINDS[family]
+        self._family = Family(
+            kind, known_variance(self, self.variance) if kind == GAUSSIAN else 1.0
         )
+        self.reward_range = _SUPPORTS.get(kind, (0, math.inf))

@@ -1,30 +1,15 @@
 """Explore-then-commit."""
 
 import math
-from typing import NamedTuple
 
 from numpy.random import Generator
 
-from agents.policies.base import Policy
-from agents.policies.rule import Plan, Rule, State, largest, least
-from bandit_gym import Problem
+from agents.policies.arm_state import ArmState
+from agents.policies.index_policy import IndexPolicy
 from bandit_gym.core import checks as check
 
 
-class Constants(NamedTuple):
-    pulls: int
-
-
-def choose(p: Constants, s: State, now: float, rng: Generator) -> int:
-    if not s.extra[0, 0]:  # the committed arm, counted from 1
-        due = least(s.pulls)
-        if s.pulls[due] < p.pulls:
-            return due
-        s.extra[0, 0] = 1 + largest(p, s, now, rng)
-    return int(s.extra[0, 0]) - 1
-
-
-class ExploreThenCommit(Policy, name="explore-then-commit"):
+class ExploreThenCommit(IndexPolicy, name="explore-then-commit"):
     """Play the arms in turn until each has `pulls` pulls, and then the best of them for good.
 
     `pulls` defaults to (horizon / arms)^(2/3), the order that is best in the worst case.
@@ -36,11 +21,31 @@ class ExploreThenCommit(Policy, name="explore-then-commit"):
     16
     """
 
-    def __init__(self, *, pulls: int | None = None) -> None:
-        self.pulls = (
-            None if pulls is None else check.integer("pulls", pulls, low=1, high=check.MAX_HORIZON)
-        )
+    pulls: int | None = None
 
-    def _plan(self, problem: Problem) -> Plan:
-        pulls = self.pulls or math.ceil((problem.horizon / problem.n_arms) ** (2 / 3))
-        return Plan(Rule(choose=choose), Constants(pulls), rounds=0, extra=(1, 1))
+    opening_rounds = 0
+
+    def __post_init__(self) -> None:
+        if self.pulls is not None:
+            self.pulls = check.integer("pulls", self.pulls, low=1, high=check.MAX_HORIZON)
+
+    def prepare(self) -> None:
+        share = self.problem.horizon / self.problem.n_arms
+        self._pulls_each = self.pulls or math.ceil(share ** (2 / 3))
+
+    def start_run(self) -> None:
+        self._committed_arm = -1.0
+
+    def index(self, arm: ArmState, t: float, rng: Generator) -> float:
+        return arm.mean
+
+    def choose(self, t: float, rng: Generator) -> int:
+        if self._committed_arm < 0:
+            due = 0
+            for arm in self.arms:
+                if arm.pulls < self.arms[due].pulls:
+                    due = arm.number
+            if self.arms[due].pulls < self._pulls_each:
+                return due
+            self._committed_arm = self.largest_index(rng)
+        return int(self._committed_arm)

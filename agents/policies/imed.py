@@ -4,16 +4,8 @@ import math
 
 from numpy.random import Generator
 
-from agents.policies.divergence import Family, FamilyPolicy, divergence
-from agents.policies.rule import Rule, State, highest
-
-
-def learn(p: Family, s: State, arm: int, reward: float, pulls: int) -> None:
-    s.width[arm], s.extra[0, 0] = math.log(s.pulls[arm]), highest(s.mean)
-
-
-def index(p: Family, s: State, arm: int, now: float, rng: Generator) -> float:
-    return -float(s.pulls[arm] * divergence(p, s.mean[arm], s.extra[0, 0]) + s.width[arm])
+from agents.policies.arm_state import ArmState
+from agents.policies.divergence import FamilyPolicy, divergence
 
 
 class IMED(FamilyPolicy, name="imed"):
@@ -29,4 +21,16 @@ class IMED(FamilyPolicy, name="imed"):
     9
     """
 
-    _rule, _extra = Rule(index, learn=learn), (1, 1)
+    def start_run(self) -> None:
+        self._best_mean = 0.0
+        for arm in self.arms:
+            arm.log_pulls = 0.0
+
+    def learn(self, arm: ArmState, reward: float, pulls: float) -> None:
+        best = arm.mean
+        for each in self.arms:
+            best = max(best, each.mean)
+        arm.log_pulls, self._best_mean = math.log(arm.pulls), best
+
+    def index(self, arm: ArmState, t: float, rng: Generator) -> float:
+        return -(arm.pulls * divergence(self._family, arm.mean, self._best_mean) + arm.log_pulls)

@@ -4,6 +4,7 @@ import math
 
 from numpy.random import Generator
 
+from agents.policies.arm_state import ArmState
 from agents.policies.divergence import (
     BERNOULLI,
     EXPONENTIAL,
@@ -12,13 +13,12 @@ from agents.policies.divergence import (
     FamilyPolicy,
     divergence,
 )
-from agents.policies.rule import Rule, State, log_time
 
 
 def upper_mean(p: Family, mean: float, level: float) -> float:
     """Return the largest q with KL(mean, q) <= level, by Newton's method from a bound above it."""
     if p.kind == GAUSSIAN or level <= 0:
-        return mean + math.sqrt(2 * p.variance * level)
+        return mean + math.sqrt(2 * p.gaussian_variance * level)
     if p.kind == EXPONENTIAL:
         return mean * math.exp(log_ratio(level))
     q = mean + level + math.sqrt(level * (level + 2 * mean))
@@ -48,10 +48,6 @@ def log_ratio(level: float) -> float:
     return u
 
 
-def index(p: Family, s: State, arm: int, now: float, rng: Generator) -> float:
-    return upper_mean(p, s.mean[arm], now / s.pulls[arm])
-
-
 class KLUCB(FamilyPolicy, name="kl-ucb"):
     """Play the largest q with n KL(mean, q) <= log t.
 
@@ -65,4 +61,8 @@ class KLUCB(FamilyPolicy, name="kl-ucb"):
     8
     """
 
-    _rule = Rule(index, log_time)
+    def time_term_at(self, t: float) -> float:
+        return math.log(t)
+
+    def index(self, arm: ArmState, t: float, rng: Generator) -> float:
+        return upper_mean(self._family, arm.mean, self.time_term / arm.pulls)

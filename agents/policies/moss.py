@@ -1,30 +1,16 @@
 """MOSS."""
 
 import math
-from typing import NamedTuple
 
 from numpy.random import Generator
 
-from agents.policies.base import Policy, optional_positive
-from agents.policies.rule import Plan, Rule, State
-from bandit_gym import Problem
+from agents.policies.arm_state import ArmState
+from agents.policies.base import optional_positive
+from agents.policies.index_policy import IndexPolicy
+from agents.policies.needs import known_variance
 
 
-class Constants(NamedTuple):
-    variance: float
-    fair_share: float
-
-
-def learn(p: Constants, s: State, arm: int, reward: float, pulls: int) -> None:
-    n = s.pulls[arm]
-    s.width[arm] = math.sqrt(4 * p.variance * max(math.log(p.fair_share / n), 0.0) / n)
-
-
-def index(p: Constants, s: State, arm: int, now: float, rng: Generator) -> float:
-    return float(s.mean[arm] + s.width[arm])
-
-
-class MOSS(Policy, name="moss"):
+class MOSS(IndexPolicy, name="moss"):
     """Play the largest mean + sqrt(4 D max(log(horizon / (arms n)), 0) / n).
 
     Source: Audibert and Bubeck, "Minimax Policies for Adversarial and Stochastic Bandits" (2009),
@@ -35,9 +21,22 @@ class MOSS(Policy, name="moss"):
     11
     """
 
-    def __init__(self, *, variance: float | None = None) -> None:
-        self.variance = optional_positive("variance", variance)
+    variance: float | None = None
 
-    def _plan(self, problem: Problem) -> Plan:
-        p = Constants(self._variance(self.variance, problem), problem.horizon / problem.n_arms)
-        return Plan(Rule(index, learn=learn), p)
+    def __post_init__(self) -> None:
+        self.variance = optional_positive("variance", self.variance)
+
+    def prepare(self) -> None:
+        self._variance = known_variance(self, self.variance)
+        self._fair_share = self.problem.horizon / self.problem.n_arms
+
+    def start_run(self) -> None:
+        for arm in self.arms:
+            arm.radius = 0.0
+
+    def learn(self, arm: ArmState, reward: float, pulls: float) -> None:
+        level = max(math.log(self._fair_share / arm.pulls), 0.0)
+        arm.radius = math.sqrt(4 * self._variance * level / arm.pulls)
+
+    def index(self, arm: ArmState, t: float, rng: Generator) -> float:
+        return arm.mean + arm.radius

@@ -1,11 +1,12 @@
 """Uniformly random play."""
 
-from agents.policies.base import Policy
-from agents.policies.rule import Plan, Rule, any_arm
-from bandit_gym import Problem
+from numpy.random import Generator
+
+from agents.policies.arm_state import ArmState, one_of
+from agents.policies.index_policy import IndexPolicy
 
 
-class Random(Policy, name="random"):
+class Random(IndexPolicy, name="random"):
     """Play every arm with the same chance.
 
     >>> from agents import evaluate
@@ -13,5 +14,10 @@ class Random(Policy, name="random"):
     33
     """
 
-    def _plan(self, problem: Problem) -> Plan:
-        return Plan(Rule(choose=any_arm), rounds=0)
+    opening_rounds = 0
+
+    def index(self, arm: ArmState, t: float, rng: Generator) -> float:
+        return arm.mean
+
+    def choose(self, t: float, rng: Generator) -> int:
+        return one_of(len(self.arms), rng)

@@ -1,57 +1,18 @@
 """Robust UCB, with the median of means."""
 
 import math
-from typing import NamedTuple
 
+import numpy as np
 from numpy.random import Generator
 
-from agents.policies.base import Policy, optional_positive
-from agents.policies.rule import Plan, Rule, State
-from bandit_gym import Problem
+from agents.policies.arm_state import ArmState
+from agents.policies.base import optional_positive
+from agents.policies.index_policy import IndexPolicy
+from agents.policies.needs import require_steps, unsuitable
 from bandit_gym.core import checks as check
 
-# Each arm's row of `extra` holds the blocks behind its estimate, and then running sums of its step
-# means, from 0. One more row is for sorting.
-BLOCKS, LENGTH, SUMS = range(3)
 
-
-class Constants(NamedTuple):
-    scale: float
-    power: float
-
-
-def clock(p: Constants, t: float) -> float:
-    return 1 + 16 * math.log(t)  # 8 log(e^(1/8) / delta), with delta = t^-2
-
-
-def learn(p: Constants, s: State, arm: int, reward: float, pulls: int) -> None:
-    at = SUMS + int(s.steps[arm])
-    if at < s.extra.shape[1]:
-        s.extra[arm, at] = s.extra[arm, at - 1] + reward / pulls
-
-
-def median_of_means(s: State, arm: int, blocks: int, length: int) -> float:
-    sums, ordered = s.extra[arm], s.extra[len(s.mean)]
-    for block in range(blocks):
-        mean = (sums[SUMS + (block + 1) * length] - sums[SUMS + block * length]) / length
-        at = block
-        while at and ordered[at - 1] > mean:
-            ordered[at] = ordered[at - 1]
-            at -= 1
-        ordered[at] = mean
-    return float(ordered[(blocks - 1) // 2] + ordered[blocks // 2]) / 2
-
-
-def index(p: Constants, s: State, arm: int, now: float, rng: Generator) -> float:
-    steps = min(int(s.steps[arm]), s.extra.shape[1] - SUMS - 1)
-    blocks = max(min(int(now), steps // 2), 1)
-    if blocks != s.extra[arm, BLOCKS] or steps // blocks != s.extra[arm, LENGTH]:
-        s.extra[arm, BLOCKS], s.extra[arm, LENGTH] = blocks, steps // blocks
-        s.width[arm] = median_of_means(s, arm, blocks, steps // blocks)
-    return float(s.width[arm] + p.scale * math.pow(2 * now / s.pulls[arm], p.power))
-
-
-class RobustUCB(Policy, name="robust-ucb"):
+class RobustUCB(IndexPolicy, name="robust-ucb"):
     """Play the largest median of means + c (12 v)^(1/p) (16 log(e^(1/8) t^2) / n)^(1 - 1/p).
 
     `moment` is p, over 1 and up to 2. `bound` is v >= E|X - mean|^p, and follows from the variance
@@ -65,15 +26,55 @@ class RobustUCB(Policy, name="robust-ucb"):
     7
     """
 
-    def __init__(self, *, moment: float = 2.0, bound: float | None = None, c: float = 1.0) -> None:
-        self.moment = check.number("moment", moment, above=1, high=2)
-        self.bound, self.c = optional_positive("bound", bound), check.number("c", c, low=0)
+    moment: float = 2.0
+    bound: float | None = None
+    c: float = 1.0
 
-    def _plan(self, problem: Problem) -> Plan:
-        if not self.bound and not problem.variance:
-            raise self._unsuitable("it has no variance; give a finite moment= and its bound=")
-        self._require_steps(problem, 10**8 // (problem.n_arms + 1))
-        bound = self.bound or (problem.variance or 0) ** (self.moment / 2)
-        p = Constants(self.c * (12 * bound) ** (1 / self.moment), 1 - 1 / self.moment)
-        shape = (problem.n_arms + 1, SUMS + 1 + len(problem.batch_sizes))
-        return Plan(Rule(index, clock, learn), p, extra=shape)
+    def __post_init__(self) -> None:
+        self.moment = check.number("moment", self.moment, above=1, high=2)
+        self.bound, self.c = (
+            optional_positive("bound", self.bound),
+            check.number("c", self.c, low=0),
+        )
+
+    def prepare(self) -> None:
+        if not self.bound and not self.problem.variance:
+            raise unsuitable(self, "it has no variance; give a finite moment= and its bound=")
+        require_steps(self, 10**8 // (self.problem.n_arms + 1))
+        bound = self.bound or (self.problem.variance or 0) ** (self.moment / 2)
+        self._scale, self._power = self.c * (12 * bound) ** (1 / self.moment), 1 - 1 / self.moment
+        self._steps = len(self.problem.batch_sizes)
+
+    def start_run(self) -> None:
+        self._running_sums = np.zeros((len(self.arms), 1 + self._steps))  # of each arm's step means
+        self._sorted_means = np.zeros(self._steps)
+        for arm in self.arms:
+            arm.blocks = arm.block_length = arm.median = 0.0
+
+    def learn(self, arm: ArmState, reward: float, pulls: float) -> None:
+        sums, at = self._running_sums[arm.number], int(arm.steps)
+        if at <= self._steps:
+            sums[at] = sums[at - 1] + reward / pulls
+
+    def time_term_at(self, t: float) -> float:
+        return 1 + 16 * math.log(t)  # 8 log(e^(1/8) / delta), with delta = t^-2
+
+    def index(self, arm: ArmState, t: float, rng: Generator) -> float:
+        steps = min(int(arm.steps), self._steps)
+        blocks = max(min(int(self.time_term), steps // 2), 1)
+        if blocks != arm.blocks or steps // blocks != arm.block_length:
+            arm.blocks, arm.block_length = blocks, steps // blocks
+            arm.median = self._median_of_means(arm, blocks, steps // blocks)
+        radius: float = self._scale * math.pow(2 * self.time_term / arm.pulls, self._power)
+        return arm.median + radius
+
+    def _median_of_means(self, arm: ArmState, blocks: int, length: int) -> float:
+        sums, ordered = self._running_sums[arm.number], self._sorted_means
+        for block in range(blocks):
+            mean = (sums[(block + 1) * length] - sums[block * length]) / length
+            at = block
+            while at and ordered[at - 1] > mean:
+                ordered[at] = ordered[at - 1]
+                at -= 1
+            ordered[at] = mean
+        return float(ordered[(blocks - 1) // 2] + ordered[blocks // 2]) / 2

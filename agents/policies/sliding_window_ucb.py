@@ -1,54 +1,24 @@
 """Sliding-window UCB."""
 
 import math
-from typing import NamedTuple
 
+import numpy as np
 from numpy.random import Generator
 
-from agents.policies.base import Policy, optional_positive
-from agents.policies.rule import Plan, Rule, State
-from bandit_gym import Problem
+from agents.policies.arm_state import ArmState
+from agents.policies.base import optional_positive
+from agents.policies.index_policy import IndexPolicy
+from agents.policies.needs import known_variance
 from bandit_gym.core import checks as check
 
-# The rows of `extra`: two per arm, a ring of the window's steps, and the ring's three counters.
-PULLS, TOTAL, RING_ARM, RING_REWARD, RING_PULLS, RING = range(6)
-OLDEST, NEXT, HELD = range(3)
 
-
-class Constants(NamedTuple):
-    scale: float
-    window: int
-
-
-def clock(p: Constants, t: float) -> float:
-    return p.scale * math.sqrt(math.log(min(t, 1.0 * p.window)))
-
-
-def learn(p: Constants, s: State, arm: int, reward: float, pulls: int) -> None:
-    x, ring, size = s.extra, s.extra[RING], s.extra.shape[1]
-    at = int(ring[NEXT]) % size
-    x[RING_ARM, at], x[RING_REWARD, at], x[RING_PULLS, at] = arm, reward, pulls
-    x[PULLS, arm] += pulls
-    x[TOTAL, arm] += reward
-    ring[NEXT] += 1
-    ring[HELD] += pulls
-    at = int(ring[OLDEST]) % size
-    while ring[HELD] - x[RING_PULLS, at] >= p.window or ring[NEXT] - ring[OLDEST] == size:
-        old = int(x[RING_ARM, at])
-        x[PULLS, old] -= x[RING_PULLS, at]
-        x[TOTAL, old] = x[TOTAL, old] - x[RING_REWARD, at] if x[PULLS, old] else 0.0
-        ring[HELD] -= x[RING_PULLS, at]
-        ring[OLDEST] += 1
-        at = int(ring[OLDEST]) % size
-
-
-def remembered_index(p: object, s: State, arm: int, now: float, rng: Generator) -> float:
+def kept_index(arm: ArmState, radius_at_one_pull: float) -> float:
     """Return the mean of what is remembered plus its radius; inf for a forgotten arm."""
-    n = s.extra[PULLS, arm]
-    return float(s.extra[TOTAL, arm] / n + now / math.sqrt(n)) if n > 1e-200 else math.inf
+    n = arm.kept_pulls
+    return arm.kept_total / n + radius_at_one_pull / math.sqrt(n) if n > 1e-200 else math.inf
 
 
-class SlidingWindowUCB(Policy, name="sliding-window-ucb"):
+class SlidingWindowUCB(IndexPolicy, name="sliding-window-ucb"):
     """Play the largest mean + B sqrt(xi log min(t, window) / n), over the last `window` pulls.
 
     B is the rewards' range, taken as 2 sqrt(D). `window` defaults to 4 sqrt(T log T) for the
@@ -62,21 +32,55 @@ class SlidingWindowUCB(Policy, name="sliding-window-ucb"):
     13
     """
 
-    def __init__(
-        self, *, window: int | None = None, xi: float = 0.6, variance: float | None = None
-    ) -> None:
-        self.window = (
-            None
-            if window is None
-            else check.integer("window", window, low=1, high=check.MAX_HORIZON)
-        )
-        self.xi, self.variance = check.positive("xi", xi), optional_positive("variance", variance)
+    window: int | None = None
+    xi: float = 0.6
+    variance: float | None = None
 
-    def _plan(self, problem: Problem) -> Plan:
-        horizon, sizes = problem.horizon, problem.batch_sizes
-        window = self.window or max(1, round(4 * math.sqrt(horizon * math.log(horizon))))
-        scale = 2 * math.sqrt(self.xi * self._variance(self.variance, problem))
-        columns = max(problem.n_arms, min(len(sizes), window // min(sizes)) + 3)
-        return Plan(
-            Rule(remembered_index, clock, learn), Constants(scale, window), extra=(6, columns)
+    def __post_init__(self) -> None:
+        if self.window is not None:
+            self.window = check.integer("window", self.window, low=1, high=check.MAX_HORIZON)
+        self.xi = check.positive("xi", self.xi)
+        self.variance = optional_positive("variance", self.variance)
+
+    def prepare(self) -> None:
+        horizon, sizes = self.problem.horizon, self.problem.batch_sizes
+        self._window = self.window or max(1, round(4 * math.sqrt(horizon * math.log(horizon))))
+        self._scale = 2 * math.sqrt(self.xi * known_variance(self, self.variance))
+        self._slots = max(self.problem.n_arms, min(len(sizes), self._window // min(sizes)) + 3)
+
+    def start_run(self) -> None:
+        # The window is a ring of steps, from the oldest up to the next.
+        self._ring_arms = np.zeros(self._slots, dtype=np.int64)
+        self._ring_rewards, self._ring_pulls = np.zeros((2, self._slots))
+        self._oldest = self._next = self._pulls_in_ring = 0.0
+        for arm in self.arms:
+            arm.kept_pulls = arm.kept_total = 0.0
+
+    def learn(self, arm: ArmState, reward: float, pulls: float) -> None:
+        at = int(self._next) % self._slots
+        self._ring_arms[at], self._ring_rewards[at], self._ring_pulls[at] = (
+            arm.number,
+            reward,
+            pulls,
         )
+        arm.kept_pulls += pulls
+        arm.kept_total += reward
+        self._next += 1
+        self._pulls_in_ring += pulls
+        at = int(self._oldest) % self._slots
+        while (
+            self._pulls_in_ring - self._ring_pulls[at] >= self._window
+            or self._next - self._oldest == self._slots
+        ):
+            old = self.arms[self._ring_arms[at]]
+            old.kept_pulls -= self._ring_pulls[at]
+            old.kept_total = old.kept_total - self._ring_rewards[at] if old.kept_pulls else 0.0
+            self._pulls_in_ring -= self._ring_pulls[at]
+            self._oldest += 1
+            at = int(self._oldest) % self._slots
+
+    def time_term_at(self, t: float) -> float:
+        return self._scale * math.sqrt(math.log(min(t, 1.0 * self._window)))
+
+    def index(self, arm: ArmState, t: float, rng: Generator) -> float:
+        return kept_index(arm, self.time_term)

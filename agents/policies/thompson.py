@@ -1,12 +1,15 @@
 """Thompson sampling."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from numpy.random import Generator
 
-from agents.policies.base import Policy, optional_positive
-from agents.policies.rule import Plan, Rule, State
+from agents.policies.arm_state import ArmState
+from agents.policies.base import optional_positive
+from agents.policies.index_policy import IndexPolicy
+from agents.policies.needs import known_variance
 from bandit_gym import Problem
 
 
@@ -24,30 +27,30 @@ def normal_model(problem: Problem, variance: float) -> Normal:
     return Normal(math.sqrt(variance), problem.prior["mean"], variance / problem.prior["std"] ** 2)
 
 
-def posterior(p: Normal, s: State, arm: int) -> tuple[float, float]:
+def posterior(p: Normal, arm: ArmState) -> tuple[float, float]:
     """Return the mean and the standard deviation of an arm's posterior."""
-    weight = 1 / (p.prior_pulls + s.pulls[arm])
-    return (p.prior_pulls * p.prior_mean + s.total[arm]) * weight, p.deviation * math.sqrt(weight)
+    weight = 1 / (p.prior_pulls + arm.pulls)
+    return (p.prior_pulls * p.prior_mean + arm.total) * weight, p.deviation * math.sqrt(weight)
 
 
-def normal_draw(p: Normal, s: State, arm: int, now: float, rng: Generator) -> float:
-    mean, deviation = posterior(p, s, arm)
+def normal_draw(p: Normal, arm: ArmState, rng: Generator) -> float:
+    mean, deviation = posterior(p, arm)
     return mean + deviation * rng.standard_normal()
 
 
-def beta_draw(p: object, s: State, arm: int, now: float, rng: Generator) -> float:
-    return float(rng.beta(1 + s.total[arm], 1 + s.pulls[arm] - s.total[arm]))
+def beta_draw(p: object, arm: ArmState, rng: Generator) -> float:
+    return float(rng.beta(1 + arm.total, 1 + arm.pulls - arm.total))
 
 
-def exponential_draw(p: object, s: State, arm: int, now: float, rng: Generator) -> float:
-    return float(s.total[arm] / rng.standard_gamma(s.pulls[arm]))
+def exponential_draw(p: object, arm: ArmState, rng: Generator) -> float:
+    return float(arm.total / rng.standard_gamma(arm.pulls))
 
 
-def poisson_draw(p: object, s: State, arm: int, now: float, rng: Generator) -> float:
-    return float(rng.standard_gamma(0.5 + s.total[arm]) / s.pulls[arm])
+def poisson_draw(p: object, arm: ArmState, rng: Generator) -> float:
+    return float(rng.standard_gamma(0.5 + arm.total) / arm.pulls)
 
 
-class Thompson(Policy, name="thompson"):
+class Thompson(IndexPolicy, name="thompson"):
     """Draw each arm's mean from its posterior, and play the largest.
 
     The prior is Beta(1, 1) for Bernoulli arms, and Jeffreys' for exponential and Poisson arms.
@@ -61,16 +64,26 @@ class Thompson(Policy, name="thompson"):
     8
     """
 
-    def __init__(self, *, variance: float | None = None) -> None:
-        self.variance = optional_positive("variance", variance)
+    variance: float | None = None
 
-    def _plan(self, problem: Problem) -> Plan:
-        match problem.family if self.variance is None else None:
-            case "bernoulli":
-                return Plan(Rule(beta_draw), rounds=0, support=(0, 1))
-            case "exponential":
-                return Plan(Rule(exponential_draw), support=(0, math.inf))
-            case "poisson":
-                return Plan(Rule(poisson_draw), support=(0, math.inf))
-        model = normal_model(problem, self._variance(self.variance, problem))
-        return Plan(Rule(normal_draw), model, rounds=0 if model.prior_pulls else 1)
+    def __post_init__(self) -> None:
+        self.variance = optional_positive("variance", self.variance)
+
+    def prepare(self) -> None:
+        family = self.problem.family if self.variance is None else None
+        self._model: Any = None
+        self._draw: Callable[[Any, ArmState, Generator], float]
+        self.opening_rounds, self.reward_range = 1, (0, math.inf)
+        if family == "bernoulli":
+            self._draw, self.opening_rounds, self.reward_range = beta_draw, 0, (0, 1)
+        elif family == "exponential":
+            self._draw = exponential_draw
+        elif family == "poisson":
+            self._draw = poisson_draw
+        else:
+            self._model = normal_model(self.problem, known_variance(self, self.variance))
+            self._draw, self.reward_range = normal_draw, (-math.inf, math.inf)
+            self.opening_rounds = 0 if self._model.prior_pulls else 1
+
+    def index(self, arm: ArmState, t: float, rng: Generator) -> float:
+        return self._draw(self._model, arm, rng)

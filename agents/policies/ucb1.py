@@ -1,23 +1,15 @@
 """UCB1."""
 
 import math
-from typing import NamedTuple
 
-from agents.policies.base import Policy
-from agents.policies.rule import Plan, Rule, inverse_root, mean_plus_width
-from bandit_gym import Problem
+from numpy.random import Generator
+
+from agents.policies.arm_state import ArmState
+from agents.policies.index_policy import IndexPolicy
 from bandit_gym.core import checks as check
 
 
-class Constants(NamedTuple):
-    c: float
-
-
-def clock(p: Constants, t: float) -> float:
-    return p.c * math.sqrt(math.log(t))
-
-
-class UCB1(Policy, name="ucb1"):
+class UCB1(IndexPolicy, name="ucb1"):
     """Play the largest mean + c sqrt(log t / n), never rescaled to the rewards.
 
     Source: Auer, Cesa-Bianchi and Fischer (2002), as (1) in Liu and Zhao.
@@ -27,8 +19,23 @@ class UCB1(Policy, name="ucb1"):
     150.0
     """
 
-    def __init__(self, *, c: float = math.sqrt(2)) -> None:
-        self.c = check.number("c", c, low=0)
+    c: float = math.sqrt(2)
 
-    def _plan(self, problem: Problem) -> Plan:
-        return Plan(Rule(mean_plus_width, clock, inverse_root), Constants(self.c))
+    def __post_init__(self) -> None:
+        self.c = check.number("c", self.c, low=0)
+
+    # An `index` of arm.mean + self.c * math.sqrt(math.log(t) / arm.pulls) would do. It is split
+    # for speed: the part in t is tabulated, and the part in n changes for the played arm alone.
+
+    def start_run(self) -> None:
+        for arm in self.arms:
+            arm.inverse_root = 0.0
+
+    def learn(self, arm: ArmState, reward: float, pulls: float) -> None:
+        arm.inverse_root = 1 / math.sqrt(arm.pulls)
+
+    def time_term_at(self, t: float) -> float:
+        return self.c * math.sqrt(math.log(t))
+
+    def index(self, arm: ArmState, t: float, rng: Generator) -> float:
+        return arm.mean + self.time_term * arm.inverse_root

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
-from agents.policies.base import Policy, optional_positive
-from agents.policies.rule import Plan, Rule, State, inverse_root
+from agents.policies.arm_state import ArmState
+from agents.policies.base import optional_positive
+from agents.policies.index_policy import IndexPolicy
+from agents.policies.needs import unsuitable
 from bandit_gym import Problem, arms
 from bandit_gym.bounds import ROUNDING
 from bandit_gym.core import checks as check
@@ -17,17 +19,6 @@ class Constants(NamedTuple):
     u0: float
     a1: float
     a2: float
-
-
-def clock(p: Constants, t: float) -> float:
-    return math.sqrt(p.a1 * math.log(t))
-
-
-def index(p: Constants, s: State, arm: int, now: float, rng: Generator) -> float:
-    """Index (8) while its radius is under zeta u0, and otherwise (9): a2 log t / n."""
-    radius = now * s.width[arm]
-    linear = p.a2 / p.a1 * radius * radius
-    return float(s.mean[arm] + (radius if radius < p.zeta * p.u0 else linear))
 
 
 def zeta_at(problem: Problem, u0: float) -> float | None:
@@ -75,7 +66,7 @@ def shortfall(problem: Problem, p: Constants) -> str | None:
     return f"{' and '.join(short)}, so the regret bound (10) no longer holds" if short else None
 
 
-class UCB1LT(Policy, name="ucb1-lt"):
+class UCB1LT(IndexPolicy, name="ucb1-lt"):
     """UCB1 for light tails: mean + sqrt(a1 log t / n), or mean + a2 log t / n while n is small.
 
     `zeta` and `u0` default to the problem's. Given `u0` alone, zeta is recomputed where the family
@@ -92,29 +83,47 @@ class UCB1LT(Policy, name="ucb1-lt"):
     480.0
     """
 
-    def __init__(
-        self,
-        *,
-        zeta: float | None = None,
-        u0: float | None = None,
-        a1: float | None = None,
-        a2: float | None = None,
-    ) -> None:
-        self.zeta = optional_positive("zeta", zeta)
-        self.u0 = None if u0 is None else check.number("u0", u0, above=0, infinite=True)
-        self.a1 = optional_positive("a1", a1)
-        self.a2 = None if a2 is None else check.number("a2", a2, low=0)
+    zeta: float | None = None
+    u0: float | None = None
+    a1: float | None = None
+    a2: float | None = None
 
-    def _plan(self, problem: Problem) -> Plan:
-        u0 = self.u0 or problem.u0
-        if u0 is None:
-            raise self._unsuitable(
-                "its arms have no known tail constants, and have none at all if their tails are "
-                "heavy; give zeta= and u0= to play anyway"
-            )
-        zeta = self.zeta or (problem.zeta if u0 == problem.u0 else zeta_at(problem, u0))
-        if not zeta:
-            raise self._unsuitable(f"its family and variance don't fix zeta at u0={u0}; give zeta=")
-        a1 = self.a1 or 8 * zeta
-        p = Constants(zeta, u0, a1, a1 / (zeta * u0) if self.a2 is None else self.a2)
-        return Plan(Rule(index, clock, inverse_root), p, warning=shortfall(problem, p))
+    def __post_init__(self) -> None:
+        self.zeta, self.a1 = optional_positive("zeta", self.zeta), optional_positive("a1", self.a1)
+        self.u0 = None if self.u0 is None else check.number("u0", self.u0, above=0, infinite=True)
+        self.a2 = None if self.a2 is None else check.number("a2", self.a2, low=0)
+
+    def prepare(self) -> None:
+        p = constants_for(self, self.problem)
+        self._a1, self._ratio, self._threshold = p.a1, p.a2 / p.a1, p.zeta * p.u0
+        self._caveat = shortfall(self.problem, p)
+
+    def start_run(self) -> None:
+        for arm in self.arms:
+            arm.inverse_root = 0.0
+
+    def learn(self, arm: ArmState, reward: float, pulls: float) -> None:
+        arm.inverse_root = 1 / math.sqrt(arm.pulls)
+
+    def time_term_at(self, t: float) -> float:
+        return math.sqrt(self._a1 * math.log(t))
+
+    def index(self, arm: ArmState, t: float, rng: Generator) -> float:
+        """Index (8) while its radius is under zeta u0, and otherwise (9): a2 log t / n."""
+        radius = self.time_term * arm.inverse_root
+        return arm.mean + (radius if radius < self._threshold else self._ratio * radius * radius)
+
+
+def constants_for(policy: UCB1LT, problem: Problem) -> Constants:
+    u0 = policy.u0 or problem.u0
+    if u0 is None:
+        raise unsuitable(
+            policy,
+            "its arms have no known tail constants, and have none at all if their tails are "
+            "heavy; give zeta= and u0= to play anyway",
+        )
+    zeta = policy.zeta or (problem.zeta if u0 == problem.u0 else zeta_at(problem, u0))
+    if not zeta:
+        raise unsuitable(policy, f"its family and variance don't fix zeta at u0={u0}; give zeta=")
+    a1 = policy.a1 or 8 * zeta
+    return Constants(zeta, u0, a1, a1 / (zeta * u0) if policy.a2 is None else policy.a2)

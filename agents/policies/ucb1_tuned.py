@@ -1,32 +1,16 @@
 """UCB1-Tuned."""
 
 import math
-from typing import NamedTuple
 
 from numpy.random import Generator
 
-from agents.policies.base import Policy, optional_positive
-from agents.policies.rule import Plan, Rule, State, log_time, new_squares
-from bandit_gym import Problem
+from agents.policies.arm_state import ArmState, new_squares
+from agents.policies.base import optional_positive
+from agents.policies.index_policy import IndexPolicy
+from agents.policies.needs import known_variance
 
 
-class Constants(NamedTuple):
-    variance: float
-    coins: bool  # then the mean gives the sample variance exactly, even in batches
-
-
-def learn(p: Constants, s: State, arm: int, reward: float, pulls: int) -> None:
-    s.extra[0, arm] += new_squares(s, arm, reward, pulls)
-    s.width[arm] = s.mean[arm] * (1 - s.mean[arm]) if p.coins else s.extra[0, arm] / s.steps[arm]
-
-
-def index(p: Constants, s: State, arm: int, now: float, rng: Generator) -> float:
-    level = now / s.pulls[arm]
-    bound = s.width[arm] + 4 * p.variance * math.sqrt(2 * level)
-    return float(s.mean[arm] + math.sqrt(level * min(p.variance, bound)))
-
-
-class UCB1Tuned(Policy, name="ucb1-tuned"):
+class UCB1Tuned(IndexPolicy, name="ucb1-tuned"):
     """Play the largest mean + sqrt(min(D, V) log t / n).
 
     V is the arm's sample variance + 4 D sqrt(2 log t / n). The paper has rewards in [0, 1], where
@@ -40,10 +24,29 @@ class UCB1Tuned(Policy, name="ucb1-tuned"):
     7
     """
 
-    def __init__(self, *, variance: float | None = None) -> None:
-        self.variance = optional_positive("variance", variance)
+    variance: float | None = None
 
-    def _plan(self, problem: Problem) -> Plan:
-        p = Constants(self._variance(self.variance, problem), problem.family == "bernoulli")
-        support = (0, 1) if p.coins else (-math.inf, math.inf)
-        return Plan(Rule(index, log_time, learn), p, extra=(1, problem.n_arms), support=support)
+    def __post_init__(self) -> None:
+        self.variance = optional_positive("variance", self.variance)
+
+    def prepare(self) -> None:
+        self._variance = known_variance(self, self.variance)
+        # For coins the mean gives the sample variance exactly, even in batches.
+        self._coins = self.problem.family == "bernoulli"
+        self.reward_range = (0, 1) if self._coins else (-math.inf, math.inf)
+
+    def start_run(self) -> None:
+        for arm in self.arms:
+            arm.squares = arm.mean_square = 0.0
+
+    def learn(self, arm: ArmState, reward: float, pulls: float) -> None:
+        arm.squares += new_squares(arm, reward, pulls)
+        arm.mean_square = arm.mean * (1 - arm.mean) if self._coins else arm.squares / arm.steps
+
+    def time_term_at(self, t: float) -> float:
+        return math.log(t)
+
+    def index(self, arm: ArmState, t: float, rng: Generator) -> float:
+        level = self.time_term / arm.pulls
+        bound = arm.mean_square + 4 * self._variance * math.sqrt(2 * level)
+        return arm.mean + math.sqrt(level * min(self._variance, bound))

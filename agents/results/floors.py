@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from agents.optimal import bayes, minimax
 from agents.policies import divergence
 from agents.policies.base import is_stock
-from agents.policies.ucb1_lt import UCB1LT
+from agents.policies.ucb1_lt import UCB1LT, constants_for, shortfall
 from agents.results.table import Table
 from bandit_gym import arms
 from bandit_gym.bounds import ucb1_lt_regret
@@ -115,13 +115,8 @@ def guarantee(agent: Any, setting: Setting) -> float | None:
     problem = setting.problem
     if not (isinstance(agent, UCB1LT) and is_stock(agent) and isinstance(setting.law, Fixed)):
         return None
-    plan = agent._plan(problem)
-    if (
-        plan.warning
-        or setting.drift
-        or problem.zeta is None
-        or len(problem.batch_sizes) != problem.horizon
-    ):
+    p = constants_for(agent, problem)
+    singly = len(problem.batch_sizes) == problem.horizon
+    if shortfall(problem, p) or setting.drift or problem.zeta is None or not singly:
         return None
-    zeta, u0, a1, a2 = plan.constants
-    return ucb1_lt_regret(setting.law.means, problem.horizon, zeta, u0, a1=a1, a2=a2)
+    return ucb1_lt_regret(setting.law.means, problem.horizon, p.zeta, p.u0, a1=p.a1, a2=p.a2)

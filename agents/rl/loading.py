@@ -54,10 +54,9 @@ def _try_out(brain: Brain) -> None:
         each.dtype == np.float32 and np.isfinite(each).all() for each in brain.weights.values()
     ):
         raise ValueError("its weights are not all finite float32 values")
-    runs = Runs(
-        brain, Problem(brain.trained_on["n_arms"], 1, (1,), variance=1), 1, np.random.default_rng(0)
-    )
-    runs.act(None)
+    runs, problem = Runs(brain), Problem(brain.trained_on["n_arms"], 1, (1,), variance=1)
+    runs.reset_many(problem, 1, np.random.default_rng(0))
+    runs.act_many(None)
     if runs.scores.shape != runs.pulls.shape or not isinstance(brain.recipe, dict):
         raise ValueError("its weights do not fit its description")
 

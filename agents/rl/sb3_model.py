@@ -1,14 +1,13 @@
 """A Stable-Baselines3 model, or anything with its `predict`, as an agent."""
 
 import copy
-from typing import Any
+from typing import Any, Self
 
 import gymnasium as gym
 import numpy as np
 from numpy.random import Generator
 
 from agents.policies.base import UnsuitableError
-from agents.rl.players import Model, Player
 from agents.rl.trained import Brain, TrainedAgent
 from bandit_gym import Problem
 from bandit_gym.core.types import Floats, Ints
@@ -43,27 +42,26 @@ def adapt(model: Any, env: gym.Env[Any, Any]) -> "SB3Model | TrainedAgent":
     )
 
 
-class SB3Model(Model):
+class SB3Model:
     def __init__(self, model: Any, extract: features.Extractor | None) -> None:
         self.normaliser = copy.deepcopy(getattr(model, "_vec_normalize_env", None))
         self.model, self.extract = copy.copy(model), extract
         if hasattr(model, "policy"):  # these are large, and some can't be sent to a worker
             vars(self.model).update({name: None for name in _TRAINING_ONLY if name in vars(model)})
 
-    def _player(self, problem: Problem, runs: int, rng: Generator) -> Player:
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        own = copy.copy(self)
         # SB3's own `predict` keeps no state, and a model that has trained can't be deep-copied.
-        model = self.model if hasattr(self.model, "policy") else copy.deepcopy(self.model)
-        return _Predicting(model, self, problem, runs)
+        if not hasattr(self.model, "policy"):
+            own.model = copy.deepcopy(self.model)
+        return own
 
-
-class _Predicting:
-    def __init__(self, model: Any, owner: SB3Model, problem: Problem, runs: int) -> None:
-        self.model, self.problem = model, problem
-        self.extract, self.normaliser = owner.extract, owner.normaliser
+    def reset_many(self, problem: Problem, runs: int, rng: Generator) -> None:
+        self.problem = problem
         self.last: tuple[Ints, Floats] = (np.zeros(runs, dtype=np.int64), np.zeros(runs))
         self.state, self.starts = None, np.ones(runs, dtype=bool)
 
-    def act(self, observations: Any) -> Ints:
+    def act_many(self, observations: Any) -> Ints:
         if self.extract is not None:
             observations = self.extract(self.problem, observations, *self.last)
         if self.normaliser is not None:
@@ -74,5 +72,5 @@ class _Predicting:
         self.starts = np.zeros_like(self.starts)
         return np.asarray(arms)
 
-    def update(self, arms: Ints, rewards: Floats, pulls: Ints) -> None:
+    def update_many(self, arms: Ints, rewards: Floats, pulls: Ints) -> None:
         self.last = (arms, rewards / np.maximum(pulls, 1))

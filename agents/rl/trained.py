@@ -1,5 +1,6 @@
 """A trained network as an agent."""
 
+import copy
 import dataclasses
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -12,7 +13,6 @@ from agents.policies.base import UnsuitableError, checked_step, warn_caller
 from agents.rl import agent_format
 from agents.rl.features import extractor
 from agents.rl.networks import NETWORKS, Weights
-from agents.rl.players import Model
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 from bandit_gym.core.types import Floats, Ints
@@ -56,10 +56,14 @@ def departures(brain: Brain, problem: Problem) -> list[str]:
 class Runs:
     """Simultaneous runs of a brain. It keeps its own tally, so it needs no observation."""
 
-    def __init__(self, brain: Brain, problem: Problem, runs: int, rng: Generator) -> None:
+    def __init__(self, brain: Brain) -> None:
+        self.brain = brain
+
+    def reset_many(self, problem: Problem, runs: int, rng: Generator) -> None:
+        brain = self.brain
         if problem.prior is None and brain.trained_on.get("prior"):
             problem = dataclasses.replace(problem, prior=brain.trained_on["prior"])
-        self.brain, self.problem, self.rng = brain, problem, rng
+        self.problem, self.rng = problem, rng
         self.extract = extractor(brain.features, flat=brain.network == "recurrent")
         self.rows = np.arange(runs)
         self.pulls, self.totals = np.zeros((2, runs, problem.n_arms))
@@ -70,7 +74,7 @@ class Runs:
         self.memory = self.next_memory = None
         self.scores: Any = np.full(self.pulls.shape, np.nan)
 
-    def act(self, observations: Any) -> Ints:
+    def act_many(self, observations: Any) -> Ints:
         features = self.extract(self.problem, self.observation, *self.last)
         forward = NETWORKS[self.brain.network]
         self.scores, self.next_memory = forward(self.brain.weights, features, self.memory)
@@ -78,7 +82,7 @@ class Runs:
         arms: Ints = (self.scores + jitter).argmax(axis=1)
         return arms
 
-    def update(self, arms: Ints, rewards: Floats, pulls: Ints) -> None:
+    def update_many(self, arms: Ints, rewards: Floats, pulls: Ints) -> None:
         horizon, cells = self.problem.horizon, (self.rows, arms)
         self.pulls[cells] = count = self.pulls[cells] + pulls
         self.totals[cells] = total = self.totals[cells] + rewards
@@ -89,7 +93,7 @@ class Runs:
         self.last, self.memory = (arms, rewards / np.maximum(pulls, 1)), self.next_memory
 
 
-class TrainedAgent(check.Strict, Model):
+class TrainedAgent(check.Strict):
     """What `train` and `load` return. It plays its highest-scoring arm, and needs no torch.
 
     On a problem unlike the one that it was trained on, it warns and plays.
@@ -120,21 +124,19 @@ class TrainedAgent(check.Strict, Model):
 
     def reset(self, problem: Problem, rng: Generator) -> None:
         self._fit(problem)
-        self._runs = self._player(problem, 1, rng)
+        self._runs = Runs(self._brain_for(problem))
+        self._runs.reset_many(problem, 1, rng)
 
     def act(self, observation: Floats) -> int:
-        return int(self._started().act(None)[0])
+        return int(self._started().act_many(None)[0])
 
     def update(self, arm: int, reward: float, pulls: int) -> None:
         runs = self._started()
         arm, reward, pulls = checked_step(arm, reward, pulls, runs.problem.n_arms)
-        runs.update(np.array([arm]), np.array([reward]), np.array([pulls]))
+        runs.update_many(np.array([arm]), np.array([reward]), np.array([pulls]))
 
     def _brain_for(self, problem: Problem) -> Brain:
         return self._brain
-
-    def _player(self, problem: Problem, runs: int, rng: Generator) -> Runs:
-        return Runs(self._brain_for(problem), problem, runs, rng)
 
     def _fit(self, problem: Problem) -> None:
         """Refuse a problem that the network can't play, and warn once of an unfamiliar one."""
@@ -152,3 +154,13 @@ class TrainedAgent(check.Strict, Model):
         if self._runs is None:
             raise RuntimeError(f"call reset(problem, rng) before {self!r} plays")
         return self._runs
+
+
+def brain_of(agent: TrainedAgent, problem: Problem) -> Brain:
+    return agent._brain_for(problem)
+
+
+def player_for(agent: TrainedAgent, problem: Problem) -> Runs:
+    """Return what plays many runs at once for the agent. It refuses and warns as `reset` does."""
+    copy.copy(agent)._fit(problem)
+    return Runs(brain_of(agent, problem))

@@ -3,16 +3,17 @@
 from typing import Any
 
 from agents.policies.base import BUILT_IN, UnsuitableError
-from agents.rl.trained import TrainedAgent, departures
+from agents.policies.index_policy import prepared
+from agents.rl.trained import TrainedAgent, brain_of, departures
 from bandit_gym import Problem
 
 
 def suits(agent: Any, problem: Problem) -> bool:
     """Whether a built-in agent plays the problem; for shipped weights, within their training."""
     if isinstance(agent, TrainedAgent):
-        return not departures(agent._brain_for(problem), problem)
+        return not departures(brain_of(agent, problem), problem)
     try:
-        agent._check(problem)
+        prepared(agent, problem)
     except UnsuitableError:
         return False
     return True

@@ -10,8 +10,9 @@ from agents.engine.blocks import Purpose
 from agents.engine.environment import Env, make
 from agents.engine.job import Job
 from agents.policies.base import BUILT_IN, UnsuitableError
-from agents.rl.loading import load
+from agents.rl.loading import read_brain
 from agents.rl.torch_use import require_extra
+from agents.rl.trained import TrainedAgent
 from agents.specs import agents as specs
 from agents.studies import identity
 from agents.studies.schema import (
@@ -103,7 +104,7 @@ class Cells:
 
     def _trained(self, path: Path) -> tuple[str, Any]:
         if path not in self._loaded:
-            self._loaded[path] = identity.model_key(agent := load(path)), agent
+            self._loaded[path] = identity.brain_key(brain := read_brain(path)), TrainedAgent(brain)
         return self._loaded[path]
 
     def _point(self, entry: EnvironmentEntry, values: dict[str, Any], players: Any) -> Point:

@@ -12,7 +12,7 @@ from typing import Any
 
 from agents.policies.base import BUILT_IN
 from agents.rl.pretrained import WEIGHTS, Pretrained
-from agents.rl.trained import TrainedAgent
+from agents.rl.trained import Brain
 
 
 @cache
@@ -30,8 +30,7 @@ def file_key(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def model_key(agent: TrainedAgent) -> str:
-    brain = agent._brain
+def brain_key(brain: Brain) -> str:
     weights = {
         name: hashlib.sha256(each.tobytes()).hexdigest() for name, each in brain.weights.items()
     }

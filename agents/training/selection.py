@@ -40,9 +40,9 @@ class Selection:
 
     def baselines(self) -> dict[str, float]:
         scores = {}
-        for agent in (BatchUCB(), UCB1LT()):
+        for name, agent in {"batch-ucb": BatchUCB(), "ucb1-lt": UCB1LT()}.items():
             try:
-                scores[agent._name] = self.score(agent).mean
+                scores[name] = self.score(agent).mean
             except UnsuitableError:
                 continue
         return scores

@@ -1,96 +1,144 @@
-"""Compiles a copy of the loop for each rule, set of families and arm count, cached on disk.
+"""Puts a loop together from templates, a policy's hooks and the arms' samplers, and compiles it.
 
 Numba's cache misses when a function is an argument or in a closure, and goes stale when a callee
-in another file changes. So callees are bound as globals of the copy, and the copy's name holds a
-hash of their source.
+changes. So callees are bound as globals of copies, whose names hold the key of their snapshot.
 """
 
 import hashlib
+import sys
 import threading
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from types import FunctionType
-from typing import Any, cast
+from types import CellType, FunctionType, ModuleType
+from typing import Any, NamedTuple
 
-from agents.engine.compiler import kernel
-from agents.policies.rule import Rule
+import numpy as np
 
-# Rules allocate nothing, so reference counting is switched off: that doubles the speed.
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
-_UNROLLED = 16  # up to this many arms, each count gets a loop of its own
+from agents.engine.compiler import draws, kernel, steps
+from agents.engine.compiler.layout import Layout
+from agents.engine.compiler.snapshot import FunctionCopy, NamespaceCopy, Snapshot
+from agents.policies.arm_state import update_variance
+from agents.policies.base import is_ours
+
+Family = tuple[Any, Any]  # a sampler's `one` and `sum`
+Loop = Callable[..., None]
+
+_LOOPS: dict[Any, Loop] = {}
 _LOCK = threading.Lock()
 
 
-def loop_for(rule: Rule, kinds: tuple[Any, ...], n_arms: int, drifts: bool) -> Callable[..., None]:
+class Variant(NamedTuple):
+    """What a loop depends on, apart from its policy."""
+
+    families: tuple[Family, ...]
+    drifts: bool
+
+
+def loop_for(layout: Layout, variant: Variant) -> Loop:
+    key = layout.snapshot.key, variant
     with _LOCK:
-        return _loop_for(rule, kinds, n_arms if n_arms <= _UNROLLED else 0, drifts)
+        if key not in _LOOPS:
+            _LOOPS[key] = _build(layout, variant)
+        return _LOOPS[key]
 
 
-@cache
-def _loop_for(rule: Rule, kinds: tuple[Any, ...], n_arms: int, drifts: bool) -> Callable[..., None]:
+def _build(layout: Layout, variant: Variant) -> Loop:
     import numba
 
-    loop = _bind(kernel.play, ARMS=n_arms, DRIFTS=drifts, draw=_draw(kinds), **rule._asdict())
-    _register_callees(loop)
+    from agents.engine.compiler import views
+
+    frame = Snapshot()
+    frame.note(layout.snapshot.key, _compiler_key(), sys.version, np.__version__, numba.__version__)
+    play = frame.function(_assemble(layout, variant))
+    compiled = _Compiler(frame.key)
+    fields = {"view_of": layout.fields, "forgetful_view_of": views.without_memory(layout.fields)}
+    for name, each in fields.items():
+        play.scope[name] = views.viewer(f"{name}_{frame.key}", each, compiled)
+    for copy in frame.functions.values():  # the templates' placeholders
+        copy.scope |= {name: hook for name, hook in layout.hooks.items() if name in copy.scope}
+    loop, options = compiled.plain(play), {"nogil": True, **_jit_options(play.original)}
     try:
-        compiled = numba.njit(nogil=True, cache=True, **_OPTIONS)(loop)
+        on_disk = layout.snapshot.certain and frame.certain
+        dispatcher: Loop = numba.njit(cache=on_disk, **options)(loop)
     except RuntimeError:  # no folder is writable, so each process compiles for itself
-        compiled = numba.njit(nogil=True, **_OPTIONS)(loop)
-    return cast(Callable[..., None], compiled)
+        dispatcher = numba.njit(**options)(loop)
+    return dispatcher
 
 
-@cache
-def _draw(kinds: tuple[Any, ...]) -> FunctionType:
+def _assemble(layout: Layout, variant: Variant) -> FunctionType:
+    score = steps.score_on_trust if layout.is_ours else steps.score_with_care
+    decide = steps.decide_by_choice if layout.chooses else steps.decide_by_largest
+    advance = _bind(
+        steps.advance,
+        decide=_bind(decide, score=score),
+        draw=_draw(variant.families),
+        update_variance=update_variance if layout.reads_variance else kernel.nothing,
+        DRIFTS=variant.drifts,
+    )
+    return _bind(kernel.play, advance=advance)
+
+
+def _draw(families: tuple[Family, ...]) -> FunctionType:
     """Return a function that draws a batch's sum from the family at position `kind`."""
-    last = kinds[-1]
-    if len(kinds) > 1:
-        own, other = _draw((last,)), _draw(kinds[:-1])
-        return _bind(kernel.draw_by_kind, KIND=len(kinds) - 1, draw=own, draw_other=other)
-    if last[0] is None:
-        return _bind(kernel.draw_in_one_go, draw_sum=last[1])
-    if last[1] is None:
-        return _bind(kernel.draw_pull_by_pull, draw_one=last[0])
-    return _bind(kernel.draw_either_way, draw_one=last[0], draw_sum=last[1])
+    if len(families) > 1:
+        own, other = _draw(families[-1:]), _draw(families[:-1])
+        return _bind(draws.draw_by_kind, KIND=len(families) - 1, draw=own, draw_other=other)
+    ((one, whole),) = families
+    if one is None:
+        return _bind(draws.draw_in_one_go, draw_sum=whole)
+    if whole is None:
+        return _bind(draws.draw_pull_by_pull, draw_one=one)
+    return _bind(draws.draw_either_way, draw_one=one, draw_sum=whole)
 
 
 def _bind(template: Any, **names: Any) -> FunctionType:
-    copy = FunctionType(template.__code__, template.__globals__ | names)
-    copy.__qualname__ = f"{template.__name__}_{_fingerprint(copy)}"
-    return copy
+    return FunctionType(template.__code__, template.__globals__ | names)
 
 
-def _globals_used(function: FunctionType) -> dict[str, Any]:
-    scope = function.__globals__
-    return {name: scope[name] for name in function.__code__.co_names if name in scope}
-
-
-def _fingerprint(function: FunctionType) -> str:
-    """Hash the file of `function`, of all that it calls and of this module, and its constants."""
-    parts = [function.__name__, _file_hash(function.__code__.co_filename), _file_hash(__file__)]
-    for name, value in _globals_used(function).items():
-        if isinstance(value, FunctionType):
-            parts += [name, _fingerprint(value)]
-        elif isinstance(value, int | float):
-            parts += [name, repr(value)]
-    return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:16]
-
-
-@cache
-def _file_hash(path: str) -> str:
-    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
-
-
-def _register_callees(function: FunctionType) -> None:
-    for value in _globals_used(function).values():
-        if isinstance(value, FunctionType):
-            _register(value)
-
-
-@cache
-def _register(function: FunctionType) -> None:
-    from numba.extending import register_jitable
-
+def _jit_options(function: FunctionType) -> dict[str, Any]:
+    if not is_ours(function):  # it fails where Python would, and may allocate
+        return {"_nrt": True, "error_model": "python", "boundscheck": True}
+    # Ours allocate nothing, and without reference counts they run twice as fast.
     allocates = "poisson" in function.__code__.co_names  # Numba's Poisson sampler builds a list
-    register_jitable(forceinline=True, **_OPTIONS | {"_nrt": allocates})(function)
-    _register_callees(function)
+    return {"_nrt": allocates, "error_model": "numpy", "boundscheck": False}
+
+
+class _Compiler:
+    """Turns a snapshot's copies back into values, with a lazy dispatcher for each function."""
+
+    def __init__(self, key: str) -> None:
+        self._key, self._made = key, dict[FunctionCopy, Any]()
+
+    def __call__(self, value: Any) -> Any:
+        if isinstance(value, NamespaceCopy):
+            module = ModuleType(value.name)
+            vars(module).update({name: self(each) for name, each in value.members.items()})
+            return module
+        if isinstance(value, FunctionCopy):
+            if value not in self._made:
+                self.plain(value)
+            return self._made[value]
+        return value
+
+    def plain(self, copy: FunctionCopy) -> FunctionType:
+        import numba
+
+        original, cells = copy.original, tuple(CellType() for _ in copy.closure)
+        scope = {"__name__": kernel.__name__}  # a module that every process can import
+        function = FunctionType(original.__code__, scope, original.__name__, None, cells)
+        function.__qualname__ = f"{original.__code__.co_name}_{len(self._made)}_{self._key}"
+        function.__defaults__ = tuple(map(self, copy.defaults)) or None
+        inner: Any = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+        self._made[copy] = numba.njit(**inner, **_jit_options(original))(function)
+        # Only now, so that a function may refer to itself.
+        scope.update({name: self(value) for name, value in copy.scope.items()})
+        for cell, value in zip(cells, copy.closure, strict=True):
+            cell.cell_contents = self(value)
+        return function
+
+
+@cache
+def _compiler_key() -> str:
+    sources = sorted(Path(__file__).parent.glob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()

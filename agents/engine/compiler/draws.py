@@ -1,0 +1,34 @@
+"""Templates for the function that draws a batch's sum. They mirror `Sampler.draw`."""
+
+from typing import Any
+
+from numpy.random import Generator
+
+from bandit_gym.core.types import Floats
+
+draw: Any = None
+draw_one: Any = None
+draw_sum: Any = None
+draw_other: Any = None
+KIND = 0
+
+
+def draw_in_one_go(rng: Generator, kind: int, mean: float, own: Floats, pulls: int) -> Any:
+    return draw_sum(rng, mean, own, pulls, None)
+
+
+def draw_pull_by_pull(rng: Generator, kind: int, mean: float, own: Floats, pulls: int) -> float:
+    total = 0.0
+    for _ in range(pulls):
+        total += draw_one(rng, mean, own, None)
+    return total
+
+
+def draw_either_way(rng: Generator, kind: int, mean: float, own: Floats, pulls: int) -> Any:
+    return draw_one(rng, mean, own, None) if pulls == 1 else draw_sum(rng, mean, own, pulls, None)
+
+
+def draw_by_kind(rng: Generator, kind: int, mean: float, own: Floats, pulls: int) -> Any:
+    if kind == KIND:
+        return draw(rng, kind, mean, own, pulls)
+    return draw_other(rng, kind, mean, own, pulls)

@@ -1,0 +1,209 @@
+"""Lays a policy out for the compiled loop: its hooks, its constants and its memory.
+
+Only what the hooks name is taken. Constants travel as arguments, so a new value needs no new loop.
+"""
+
+import dis
+import inspect
+from collections.abc import Iterator, Sequence
+from numbers import Real
+from types import FunctionType
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agents.engine.compiler.snapshot import FunctionCopy, Snapshot, is_bag, is_list_of_numbers
+from agents.policies.arm_state import VARIANCE_FIELDS, ArmState
+from agents.policies.base import is_ours
+from agents.policies.index_policy import IndexPolicy, begin_run, overrides, prepared
+from bandit_gym import Problem
+
+_LONGEST_TUPLE = 16
+
+
+class Value(NamedTuple):
+    """An attribute that is one of the values, by position. An array's items may be memory."""
+
+    position: int
+    is_memory: bool = False
+
+
+class Cell(NamedTuple):
+    """A number in memory. Its value is an array of one item."""
+
+    position: int
+
+
+class Call(NamedTuple):
+    function: FunctionCopy
+    kind: str  # "function", "method" or "property"
+
+
+class Refusal(NamedTuple):
+    reason: str
+
+
+Fields = dict[str, "Value | Cell | Call | Refusal | Fields"]
+
+
+class Layout:
+    """One policy on one problem.
+
+    Attributes:
+        hooks: A copy of each hook that was asked for, by name.
+        fields: How compiled code finds each attribute of `self`.
+        snapshot: All of the code. Its key also covers the fields and the values' types.
+    """
+
+    def __init__(self, policy: IndexPolicy, problem: Problem, hooks: Sequence[str]) -> None:
+        self._policy = policy = prepared(policy, problem)
+        before = set(vars(policy))
+        begin_run(policy)
+        self._remembered = (vars(policy).keys() - before) | {
+            "time_term",
+            *_set_by_start_run(policy),
+        }
+        self.opening = policy.opening_rounds * problem.n_arms
+        self.is_ours, self.chooses = is_ours(type(policy)), overrides(policy, "choose")
+        self.snapshot = Snapshot()
+        self.hooks = {name: self._hook(name) for name in hooks}
+        self._constants: list[Any] = []
+        self._memory: dict[int, NDArray[Any]] = {}  # by position
+        self.fields = self._lay_out()
+        self._fresh = self._pack()
+        self.snapshot.note(_outline(self.fields), self.is_ours, self.chooses)
+        self.snapshot.note(*map(_type_of, self.arguments()[0]))
+
+    def arguments(self) -> tuple[tuple[Any, ...], NDArray[np.uint8], NDArray[np.uint8]]:
+        """Return the values, the new memory that some of them view, and how that starts."""
+        memory = self._fresh.copy()
+        values = tuple(
+            memory[str(at)][0] if at in self._memory else constant
+            for at, constant in enumerate(self._constants)
+        )
+        return values, memory.view(np.uint8), self._fresh.view(np.uint8)
+
+    @property
+    def reads_variance(self) -> bool:
+        return "variance" in self.snapshot.names
+
+    def _hook(self, name: str) -> FunctionCopy:
+        hook = inspect.getattr_static(type(self._policy), name)
+        if not isinstance(hook, FunctionType):
+            raise TypeError(f"{name} is not a plain method")
+        self.snapshot.note(name)
+        return self.snapshot.function(hook)
+
+    def _lay_out(self) -> Fields:
+        names: set[str] = set()
+        calls: Fields = {}
+        while new := sorted(self.snapshot.names - names):  # a method may name further attributes
+            names.update(new)
+            calls |= {name: call for name in new if (call := self._call(name))}
+        fields: Fields = {"arms": self._remember(self._arms()), **calls}
+        for name in sorted({*names, "time_term"} - fields.keys()):
+            if hasattr(self._policy, name):
+                value = getattr(self._policy, name)
+                fields[name] = self._field(name, value, is_memory=name in self._remembered)
+        return fields
+
+    def _call(self, name: str) -> Call | None:
+        found = inspect.getattr_static(self._policy, name, None)
+        kind = "function" if name in vars(self._policy) else "method"
+        if isinstance(found, staticmethod):
+            found, kind = found.__func__, "function"
+        elif isinstance(found, property):
+            found, kind = found.fget, "property"
+        if not isinstance(found, FunctionType):
+            return None
+        self.snapshot.note(name)
+        return Call(self.snapshot.function(found), kind)
+
+    def _field(self, name: str, value: Any, *, is_memory: bool) -> Value | Cell | Refusal | Fields:
+        if is_memory and isinstance(value, Real | np.bool_):
+            return Cell(self._remember(_as_memory([value])).position)
+        if is_memory and is_list_of_numbers(value):
+            return self._remember(_as_memory(value))
+        if isinstance(value, np.ndarray) and value.dtype.kind in "biufc":
+            if is_memory and value.flags.writeable:
+                return self._remember(value)
+            return self._hold(_read_only(value))
+        if value is None or isinstance(value, bool | float | str | np.number | np.bool_):
+            return self._hold(value)
+        if isinstance(value, int) and abs(value) < 2**63:
+            return self._hold(value)
+        if is_bag(value) or hasattr(value, "_fields"):
+            named = (each for each in sorted(self.snapshot.names) if hasattr(value, each))
+            return {
+                each: self._field(each, getattr(value, each), is_memory=False) for each in named
+            }
+        if isinstance(value, tuple | list) and is_list_of_numbers(list(value)):
+            short = isinstance(value, tuple) and len(value) <= _LONGEST_TUPLE
+            return self._hold(value if short and name != "batch_sizes" else _read_only(value))
+        return Refusal(f"{name} is a {type(value).__name__}, not a number or a NumPy array")
+
+    def _hold(self, constant: Any) -> Value:
+        self._constants.append(constant)
+        return Value(len(self._constants) - 1)
+
+    def _remember(self, start: NDArray[Any]) -> Value:
+        self._memory[len(self._constants)] = start
+        return self._hold(None)._replace(is_memory=True)
+
+    def _arms(self) -> NDArray[Any]:
+        """Return the arms as records, with each attribute that is a number or an array on all."""
+        arms, columns = self._policy.arms, {}
+        standard = vars(ArmState(0)).keys() - (() if self.reads_variance else VARIANCE_FIELDS)
+        for name in vars(arms[0]):
+            column = [vars(arm).get(name) for arm in arms]
+            if name in standard or name in self.snapshot.names:
+                if name == "number" or all(isinstance(each, np.ndarray) for each in column):
+                    columns[name] = np.array(column)
+                elif all(isinstance(each, Real | np.bool_) for each in column):
+                    columns[name] = _as_memory(column)
+        kinds = [(name, column.dtype, column.shape[1:]) for name, column in columns.items()]
+        records = np.zeros(len(arms), np.dtype(kinds, align=True))
+        for name, values in columns.items():
+            records[name] = values
+        return records
+
+    def _pack(self) -> NDArray[Any]:
+        """Put all memory in one record, so that one copy starts a run."""
+        kinds = [(str(at), start.dtype, start.shape) for at, start in self._memory.items()]
+        packed = np.zeros(1, np.dtype(kinds, align=True))
+        for at, start in self._memory.items():
+            packed[str(at)] = start
+        return packed
+
+
+def _as_memory(numbers: Sequence[Any]) -> NDArray[Any]:
+    """A total that starts as `0` must not drop the fractions that are added to it."""
+    flags = all(isinstance(each, bool | np.bool_) for each in numbers)
+    return np.array(numbers, bool if flags else float)
+
+
+def _read_only(values: Any) -> NDArray[Any]:
+    view = np.ascontiguousarray(values).view()
+    view.flags.writeable = False
+    return view
+
+
+def _set_by_start_run(policy: IndexPolicy) -> Iterator[str]:
+    """Yield what `start_run` assigns. Some of it may have been there before."""
+    for kind in type(policy).__mro__:
+        if isinstance(hook := vars(kind).get("start_run"), FunctionType):
+            yield from (op.argval for op in dis.get_instructions(hook) if op.opname == "STORE_ATTR")
+
+
+def _outline(fields: Fields) -> list[Any]:
+    return [
+        (name, _outline(each) if isinstance(each, dict) else getattr(each, "kind", each))
+        for name, each in fields.items()
+    ]
+
+
+def _type_of(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return str(value.dtype), value.ndim, value.flags.writeable
+    return tuple(map(_type_of, value)) if isinstance(value, tuple) else type(value).__name__

@@ -1,0 +1,115 @@
+"""The tuned steps, as templates: each gives its whole batch to one arm, and is paid at once.
+
+They draw random numbers in the order of the Gymnasium path. Another kind of step is another
+`advance`, in a file of its own.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from agents.engine.compiler.kernel import Game, highest
+from agents.policies.arm_state import ArmState, add_batch, least_played, pick_among
+from bandit_gym.core.types import Floats
+
+index: Any = None
+choose: Any = None
+learn: Any = None
+score: Any = None
+decide: Any = None
+draw: Any = None
+update_variance: Any = None
+DRIFTS = False
+
+
+def advance(
+    policy: Any,
+    opening: int,
+    time_terms: Floats,
+    game: Game,
+    run: int,
+    start: int,
+    stop: int,
+    regret: float,
+    best: float,
+    reward_rng: Generator,
+    agent_rng: Generator,
+) -> tuple[float, float, float]:
+    """Play some steps. Return the regret so far, and the last step's played and best true means."""
+    arms, means = policy.arms, game.means[run, 0]
+    last, kind, own, played = -1, 0, game.parameters, 0.0
+    arm: Any = np.uint64(0)  # unsigned indices skip Numba's test for negative ones
+    for step in range(np.uint64(start), np.uint64(stop)):
+        if step < np.uint64(opening):
+            chosen = least_played(arms)
+        else:
+            policy.time_term = time_terms[step]
+            chosen = decide(policy, game.times[step], agent_rng)
+        # The arm seldom changes. With a branch here, the processor starts on the next reward
+        # without waiting for the choice.
+        if chosen != last:
+            last, arm = chosen, np.uint64(chosen)
+            source = np.uint64(game.sources[run, arm])
+            own = game.parameters[game.starts[source] : game.starts[source + np.uint64(1)]]
+            kind, played = game.kinds[source], means[arm]
+        if DRIFTS:
+            means = game.means[run, game.phases[step]]
+            best, played = highest(means), means[arm]
+        pulls = game.sizes[step]
+        reward = draw(reward_rng, kind, played, own, pulls)
+        add_batch(arms[arm], reward, float(pulls))
+        update_variance(arms[arm], reward, float(pulls))
+        learn(policy, arms[arm], reward, float(pulls))
+        regret += pulls * (best - played)
+    return regret, played, best
+
+
+# Templates for `decide`.
+
+
+def decide_by_largest(policy: Any, t: float, rng: Generator) -> int:
+    """Do what the default `choose` does, while scoring.
+
+    Arms go in pairs, which halves the chain of comparisons that each must wait for the last.
+    """
+    arms = policy.arms
+    odd, best, top, second = len(arms) & 1, 0, -math.inf, -math.inf
+    if odd:
+        top = score(policy, arms[0], t, rng)
+    for pair in range(len(arms) >> 1):
+        at = odd + 2 * pair
+        one = score(policy, arms[np.uint64(at)], t, rng)
+        other = score(policy, arms[np.uint64(at + 1)], t, rng)
+        high, low = other if other > one else one, other if other < one else one
+        beaten = high if high < top else top
+        beaten = low if low > beaten else beaten
+        second = beaten if beaten > second else second
+        best = at + (other > one) if high > top else best
+        top = high if high > top else top
+    return pick_among(arms, top, rng) if second == top else best
+
+
+def decide_by_choice(policy: Any, t: float, rng: Generator) -> Any:
+    for arm in policy.arms:
+        score(policy, arm, t, rng)
+    chosen = choose(policy, t, rng)
+    if not 0 <= chosen < len(policy.arms):
+        raise ValueError("there is no such arm")
+    return chosen
+
+
+# Templates for `score`.
+
+
+def score_on_trust(policy: Any, arm: ArmState, t: float, rng: Generator) -> float:
+    arm.index = index(policy, arm, t, rng)
+    return float(arm.index)
+
+
+def score_with_care(policy: Any, arm: ArmState, t: float, rng: Generator) -> float:
+    arm.index = index(policy, arm, t, rng)
+    if math.isnan(arm.index):
+        raise ValueError("an index is NaN")
+    return float(arm.index)

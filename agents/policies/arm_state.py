@@ -1,0 +1,80 @@
+"""What a policy knows of each arm. The functions run as they are, and compiled."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from numpy.random import Generator
+
+
+class ArmState:
+    """One arm in one run. A policy may add attributes of its own in `start_run`.
+
+    Attributes:
+        number: The arm's position, from 0. The others are floats.
+        pulls, steps: How often it has been pulled, and in how many batches.
+        total, mean: Its rewards' sum, and their mean per pull; 0 while it is untried.
+        variance: The sample variance of one pull, from the batch means; 0 until it has two steps.
+        index: Its latest index.
+    """
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+        self.pulls = self.steps = self.total = self.mean = self.index = 0.0
+        self.variance = self._squares = 0.0
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> float: ...
+        def __setattr__(self, name: str, value: Any) -> None: ...
+
+
+VARIANCE_FIELDS = ("variance", "_squares")
+
+
+def add_batch(arm: ArmState, reward: float, pulls: float) -> None:
+    count, total = arm.pulls + pulls, arm.total + reward
+    arm.pulls, arm.total, arm.mean = count, total, total / count
+    arm.steps += 1
+
+
+def update_variance(arm: ArmState, reward: float, pulls: float) -> None:
+    if arm.steps > 1:
+        arm._squares += new_squares(arm, reward, pulls)
+        arm.variance = arm._squares / (arm.steps - 1)
+
+
+def new_squares(arm: ArmState, reward: float, pulls: float) -> float:
+    """Return what the batch just added adds to its arm's squared errors of batch means.
+
+    Each is weighted by its pulls, so that it estimates the variance of one pull.
+    """
+    before, error = arm.pulls - pulls, reward / pulls - arm.mean
+    return error * error * pulls * arm.pulls / before if before else 0.0
+
+
+def least_played(arms: Sequence[ArmState]) -> int:
+    """Return the first of the arms with the fewest steps."""
+    found = 0
+    for arm in arms:
+        if arm.steps < arms[found].steps:
+            found = arm.number
+    return found
+
+
+def pick_among(arms: Sequence[ArmState], top: float, rng: Generator) -> int:
+    """Return one of the arms whose index is `top`. Only a tie draws a random number."""
+    ties, found = 0, 0
+    for arm in arms:
+        if arm.index == top:
+            ties, found = ties + 1, arm.number
+    if ties > 1:
+        skip = one_of(ties, rng)
+        for arm in arms:
+            skip -= arm.index == top
+            if skip < 0:
+                return arm.number
+    return found
+
+
+def one_of(count: int, rng: Generator) -> int:
+    return int(rng.random() * count)  # Numba's `integers` allocates an array on every call

@@ -1,0 +1,205 @@
+"""`IndexPolicy`, as it plays in Python. The compiled loop calls the same hooks."""
+
+import copy
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar, dataclass_transform
+
+import numpy as np
+from numpy.random import Generator
+
+from agents.policies import arguments
+from agents.policies.arm_state import ArmState, add_batch, least_played, pick_among, update_variance
+from agents.policies.base import BUILT_IN, STEPPING, checked_step, is_ours, warn_caller
+from bandit_gym import Problem
+from bandit_gym.core import checks as check
+from bandit_gym.core.types import Floats
+
+_HOOKS = ("prepare", "start_run", "time_term_at", "index", "choose", "learn", "largest_index")
+_RESERVED = {*_HOOKS, *STEPPING, "problem", "arms", "time_term", "indices", "recommend"}
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+class IndexPolicy(check.Strict):
+    """A policy that gives each arm an index. It plays in the compiled loop, with no registration.
+
+    Annotated attributes are its keyword arguments, as in a dataclass. Each arm is played once, in
+    order; then the largest index plays, and ties break at random. Only `index` is needed:
+
+    >>> from agents import evaluate
+    >>> class Bonus(IndexPolicy):
+    ...     c: float = 1.0
+    ...     def index(self, arm, t, rng):
+    ...         return arm.mean + self.c / arm.pulls
+    >>> evaluate(Bonus(c=2), "BernoulliBandit-v0", runs=100).compiled
+    True
+
+    Attributes:
+        problem: The `Problem` that is being played.
+        arms: Each arm's `ArmState`.
+        time_term: What `time_term_at` gave for this step.
+        opening_rounds: How often each arm is played, in order, before any index is used.
+        reward_range: The rewards per pull that `update` accepts.
+    """
+
+    problem: Problem
+    arms: list[ArmState]
+    time_term: float
+    opening_rounds = 1
+    reward_range = (-math.inf, math.inf)
+
+    _caveat: str | None = None  # a built-in policy's `prepare` may leave a warning here
+    _warned: str | None = None
+    _rng: Generator | None = None
+
+    def __init_subclass__(cls, *, name: str | None = None) -> None:
+        arguments.declare_arguments(cls, IndexPolicy, _RESERVED)
+        if name is not None and is_ours(cls):
+            BUILT_IN[name] = cls
+
+    def __init__(self) -> None:
+        self.__post_init__()
+
+    def __post_init__(self) -> None:
+        """Check the arguments."""
+        arguments.settle_numbers(self)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({arguments.changed_arguments(self)})"
+
+    def prepare(self) -> None:
+        """Set constants from `self.problem`, or refuse it. Any Python will do here."""
+
+    def start_run(self) -> None:
+        """Set the memory that a run starts with, on `self` and on each of `self.arms`.
+
+        Any Python will do here. The other hooks may change only what this one sets.
+        """
+
+    def time_term_at(self, t: float) -> float:
+        """Return a part of the index that depends on t alone, to be tabulated as `time_term`."""
+        return 0.0
+
+    def index(self, arm: ArmState, t: float, rng: Generator) -> float:
+        """Return the arm's index. t is the pulls completed plus one."""
+        raise NotImplementedError
+
+    def choose(self, t: float, rng: Generator) -> int:
+        """Return the number of the arm to play, once every arm has its index."""
+        return self.largest_index(rng)
+
+    def learn(self, arm: ArmState, reward: float, pulls: float) -> None:
+        """Update the memory. The arm's counts and mean already include this batch."""
+
+    def largest_index(self, rng: Generator) -> int:
+        """Return the number of the arm with the largest index. Ties break at random."""
+        top = -math.inf
+        for arm in self.arms:
+            top = arm.index if arm.index > top else top
+        return pick_among(self.arms, top, rng)
+
+    @property
+    def indices(self) -> Floats:
+        """The per-arm values behind the last `act`.
+
+        While the arms are being tried in order, those still due are inf and the others NaN.
+        """
+        self._started()
+        return np.array([arm.index for arm in self._arms])
+
+    def reset(self, problem: Problem, rng: Generator) -> None:
+        _prepare(self, problem)
+        self._warn()
+        begin_run(self)
+        self._rng, self._pulls, self._opening = rng, 0, True
+
+    def act(self, observation: Floats) -> int:
+        rng, arms, kind = self._started(), self._arms, type(self)
+        if self._opening and arms[due := least_played(arms)].steps < self.opening_rounds:
+            for arm in arms:
+                arm.index = math.inf if arm.steps < self.opening_rounds else math.nan
+            return due
+        self._opening, t = False, self._pulls + 1.0
+        self.time_term = float(kind.time_term_at(self, t))
+        for arm in arms:
+            arm.index = index = float(kind.index(self, arm, t, rng))
+            if index != index:
+                raise ValueError(f"{kind.__name__}.index gave NaN for arm {arm.number} at t={t:g}")
+        return kind.choose(self, t, rng)
+
+    def update(self, arm: int, reward: float, pulls: int) -> None:
+        self._started()
+        arm, reward, pulls = checked_step(arm, reward, pulls, len(self._arms))
+        low, high = self.reward_range
+        if not low * pulls <= reward <= high * pulls:
+            allowed = f"from {low:g} to {high:g} per pull for {type(self).__name__} on this problem"
+            raise ValueError(check.wrong("reward", reward, allowed))
+        batch = self._arms[arm], reward, float(pulls)
+        add_batch(*batch)
+        update_variance(*batch)
+        type(self).learn(self, *batch)
+        self._pulls += pulls
+
+    def _new_arms(self) -> None:
+        # A subclass that overrides `reset` may put something of its own in `arms`.
+        self.arms = self._arms = [ArmState(number) for number in range(self.problem.n_arms)]
+
+    def _warn(self) -> None:
+        if self._caveat not in (None, self._warned):
+            warn_caller(f"{self!r}: {self._caveat}")
+            self._warned = self._caveat
+
+    def _started(self) -> Generator:
+        if self._rng is None:
+            raise RuntimeError(f"call reset(problem, rng) before {type(self).__name__} plays")
+        return self._rng
+
+
+SomePolicy = TypeVar("SomePolicy", bound=IndexPolicy)
+
+
+def prepared(policy: SomePolicy, problem: Problem, *, warn: bool = False) -> SomePolicy:
+    """Return a copy with its constants for `problem`, or raise the reason why it can't play."""
+    own = copy.copy(policy)
+    _prepare(own, problem)
+    if warn:
+        own._warn()
+    return own
+
+
+def begin_run(policy: IndexPolicy) -> None:
+    """Give a prepared policy its arms and its memory."""
+    policy._new_arms()
+    policy.time_term = 0.0
+    _set_up(policy, type(policy).start_run)
+
+
+def overrides(policy: IndexPolicy, method: str) -> bool:
+    return getattr(type(policy), method) is not getattr(IndexPolicy, method)
+
+
+def plays_by_hooks(policy: IndexPolicy) -> bool:
+    """Whether the hooks are the whole story, so that the compiled loop may stand in."""
+    return not any(name in vars(policy) or overrides(policy, name) for name in STEPPING)
+
+
+def _prepare(policy: IndexPolicy, problem: Problem) -> None:
+    if not (overrides(policy, "index") or overrides(policy, "act")):
+        raise TypeError(f"{type(policy).__name__} needs a method index(self, arm, t, rng)")
+    policy.problem = problem
+    _set_up(policy, type(policy).prepare)
+    check.integer("opening_rounds", policy.opening_rounds, low=0, high=check.MAX_STEPS)
+
+
+def _set_up(policy: IndexPolicy, hook: Callable[[Any], None]) -> None:
+    """Call a hook. A change to an argument would carry over to the next run or problem."""
+    names = [field.name for field in arguments.argument_fields(policy)]
+    before = [getattr(policy, name, None) for name in names]
+    hook(policy)
+    for name, value in zip(names, before, strict=True):
+        if getattr(policy, name, None) is not value:
+            setattr(policy, name, value)
+            raise ValueError(
+                f"{type(policy).__name__}.{hook.__name__} changes the argument {name}; "
+                "keep the new value under another name"
+            )
