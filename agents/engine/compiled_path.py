@@ -30,9 +30,9 @@ class CompiledPath:
     def __init__(self, agent: IndexPolicy, setting: Setting, grid: Ints) -> None:
         self.agent, self.setting, self.grid = agent, setting, grid
         samplers = setting.samplers
-        families = tuple(dict.fromkeys((each.one, each.sum) for each in samplers))
+        families = tuple(dict.fromkeys(each.functions for each in samplers))
         self.variant = Variant(families, setting.drift is not None)
-        self.kinds = np.array([families.index((each.one, each.sum)) for each in samplers])
+        self.kinds = np.array([families.index(each.functions) for each in samplers])
         self.starts = np.cumsum([0, *(len(each.parameters) for each in samplers)])
         self.parameters = np.concatenate([each.parameters for each in samplers], dtype=float)
         self.work = len(setting.sizes) * setting.problem.n_arms
@@ -46,7 +46,7 @@ class CompiledPath:
             *layout.arguments(),
             layout.opening,
             self._game(instances),
-            self.grid,
+            np.empty((len(self.grid), 3)),
             streams.rng(Stream.REWARDS),
             streams.rng(Stream.AGENT),
             np.empty(len(self.setting.sizes)),
@@ -60,10 +60,11 @@ class CompiledPath:
         return block
 
     def _game(self, instances: Instances) -> Game:
-        sizes, drift = self.setting.sizes, self.setting.drift
+        sizes, drift = self.setting.sizes[: self.grid[-1]], self.setting.drift
         return Game(
             sizes,
             np.add(self.setting.pulls_before[:-1], 1.0),
+            np.repeat(np.arange(len(self.grid)), np.diff(self.grid, prepend=0)),
             np.ascontiguousarray(instances.means),
             sizes[:0] if drift is None else drift.phases,
             np.ascontiguousarray(instances.sources),

@@ -96,6 +96,7 @@ class UCB1LT(IndexPolicy, name="ucb1-lt"):
     def prepare(self) -> None:
         p = constants_for(self, self.problem)
         self._a1, self._ratio, self._threshold = p.a1, p.a2 / p.a1, p.zeta * p.u0
+        self._sub_gaussian = p.u0 == math.inf
         self._caveat = shortfall(self.problem, p)
 
     def start_run(self) -> None:
@@ -111,6 +112,8 @@ class UCB1LT(IndexPolicy, name="ucb1-lt"):
     def index(self, arm: ArmState, t: float, rng: Generator) -> float:
         """Index (8) while its radius is under zeta u0, and otherwise (9): a2 log t / n."""
         radius = self.time_term * arm.inverse_root
+        if self._sub_gaussian:  # the test below always passes, and costs a fifth of the speed
+            return arm.mean + radius
         return arm.mean + (radius if radius < self._threshold else self._ratio * radius * radius)
 
 

@@ -30,6 +30,7 @@ class Arm(check.Strict):
     _one: Callable[..., Any] | None = None
     _sum: Callable[..., Any] | None = None
     _parameters: Any = ()
+    _halves: tuple[Any, Any] | None = None
     _shown: ClassVar[tuple[str, ...]] = ("mean",)
 
     def __repr__(self) -> str:

@@ -10,8 +10,16 @@ from bandit_gym.arms._base import LightTailedArm
 from bandit_gym.core import checks as check
 
 
+def gaussian_noise(rng: Generator, pulls: Any, size: Any) -> Any:
+    return np.sqrt(1.0 * pulls) * rng.standard_normal(size)
+
+
+def gaussian_given(noise: Any, mean: Any, parameters: Any, pulls: Any) -> Any:
+    return mean * pulls + parameters[0] * noise
+
+
 def gaussian_sum(rng: Generator, mean: Any, parameters: Any, pulls: Any, size: Any) -> Any:
-    return mean * pulls + parameters[0] * (np.sqrt(1.0 * pulls) * rng.standard_normal(size))
+    return gaussian_given(gaussian_noise(rng, pulls, size), mean, parameters, pulls)
 
 
 def bernoulli_one(rng: Generator, mean: Any, parameters: Any, size: Any) -> Any:
@@ -31,6 +39,7 @@ class Gaussian(LightTailedArm):
 
     family = "gaussian"
     _sum = staticmethod(gaussian_sum)
+    _halves = (gaussian_noise, gaussian_given)
     _shown = ("mean", "variance")
 
     def __init__(self, mean: float, *, variance: float = 1.0, u0: float | None = None) -> None:

@@ -18,7 +18,7 @@ def as_arm(name: str, value: Any) -> Arm:
 
 
 def sampler_of(arm: Arm) -> Sampler:
-    return Sampler(arm._one, arm._sum, arm._parameters)
+    return Sampler(arm._one, arm._sum, arm._parameters, arm._halves)
 
 
 def check_mean(kind: type[Arm], name: str, value: Any) -> float:

@@ -22,11 +22,20 @@ class Sampler:
     Attributes:
         one: `one(rng, mean, parameters, size)` draws single pulls.
         sum: `sum(rng, mean, parameters, pulls, size)` draws a batch's sum in one go.
+        halves: Where the noise is the same for every arm, `sum` in two parts, so that the first can
+            be drawn before the arm is chosen: `noise(rng, pulls, size)` and
+            `given(noise, mean, parameters, pulls)`.
     """
 
     one: Callable[..., Any] | None
     sum: Callable[..., Any] | None
     parameters: Any
+    halves: tuple[Any, Any] | None = None
+
+    @property
+    def functions(self) -> tuple[Any, Any, Any]:
+        """What the arms of one family share."""
+        return self.one, self.sum, self.halves
 
     @property
     def compiles(self) -> bool:

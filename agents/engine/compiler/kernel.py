@@ -1,6 +1,7 @@
 """The loop over a block's runs, as a template. `loops` binds the names below and compiles it.
 
-It knows nothing of what a step is: `advance` plays them, from one point of the curves to the next.
+It knows nothing of what a step is: `play_run` plays them, and fills the run's `course`. That has a
+row for each point of the curves: the regret so far, and the played and the best true mean.
 """
 
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ from bandit_gym.core.types import Floats, Ints
 view_of: Any = None
 forgetful_view_of: Any = None
 time_term_at: Any = None
-advance: Any = None
+play_run: Any = None
 
 
 class Game(NamedTuple):
@@ -23,6 +24,7 @@ class Game(NamedTuple):
 
     sizes: Ints  # the pulls of each step
     times: Floats  # t at each step
+    points: Ints  # the point of the curves that each step leads up to
     means: Floats  # by run, phase and arm
     phases: Ints  # of each step, where the means drift
     sources: Ints  # by run and arm
@@ -37,7 +39,7 @@ def play(
     fresh_memory: NDArray[np.uint8],
     opening: int,
     game: Game,
-    grid: Ints,
+    course: Floats,
     reward_rng: Generator,
     agent_rng: Generator,
     time_terms: Floats,
@@ -46,31 +48,18 @@ def play(
 ) -> None:
     """Play `len(regrets)` runs. All that the policy's `values` can change lies in `memory`."""
     policy = view_of(values)
-    for step in range(opening, grid[-1]):
+    for step in range(opening, len(game.sizes)):
         time_terms[step] = time_term_at(forgetful_view_of(values), game.times[step])
     for run in range(len(regrets)):
         for at in range(len(memory)):
             memory[at] = fresh_memory[at]
-        start, regret, best = 0, 0.0, highest(game.means[run, 0])
-        for point in range(len(grid)):
-            regret, played, best = advance(
-                policy,
-                opening,
-                time_terms,
-                game,
-                run,
-                start,
-                grid[point],
-                regret,
-                best,
-                reward_rng,
-                agent_rng,
-            )
-            start = grid[point]
+        play_run(policy, opening, time_terms, game, run, course, reward_rng, agent_rng)
+        for point in range(len(course)):
+            regret, played, best = course[point, 0], course[point, 1], course[point, 2]
             sums[REGRET, point] += regret
             sums[SQUARES, point] += regret * regret
             sums[OPTIMAL, point] += played == best
-        regrets[run] = regret
+        regrets[run] = course[-1, 0]
 
 
 def highest(values: Floats) -> float:

@@ -60,10 +60,7 @@ class Layout:
         self._policy = policy = prepared(policy, problem)
         before = set(vars(policy))
         begin_run(policy)
-        self._remembered = (vars(policy).keys() - before) | {
-            "time_term",
-            *_set_by_start_run(policy),
-        }
+        self._remembered = (vars(policy).keys() - before).union(_set_by_start_run(policy))
         self.opening = policy.opening_rounds * problem.n_arms
         self.is_ours, self.chooses = is_ours(type(policy)), overrides(policy, "choose")
         self.snapshot = Snapshot()
@@ -101,8 +98,9 @@ class Layout:
         while new := sorted(self.snapshot.names - names):  # a method may name further attributes
             names.update(new)
             calls |= {name: call for name in new if (call := self._call(name))}
-        fields: Fields = {"arms": self._remember(self._arms()), **calls}
-        for name in sorted({*names, "time_term"} - fields.keys()):
+        time_term = self._hold(0.0)._replace(is_memory=True)  # first, where `at_time` puts it
+        fields: Fields = {"time_term": time_term, "arms": self._remember(self._arms()), **calls}
+        for name in sorted(names - fields.keys()):
             if hasattr(self._policy, name):
                 value = getattr(self._policy, name)
                 fields[name] = self._field(name, value, is_memory=name in self._remembered)

@@ -21,7 +21,7 @@ from agents.engine.compiler.snapshot import FunctionCopy, NamespaceCopy, Snapsho
 from agents.policies.arm_state import update_variance
 from agents.policies.base import is_ours
 
-Family = tuple[Any, Any]  # a sampler's `one` and `sum`
+Family = tuple[Any, Any, Any]  # a sampler's `functions`
 Loop = Callable[..., None]
 
 _LOOPS: dict[Any, Loop] = {}
@@ -55,8 +55,9 @@ def _build(layout: Layout, variant: Variant) -> Loop:
     fields = {"view_of": layout.fields, "forgetful_view_of": views.without_memory(layout.fields)}
     for name, each in fields.items():
         play.scope[name] = views.viewer(f"{name}_{frame.key}", each, compiled)
-    for copy in frame.functions.values():  # the templates' placeholders
-        copy.scope |= {name: hook for name, hook in layout.hooks.items() if name in copy.scope}
+    late = {**layout.hooks, "at_time": views.at_time}
+    for copy in frame.functions.values():  # the templates' remaining placeholders
+        copy.scope |= {name: part for name, part in late.items() if name in copy.scope}
     loop, options = compiled.plain(play), {"nogil": True, **_jit_options(play.original)}
     try:
         on_disk = layout.snapshot.certain and frame.certain
@@ -69,14 +70,20 @@ def _build(layout: Layout, variant: Variant) -> Loop:
 def _assemble(layout: Layout, variant: Variant) -> FunctionType:
     score = steps.score_on_trust if layout.is_ours else steps.score_with_care
     decide = steps.decide_by_choice if layout.chooses else steps.decide_by_largest
-    advance = _bind(
-        steps.advance,
+    play_run = _bind(
+        steps.play_run,
         decide=_bind(decide, score=score),
-        draw=_draw(variant.families),
+        **_draws(variant.families),
         update_variance=update_variance if layout.reads_variance else kernel.nothing,
         DRIFTS=variant.drifts,
     )
-    return _bind(kernel.play, advance=advance)
+    return _bind(kernel.play, play_run=play_run)
+
+
+def _draws(families: tuple[Family, ...]) -> dict[str, Any]:
+    if len(families) == 1 and (halves := families[0][2]):
+        return {"draw_noise": halves[0], "draw": _bind(draws.draw_given_noise, given=halves[1])}
+    return {"draw_noise": draws.no_noise, "draw": _draw(families)}
 
 
 def _draw(families: tuple[Family, ...]) -> FunctionType:
@@ -84,7 +91,7 @@ def _draw(families: tuple[Family, ...]) -> FunctionType:
     if len(families) > 1:
         own, other = _draw(families[-1:]), _draw(families[:-1])
         return _bind(draws.draw_by_kind, KIND=len(families) - 1, draw=own, draw_other=other)
-    ((one, whole),) = families
+    ((one, whole, _),) = families
     if one is None:
         return _bind(draws.draw_in_one_go, draw_sum=whole)
     if whole is None:

@@ -1,7 +1,7 @@
 """The tuned steps, as templates: each gives its whole batch to one arm, and is paid at once.
 
 They draw random numbers in the order of the Gymnasium path. Another kind of step is another
-`advance`, in a file of its own.
+`play_run`, in a file of its own.
 """
 
 import math
@@ -14,38 +14,39 @@ from agents.engine.compiler.kernel import Game, highest
 from agents.policies.arm_state import ArmState, add_batch, least_played, pick_among
 from bandit_gym.core.types import Floats
 
+at_time: Any = None
 index: Any = None
 choose: Any = None
 learn: Any = None
 score: Any = None
 decide: Any = None
+draw_noise: Any = None
 draw: Any = None
 update_variance: Any = None
 DRIFTS = False
 
 
-def advance(
+def play_run(
     policy: Any,
     opening: int,
     time_terms: Floats,
     game: Game,
     run: int,
-    start: int,
-    stop: int,
-    regret: float,
-    best: float,
+    course: Floats,
     reward_rng: Generator,
     agent_rng: Generator,
-) -> tuple[float, float, float]:
-    """Play some steps. Return the regret so far, and the last step's played and best true means."""
+) -> None:
     arms, means = policy.arms, game.means[run, 0]
+    best, regret = highest(means), 0.0
     last, kind, own, played = -1, 0, game.parameters, 0.0
     arm: Any = np.uint64(0)  # unsigned indices skip Numba's test for negative ones
-    for step in range(np.uint64(start), np.uint64(stop)):
+    for step in range(np.uint64(len(game.sizes))):
+        pulls = game.sizes[step]
+        noise = draw_noise(reward_rng, pulls, None)  # early, so a new arm need not wait for it
         if step < np.uint64(opening):
             chosen = least_played(arms)
         else:
-            policy.time_term = time_terms[step]
+            policy = at_time(policy, time_terms[step])
             chosen = decide(policy, game.times[step], agent_rng)
         # The arm seldom changes. With a branch here, the processor starts on the next reward
         # without waiting for the choice.
@@ -57,13 +58,14 @@ def advance(
         if DRIFTS:
             means = game.means[run, game.phases[step]]
             best, played = highest(means), means[arm]
-        pulls = game.sizes[step]
-        reward = draw(reward_rng, kind, played, own, pulls)
+        reward = draw(reward_rng, kind, played, own, pulls, noise)
         add_batch(arms[arm], reward, float(pulls))
         update_variance(arms[arm], reward, float(pulls))
         learn(policy, arms[arm], reward, float(pulls))
         regret += pulls * (best - played)
-    return regret, played, best
+        # Later steps overwrite these up to the point's own. A test for it would be mispredicted.
+        point = np.uint64(game.points[step])
+        course[point, 0], course[point, 1], course[point, 2] = regret, played, best
 
 
 # Templates for `decide`.

@@ -67,6 +67,16 @@ def viewer(name: str, fields: Fields, compiled: Compile) -> Any:
     return intrinsic(view_of)
 
 
+@intrinsic
+def at_time(context: Any, view: View, time_term: Any) -> Any:
+    """Return the view with this `time_term`. Kept out of memory, it can stay in a register."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.insert_value(*arguments, 0)
+
+    return view(view, types.float64), generate
+
+
 def without_memory(fields: Fields) -> Fields:
     return {
         name: _FORGOTTEN if isinstance(each, Cell) or getattr(each, "is_memory", False) else each
