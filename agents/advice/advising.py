@@ -17,6 +17,7 @@ from bandit_gym import Problem
 from bandit_gym.core import checks as check
 from bandit_gym.core.blame import users_code
 from bandit_gym.core.problem import schedule
+from bandit_gym.core.tally import Tally
 from bandit_gym.core.types import Floats, Ints
 from bandit_gym.data import Rewards, arm_name
 
@@ -71,7 +72,7 @@ def advise(
         raise TypeError("--agent must be one agent, with the methods reset, act and update")
     seen = replace(seen, names=_names(seen, untried))
     family, sizes = _family(seen, family), _sizes(seen, horizon, batch_size)
-    pulls, means, squares, degrees = _tally(seen, family)
+    pulls, means, squares, degrees = _summarise(seen, family)
     source: str | None = "given"
     if (variance := _known_variance(agent, variance)) is None:
         variance, source = _pooled(squares, degrees, family)
@@ -135,7 +136,7 @@ def _sizes(seen: Rewards, horizon: int | None, batch_size: int | None) -> tuple[
     return (*past, *schedule(left, batch_size))
 
 
-def _tally(seen: Rewards, family: str) -> tuple[Ints, Floats, Floats, Ints]:
+def _summarise(seen: Rewards, family: str) -> tuple[Ints, Floats, Floats, Ints]:
     """Return each arm's pulls, mean, squared errors and degrees of freedom."""
     pulls = _by_arm(seen, seen.pulls).astype(np.int64)
     means = _by_arm(seen, seen.rewards) / np.where(pulls, pulls, math.nan)
@@ -223,7 +224,10 @@ def _replay(agent: Any, seen: Rewards, problem: Problem) -> None:
 
 def _observation(seen: Rewards, problem: Problem) -> Floats:
     """Return what the environment would show. With no horizon, one pull is taken to be left."""
-    pulls = _by_arm(seen, seen.pulls)
-    horizon = pulls.sum() + 1 if isinstance(problem, _OpenEnded) else problem.horizon
-    means = _by_arm(seen, seen.rewards) / np.maximum(pulls, 1)
-    return np.concatenate([pulls / horizon, means, [1 - pulls.sum() / horizon]])
+    pulls, totals = _by_arm(seen, seen.pulls), _by_arm(seen, seen.rewards)
+    done = int(pulls.sum())
+    tally = Tally(problem.n_arms, done + 1 if isinstance(problem, _OpenEnded) else problem.horizon)
+    tally.spend(done)
+    for arm in range(problem.n_arms):
+        tally.add(arm, totals[arm], pulls[arm])
+    return tally.observation()

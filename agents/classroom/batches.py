@@ -6,6 +6,7 @@ import numpy as np
 
 from agents.classroom.proxy import Proxy
 from bandit_gym import Problem
+from bandit_gym.core.tally import Tally
 from bandit_gym.core.types import Floats
 
 _SIZES = (4, 6, 30)
@@ -41,14 +42,12 @@ def _play(agent: Proxy, problem: Problem, sums: Floats, run: int) -> list[int]:
     agent.run = run
     agent.renew()
     agent.reset(problem)
-    counts, totals = np.zeros((2, problem.n_arms))
-    moves = []
+    tally, moves = Tally(problem.n_arms, problem.horizon), []
     for pulls, rewards in zip(problem.batch_sizes, sums.tolist(), strict=True):
-        shares, means = counts / problem.horizon, totals / np.maximum(counts, 1)
-        arm = agent.act(np.concatenate([shares, means, [1 - counts.sum() / problem.horizon]]))
+        arm = agent.act(tally.observation())
         agent.update(arm, rewards[arm], pulls)
-        counts[arm] += pulls
-        totals[arm] += rewards[arm]
+        tally.spend(pulls)
+        tally.add(arm, rewards[arm], pulls)
         moves.append(arm)
     agent.finish()
     return moves

@@ -72,11 +72,11 @@ def play(
     print(
         "Earn as much as you can. Type an arm, an arm and a number of steps (2 10), or q to stop."
     )
-    while run.bandit.left and (move := _ask(run)):
-        for _ in range(min(move[1], len(run.bandit.problem.batch_sizes) - run.bandit.steps)):
+    while run.bandit.tally.left and (move := _ask(run)):
+        for _ in range(min(move[1], len(run.bandit.problem.batch_sizes) - run.bandit.ledger.steps)):
             reward = made.step(move[0])[1]
             print(f"Arm {move[0]} paid {float(reward):.4g}")
-    if run.bandit.steps:
+    if run.bandit.ledger.steps:
         print(f"\n{_verdict(run)}\nTo play these arms again, add --seed {seed}")
 
 
@@ -102,12 +102,16 @@ def _verdict(run: SingleRun) -> Table:
     rival, name = (BatchUCB(), "Batch UCB") if bandit.problem.variance else (UCB1(), "UCB1")
     rows = [
         [str(arm), f"{mean:.3f}", f"{pulls:,}", "best" * bool(mean == bandit.means.max())]
-        for arm, (mean, pulls) in enumerate(zip(bandit.means, bandit.counts, strict=True))
+        for arm, (mean, pulls) in enumerate(zip(bandit.means, bandit.tally.pulls, strict=True))
     ]
     notes = [
-        f"Your regret: {bandit.regret:.2f}, which is what always pulling the best arm would add.",
+        f"Your regret: {bandit.ledger.regret:.2f}, "
+        "which is what always pulling the best arm would add.",
         f"{name}'s on the same arms: {run.replay(rival, _REPLAYS)}, over {_REPLAYS} tries.",
     ]
     return Table(
-        f"After {sum(bandit.counts):,} pulls", ["arm", "true mean", "your pulls", ""], rows, notes
+        f"After {sum(bandit.tally.pulls):,} pulls",
+        ["arm", "true mean", "your pulls", ""],
+        rows,
+        notes,
     )

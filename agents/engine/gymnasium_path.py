@@ -31,10 +31,10 @@ def play_run(agent: Agent, env: Env, observation: Any, rng: Generator) -> Iterat
         agent.reset(bandit.problem, rng)
         while not done:
             action = agent.act(observation)
-            agents_turn, left = False, bandit.left
+            agents_turn, left = False, bandit.tally.left
             observation, reward, terminated, truncated, _ = env.step(action)
             agents_turn, done = True, terminated or truncated
-            agent.update(int(action), float(reward), left - bandit.left)
+            agent.update(int(action), float(reward), left - bandit.tally.left)
             yield
     except Exception as error:
         if not agents_turn:
@@ -58,8 +58,11 @@ class GymnasiumPath:
             observation = begin_run(env, instances, run, rewards, None if run else seed)
             point = 0
             for _ in play_run(agent, env, observation, agent_rng):
-                while point < len(grid) and grid[point] <= bandit.steps:
-                    regrets[run, point], optimal[run, point] = bandit.regret, bandit.optimal
+                while point < len(grid) and grid[point] <= bandit.ledger.steps:
+                    regrets[run, point], optimal[run, point] = (
+                        bandit.ledger.regret,
+                        bandit.ledger.optimal,
+                    )
                     point += 1
-            regrets[run, point:] = bandit.regret  # a wrapper may have ended the run early
+            regrets[run, point:] = bandit.ledger.regret  # a wrapper may have ended the run early
         return Block.of(regrets, optimal)

@@ -48,11 +48,11 @@ class _WrappedCopies:
         self.observations, self.optimal[:] = self.observations.copy(), 0
         for run in sorted(self.live):
             env, bandit = self.envs[run], core(self.envs[run])
-            left = bandit.left
+            left = bandit.tally.left
             self.observations[run], reward, terminated, truncated, _ = env.step(arms[run])
-            rewards[run], pulls[run] = float(reward), left - bandit.left
-            self.regrets[run], self.optimal[run] = bandit.regret, bandit.optimal
-            self.steps = max(self.steps, bandit.steps)
+            rewards[run], pulls[run] = float(reward), left - bandit.tally.left
+            self.regrets[run], self.optimal[run] = bandit.ledger.regret, bandit.ledger.optimal
+            self.steps = max(self.steps, bandit.ledger.steps)
             if terminated or truncated:
                 self.live.remove(run)
         self.done = not self.live

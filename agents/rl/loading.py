@@ -57,7 +57,7 @@ def _try_out(brain: Brain) -> None:
     runs, problem = Runs(brain), Problem(brain.trained_on["n_arms"], 1, (1,), variance=1)
     runs.reset_many(problem, 1, np.random.default_rng(0))
     runs.act_many(None)
-    if runs.scores.shape != runs.pulls.shape or not isinstance(brain.recipe, dict):
+    if runs.scores.shape != (1, problem.n_arms) or not isinstance(brain.recipe, dict):
         raise ValueError("its weights do not fit its description")
 
 

@@ -15,6 +15,7 @@ from agents.rl.features import extractor
 from agents.rl.networks import NETWORKS, Weights
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
+from bandit_gym.core.tally import Tally
 from bandit_gym.core.types import Floats, Ints
 
 _TIE = 1e-4  # scores this close, relative to their size, are a tie and break at random
@@ -66,16 +67,13 @@ class Runs:
         self.problem, self.rng = problem, rng
         self.extract = extractor(brain.features, flat=brain.network == "recurrent")
         self.rows = np.arange(runs)
-        self.pulls, self.totals = np.zeros((2, runs, problem.n_arms))
-        self.done = np.zeros(runs)
-        self.observation = np.zeros((runs, 2 * problem.n_arms + 1))
-        self.observation[:, -1] = 1
+        self.tally = Tally(problem.n_arms, problem.horizon, runs)
         self.last: tuple[Ints, Floats] = (np.zeros(runs, dtype=np.int64), np.zeros(runs))
         self.memory = self.next_memory = None
-        self.scores: Any = np.full(self.pulls.shape, np.nan)
+        self.scores: Any = np.full((runs, problem.n_arms), np.nan)
 
     def act_many(self, observations: Any) -> Ints:
-        features = self.extract(self.problem, self.observation, *self.last)
+        features = self.extract(self.problem, self.tally.observation(), *self.last)
         forward = NETWORKS[self.brain.network]
         self.scores, self.next_memory = forward(self.brain.weights, features, self.memory)
         jitter = _TIE * (0.1 + abs(self.scores)) * self.rng.random(self.scores.shape)
@@ -83,13 +81,8 @@ class Runs:
         return arms
 
     def update_many(self, arms: Ints, rewards: Floats, pulls: Ints) -> None:
-        horizon, cells = self.problem.horizon, (self.rows, arms)
-        self.pulls[cells] = count = self.pulls[cells] + pulls
-        self.totals[cells] = total = self.totals[cells] + rewards
-        self.done += pulls
-        self.observation[cells] = count / horizon
-        self.observation[self.rows, self.problem.n_arms + arms] = total / np.maximum(count, 1)
-        self.observation[:, -1] = np.maximum(horizon - self.done, 0) / horizon
+        self.tally.spend(pulls)
+        self.tally.add(arms, rewards, pulls, self.rows)
         self.last, self.memory = (arms, rewards / np.maximum(pulls, 1)), self.next_memory
 
 

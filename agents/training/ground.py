@@ -49,7 +49,7 @@ class _Striding(BanditVectorEnv):
     stride = 0.0
 
     def step(self, actions: Any) -> Step:
-        had = self.counts[np.arange(self.num_envs), actions] * (
+        had = self.tally.pulls[np.arange(self.num_envs), actions] * (
             len(self.setting.sizes) / self.problem.horizon
         )
         return self.play(actions, np.maximum(1, np.ceil(had * self.stride)).astype(np.int64))

@@ -8,7 +8,6 @@ import numpy as np
 from agents.engine.blocks import Purpose, Stream, Streams, block_size
 from agents.engine.environment import Env, core
 from agents.engine.gymnasium_path import GymnasiumPath, begin_run, play_run
-from agents.engine.job import Job
 from agents.policies.base import Agent
 from agents.results.estimate import Estimate, estimate_of
 from bandit_gym.core import checks as check
@@ -41,9 +40,6 @@ class SingleRun:
         """Play the agent, and yield up to `most` of its choices: all the early ones, then fewer."""
         if not isinstance(agent, Agent):
             raise TypeError("to be watched, it must be one agent with reset, act and update")
-        agent = getattr(
-            Job(agent, self.env, runs=1, seed=0).path, "agent", agent
-        )  # checks that it suits
         steps = len(self.bandit.problem.batch_sizes)
         spread = np.linspace(0, 1, most)
         shown = set(np.rint(1 + (most - 1) * spread + (steps - most) * spread**3 * (steps > most)))
@@ -62,22 +58,22 @@ class SingleRun:
                     )
                 yield Frame(
                     step,
-                    self.bandit.last[0],
+                    self.bandit.ledger.arm,
                     pulls,
                     estimates,
                     indices,
                     means,
-                    self.bandit.regret,
+                    self.bandit.ledger.regret,
                 )
             if step + 1 in shown:
                 before = self._known()
 
     def replay(self, agent: Agent, runs: int) -> Estimate:
         """Return an agent's regret on this instance, over as many steps as have been played."""
-        path = GymnasiumPath(agent, self.env, np.array([self.bandit.steps]))
+        path = GymnasiumPath(agent, self.env, np.array([self.bandit.ledger.steps]))
         return estimate_of(path.play(self.instances.take([0] * runs), self.streams, runs).regrets)
 
     def _known(self) -> tuple[Ints, Floats, Floats]:
-        pulls = np.array(self.bandit.counts)
-        estimates = np.where(pulls, self.bandit.observed[len(pulls) : -1], np.nan)
+        pulls = np.array(self.bandit.tally.pulls)
+        estimates = np.where(pulls, self.bandit.tally.observation()[len(pulls) : -1], np.nan)
         return pulls, estimates, self.bandit.means

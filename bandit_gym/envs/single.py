@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from bandit_gym.core import checks as check
 from bandit_gym.core.problem import Problem
+from bandit_gym.core.tally import Ledger, Tally
 from bandit_gym.core.types import Floats
 from bandit_gym.envs._render import RENDER_MODES, render
 from bandit_gym.problems.setting import Instances, Setting, child_rng
@@ -29,6 +30,8 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
     End: `terminated` at the horizon. A step after that, or before `reset`, raises `ResetNeeded`.
 
     `reset(options={"means": [...]})` plays those means, unshuffled.
+
+    Of its own attributes, `problem` and `means` are public. The others serve `agents`.
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 10}  # noqa: RUF012
@@ -43,7 +46,7 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
         self.observation_space = setting.observation_space()
         self._staged: tuple[Instances, Generator] | None = None
         self._means: list[float] = []
-        self.left = 0
+        self._playing = False
 
     @property
     def problem(self) -> Problem:
@@ -71,39 +74,30 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
         self._samplers = [self.setting.samplers[source] for source in self._sources]
         self._path = instance.means[0]
         self._enter(0)
-        self.counts = [0] * self._n_arms
-        self._totals = [0.0] * self._n_arms
-        self.steps, self.left, self.regret = 0, self.problem.horizon, 0.0
-        self.optimal = False
-        self.last = (0, 0.0, 0.0)  # the last step's arm, real reward per pull, and regret
-        self.observed = np.zeros(2 * self._n_arms + 1)
-        self.observed[-1] = 1.0
-        return self.observed.copy(), {"pulls": 0, "regret": 0.0, "optimal": False}
+        self.tally, self.ledger = Tally(self._n_arms, self.problem.horizon), Ledger()
+        self._playing = True
+        return self.tally.observation(), {"pulls": 0, "regret": 0.0, "optimal": False}
 
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
-        if not self.left:
+        if not self._playing:
             self._require_reset()
             raise ResetNeeded("the horizon has been reached; call reset before the next step")
-        arm, problem = action, self.setting.problem
+        arm, setting, tally, ledger = action, self.setting, self.tally, self.ledger
         if type(arm) is not int or not 0 <= arm < self._n_arms:
             arm = check.arm_index(action, self._n_arms)
-        pulls, mean = problem.batch_sizes[self.steps], self._means[arm]
+        pulls, mean = setting.problem.batch_sizes[ledger.steps], self._means[arm]
         reward = self._samplers[arm].draw(self._reward_rng, mean, pulls)
-        self.steps += 1
-        self.left -= pulls
-        self.regret += (lost := pulls * (self._best - mean))
-        self.last = arm, reward / pulls, lost
-        self.optimal = mean == self._best
-        self.counts[arm] += pulls
-        self._totals[arm] += reward
-        if self.setting.drift is not None and self.left:
-            self._enter(self.setting.drift.phases[self.steps])
-        observation = self.observed
-        observation[arm] = self.counts[arm] / problem.horizon
-        observation[self._n_arms + arm] = self._totals[arm] / self.counts[arm]
-        observation[-1] = self.left / problem.horizon
-        info = {"pulls": pulls, "regret": self.regret, "optimal": self.optimal}
-        return observation.copy(), reward, not self.left, False, info
+        ledger.steps += 1
+        ledger.arm, ledger.mean, ledger.optimal = arm, mean, mean == self._best
+        ledger.reward_per_pull, ledger.lost = reward / pulls, pulls * (self._best - mean)
+        ledger.regret += ledger.lost
+        tally.spend(pulls)
+        tally.add(arm, reward, pulls)
+        self._playing = playing = tally.left > 0
+        if setting.drift is not None and playing:
+            self._enter(setting.drift.phases[ledger.steps])
+        info = {"pulls": pulls, "regret": ledger.regret, "optimal": ledger.optimal}
+        return tally.observation(), reward, not playing, False, info
 
     def render(self) -> Any:
         """Show the pulls and the sample mean of each arm, as text or as an RGB array."""
@@ -111,7 +105,7 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
             gym.logger.warn("render() shows nothing unless render_mode is 'ansi' or 'rgb_array'")
             return None
         self._require_reset()
-        return render(self.render_mode, self.observed, self.problem)
+        return render(self.render_mode, self.tally.observation(), self.problem)
 
     def _enter(self, phase: int) -> None:
         self._means = self._path[phase].tolist()

@@ -1,6 +1,7 @@
 """Many copies of a bandit, stepped with array operations."""
 
 import math
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.random import Generator
 
 from bandit_gym.core import checks as check
 from bandit_gym.core.problem import Problem
+from bandit_gym.core.tally import Ledger, Tally
 from bandit_gym.core.types import Flags, Floats, Ints
 from bandit_gym.envs._render import render
 from bandit_gym.envs.single import BanditEnv
@@ -50,13 +52,10 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
         self._started = False
         self._copies = np.arange(num_envs)
         self._paths = np.zeros((num_envs, *path))
-        self._means, self._totals = np.zeros((2, num_envs, n_arms))
-        self.counts, self._sources = np.zeros((2, num_envs, n_arms), dtype=np.int64)
-        self._best, self.regret = np.zeros((2, num_envs))
-        self.steps = np.zeros(num_envs, dtype=np.int64)
-        self.observed = np.zeros((num_envs, 2 * n_arms + 1))
-        # The last step's arms, real rewards per pull, and regrets.
-        self.last = (self.steps.copy(), np.zeros(num_envs), np.zeros(num_envs))
+        self._means, self._best = np.zeros((num_envs, n_arms)), np.zeros(num_envs)
+        self._sources = np.zeros((num_envs, n_arms), dtype=np.int64)
+        self.tally = Tally(n_arms, self.problem.horizon, num_envs)
+        self.ledger = Ledger(*(np.full(num_envs, start) for start in astuple(Ledger())))
 
     @property
     def problem(self) -> Problem:
@@ -87,7 +86,7 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
             self._np_random, self._np_random_seed = child_rng(seed), seed
         self._begin(mask, self.setting.draw(self.np_random, self.num_envs, options).take(mask))
         idle = np.zeros(self.num_envs, dtype=np.int64)
-        return self.observed.copy(), self._info(idle, idle > 0, mask)
+        return self.tally.observation(), self._info(idle, idle > 0, mask)
 
     def step(self, actions: Any) -> Step:
         self._require_reset()
@@ -102,62 +101,61 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
         if self.render_mode is None:
             return None
         self._require_reset()
-        return tuple(render(self.render_mode, row, self.problem) for row in self.observed)
+        return tuple(
+            render(self.render_mode, row, self.problem) for row in self.tally.observation()
+        )
 
     def start(self, instances: Instances, rng: Generator) -> Floats:
         """Reset every copy to the given instances, with this reward stream."""
         self.np_random = rng
         self._begin(np.ones(self.num_envs, dtype=bool), instances)
-        return self.observed.copy()
+        return self.tally.observation()
 
     def play(self, arms: Ints, batches: Ints | int) -> Step:
         """Apply each copy's arm to its next `batches` batches, or as many as are left."""
-        before, last = self.setting.pulls_before, len(self.setting.sizes)
-        over = self.steps == last
+        before, last, ledger = self.setting.pulls_before, len(self.setting.sizes), self.ledger
+        over = ledger.steps == last
         any_over = over.any()
         if any_over and self.autoreset_mode is AutoresetMode.DISABLED:
             raise ResetNeeded("some copies are at the horizon; reset them with a reset_mask")
-        steps = np.minimum(self.steps + batches, last)
-        pulls = before[steps] - before[self.steps]
-        self.steps = steps
-        reward, lost, optimal = self._pull(arms, pulls, ~over if any_over else slice(None))
-        self.regret += lost
-        self.last = (arms.copy(), reward / np.maximum(pulls, 1), lost)
+        steps = np.minimum(ledger.steps + batches, last)
+        pulls = before[steps] - before[ledger.steps]
+        reward = self._pull(arms, pulls, ~over if any_over else slice(None))
+        ledger.steps = steps
         if (drift := self.setting.drift) is not None:
             self._means[:] = self._paths[self._copies, drift.phases[np.minimum(steps, last - 1)]]
             self._best[:] = self._means.max(axis=1)
         terminated = (steps == last) & ~over
-        info = self._info(pulls, optimal, np.ones(self.num_envs, dtype=bool))
+        info = self._info(pulls, ledger.optimal, np.ones(self.num_envs, dtype=bool))
         if any_over:
             self._redraw(over, info)
         elif self.autoreset_mode is AutoresetMode.SAME_STEP and terminated.any():
-            final = np.full(self.num_envs, None, dtype=object)
+            final, observations = (
+                np.full(self.num_envs, None, dtype=object),
+                self.tally.observation(),
+            )
             for copy in np.flatnonzero(terminated):
-                final[copy] = self.observed[copy].copy()
+                final[copy] = observations[copy]
             info["final_obs"] = final
-            info["final_info"] = self._info(pulls, optimal, terminated)
+            info["final_info"] = self._info(pulls, ledger.optimal, terminated)
             info["_final_obs"], info["_final_info"] = terminated.copy(), terminated.copy()
             self._redraw(terminated, info)
-        return self.observed.copy(), reward, terminated, np.zeros_like(terminated), info
+        return self.tally.observation(), reward, terminated, np.zeros_like(terminated), info
 
-    def _pull(self, arms: Ints, pulls: Ints, live: Flags | slice) -> tuple[Floats, Floats, Flags]:
-        n_arms, horizon = self.problem.n_arms, self.problem.horizon
-        copies, arms, pulls = self._copies[live], arms[live], pulls[live]
-        cells = copies * n_arms + arms
-        means = self._means.ravel()[cells]
-        reward, optimal = np.zeros(self.num_envs), np.zeros(self.num_envs, dtype=bool)
-        reward[live] = self._rewards(cells, means, pulls)
-        optimal[live] = means == self._best[live]
-        lost = np.zeros(self.num_envs)
-        lost[live] = pulls * (self._best[live] - means)
-        counts = self.counts.ravel()[cells] + pulls
-        totals = self._totals.ravel()[cells] + reward[live]
-        self.counts.ravel()[cells], self._totals.ravel()[cells] = counts, totals
-        shown = copies * (2 * n_arms + 1) + arms
-        self.observed.ravel()[shown] = counts / horizon
-        self.observed.ravel()[shown + n_arms] = totals / counts
-        self.observed[:, -1] = (horizon - self.setting.pulls_before[self.steps]) / horizon
-        return reward, lost, optimal
+    def _pull(self, arms: Ints, pulls: Ints, live: Flags | slice) -> Floats:
+        """Draw the live copies' rewards, and enter them. The others have no pulls."""
+        cells, ledger = self._copies * self.problem.n_arms + arms, self.ledger
+        means, reward = self._means.ravel()[cells], np.zeros(self.num_envs)
+        reward[live] = self._rewards(cells[live], means[live], pulls[live])
+        ledger.arm, ledger.mean, ledger.optimal = arms.copy(), means, means == self._best
+        ledger.reward_per_pull, ledger.lost = (
+            reward / np.maximum(pulls, 1),
+            pulls * (self._best - means),
+        )
+        ledger.regret += ledger.lost
+        self.tally.spend(pulls)
+        self.tally.add(arms, reward, pulls, self._copies)
+        return reward
 
     def _rewards(self, cells: Ints, means: Floats, pulls: Ints) -> Floats:
         if self.setting.alike:
@@ -177,12 +175,15 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
         self._started, self._paths[mask] = True, instances.means
         self._means[mask], self._sources[mask] = instances.means[:, 0], instances.sources
         self._best[mask] = self._means[mask].max(axis=1)
-        for tally in (self.counts, self._totals, self.regret, self.steps, self.observed):
-            tally[mask] = 0
-        self.observed[mask, -1] = 1.0
+        self.ledger.steps[mask] = self.ledger.regret[mask] = 0
+        self.tally.restart(mask)
 
     def _info(self, pulls: Ints, optimal: Flags, mask: Flags) -> dict[str, Any]:
-        values = {"pulls": pulls * mask, "regret": self.regret * mask, "optimal": optimal & mask}
+        values = {
+            "pulls": pulls * mask,
+            "regret": self.ledger.regret * mask,
+            "optimal": optimal & mask,
+        }
         return values | {f"_{key}": mask.copy() for key in values}
 
     def _require_reset(self) -> None:

@@ -45,7 +45,8 @@ class _FeatureWrapper(gym.ObservationWrapper[Any, Any, Any]):
         self.observation_space = features.space_of(extract, self._bandit.problem)
 
     def observation(self, observation: Any) -> Any:
-        return self._extract(self._bandit.problem, observation, *self._bandit.last[:2])
+        ledger = self._bandit.ledger
+        return self._extract(self._bandit.problem, observation, ledger.arm, ledger.reward_per_pull)
 
 
 class InvariantFeatures(_FeatureWrapper, RecordConstructorArgs):
@@ -85,4 +86,4 @@ class RegretReward(gym.RewardWrapper[Any, Any], RecordConstructorArgs):
         super().__init__(env)
 
     def reward(self, reward: Any) -> float:
-        return -self._bandit.last[2] / regret_unit(self._bandit.problem)
+        return -float(self._bandit.ledger.lost) / regret_unit(self._bandit.problem)

@@ -13,6 +13,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from bandit_gym.core.problem import Problem
+from bandit_gym.core.tally import Tally
 from bandit_gym.core.types import Floats
 
 Features = NDArray[np.float32]
@@ -81,5 +82,5 @@ def raw_and_last_step(problem: Problem, observation: Floats, arm: Any, reward: A
 
 
 def space_of(extract: Extractor, problem: Problem) -> spaces.Box:
-    start = np.append(np.zeros(2 * problem.n_arms), 1.0)
+    start = Tally(problem.n_arms, problem.horizon).observation()
     return spaces.Box(-_MOST, _MOST, extract(problem, start, 0, 0.0).shape, np.float32)

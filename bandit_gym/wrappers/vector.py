@@ -45,7 +45,7 @@ class FeatureWrapper(_Wrapper):
         return self._features(observations, slice(None)), rewards, terminated, truncated, info
 
     def _features(self, observations: Any, copies: Any) -> features.Features:
-        arms, rewards, _ = self._bandits.last
+        arms, rewards = self._bandits.ledger.arm, self._bandits.ledger.reward_per_pull
         return self._extract(self._bandits.problem, observations, arms[copies], rewards[copies])
 
 
@@ -68,4 +68,4 @@ class RegretReward(_Wrapper):
 
     def step(self, actions: Any) -> Any:
         observations, _, *rest = self.env.step(actions)
-        return observations, -self._bandits.last[2] / regret_unit(self._bandits.problem), *rest
+        return observations, -self._bandits.ledger.lost / regret_unit(self._bandits.problem), *rest
