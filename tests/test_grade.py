@@ -3,7 +3,6 @@
 import csv
 import fcntl
 import hashlib
-import os
 import sys
 from pathlib import Path
 
@@ -15,7 +14,6 @@ from agents import UCB1, evaluate
 from agents.classroom.assignment import read_assignment
 from agents.classroom.exercises import ExerciseSheet
 from agents.classroom.faults import FaultError, Kind, Limits
-from agents.classroom.output import write_output
 from agents.classroom.process import Process
 from agents.classroom.proxy import Proxy
 from agents.classroom.submissions import copy_out, find_submissions
@@ -217,16 +215,6 @@ def test_two_possible_agent_files_need_a_name(tmp_path):
         copy_out(tmp_path / "in", tmp_path / "copy", None)
 
 
-def test_only_our_own_unchanged_output_is_replaced(tmp_path):
-    write_output(tmp_path, {"gradebook.csv": b"1", "feedback/gone.html": b"2"})
-    write_output(tmp_path, {"gradebook.csv": b"3"})
-    assert os.listdir(tmp_path / "feedback") == []
-    (tmp_path / "gradebook.csv").write_text("edited")
-    with pytest.raises(ValueError, match=r"holds 'gradebook\.csv'"):
-        write_output(tmp_path, {"gradebook.csv": b"4"})
-    assert (tmp_path / "gradebook.csv").read_text() == "edited"
-
-
 @pytest.mark.parametrize(
     ("old", "new", "arguments", "words"),
     [
@@ -241,7 +229,7 @@ def test_only_our_own_unchanged_output_is_replaced(tmp_path):
         ('"random"', '"bather"', "in", "does not suit"),
         ("", "", "absent", "no folder of submissions"),
         ("", "", "notes", "holds no .py file"),
-        ("", "", "in --out notes", "notes holds 'keep.txt'"),
+        ("", "", "in --out notes", "notes holds something else (keep.txt)"),
         ("", "", "in --out in/grades", "inside the folder of submissions"),
     ],
 )

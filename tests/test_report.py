@@ -16,7 +16,8 @@ from markdown_it import MarkdownIt
 from matplotlib.backends.backend_pdf import RendererPdf
 
 from agents import Comparison, Result, load_study, run_study
-from agents.reports import destination, latex, limits, pairs, spread, write_report
+from agents.files.output_folder import OutputFolder
+from agents.reports import latex, limits, pairs, spread, write_report
 from agents.reports.tex_text import escape
 from agents.results.table import Table
 
@@ -172,7 +173,9 @@ def test_page_holds_the_study(hostile):
     assert [each for each in wanted if each not in text] == []
     links = re.findall('<a href="([^#"]+)"', text)
     assert sorted(links) == [
-        name for name in sorted(destination.check_folder(hostile.out)) if name != "index.html"
+        name
+        for name in sorted(OutputFolder(hostile.out, ".bandit-gym-report").check())
+        if name != "index.html"
     ]
     assert all((hostile.out / link).is_file() for link in links)
 
@@ -278,24 +281,13 @@ def test_a_second_report_replaces_only_its_own_files(cli, tmp_path):
     assert not (out / "pairs.csv").exists()
 
 
-def test_a_file_in_the_way_is_kept(tmp_path):
-    destination.replace(tmp_path, {"index.html": b"old"})
-    (tmp_path / "pairs.csv").write_text("mine")
-    with pytest.raises(ValueError, match=r"pairs\.csv is not from a report"):
-        destination.replace(tmp_path, {"index.html": b"new", "pairs.csv": b"new"})
-    assert [(tmp_path / name).read_text() for name in ("index.html", "pairs.csv")] == [
-        "old",
-        "mine",
-    ]
-
-
 @pytest.mark.parametrize(
     ("file", "out", "cause"),
     [
         ("there/index.html", "there", "holds something else (index.html)"),
         ("there", "there", "is a file"),
         ("there", "there/below", "not a writable folder"),
-        (f"there/{destination.LIST}", "there", "is damaged"),
+        ("there/.bandit-gym-report", "there", "is damaged"),
     ],
 )
 def test_refused_folders(cli, hostile, tmp_path, file, out, cause):

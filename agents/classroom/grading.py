@@ -9,13 +9,13 @@ from agents.classroom.exercises import ExerciseSheet
 from agents.classroom.feedback import page
 from agents.classroom.gradebook import PAGES, gradebook, summary
 from agents.classroom.marking import mark
-from agents.classroom.output import check_output, write_output
 from agents.classroom.submissions import find_submissions
 from agents.engine.progress import progress_bar
 from agents.engine.runner import check_workers
+from agents.files.output_folder import OutputFolder
 from agents.results.table import Table
 
-GRADEBOOK = "gradebook.csv"
+GRADEBOOK, MARKER = "gradebook.csv", ".bandit-gym-grades"
 
 
 def grade_folder(path: Path, folder: Path, out: Path, workers: int) -> Table:
@@ -25,7 +25,8 @@ def grade_folder(path: Path, folder: Path, out: Path, workers: int) -> Table:
     workers = min(check_workers(workers), len(submissions))
     if out.resolve().is_relative_to(folder.resolve()):
         raise ValueError(f"{out} is inside the folder of submissions; give another --out")
-    check_output(out)
+    output = OutputFolder(out, MARKER)
+    output.check([GRADEBOOK, *(f"{PAGES}/{each.page}" for each in submissions)])
 
     exercises, marks = sheet.play_baselines(), []
     parallel = Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None)
@@ -39,5 +40,5 @@ def grade_folder(path: Path, folder: Path, out: Path, workers: int) -> Table:
         for each in marks
     }
     files[GRADEBOOK] = gradebook(assignment, marks, skipped).encode("utf-8-sig")  # for Excel
-    write_output(out, files)
+    output.replace(files)
     return summary(assignment, marks, skipped)

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from agents.files.output_folder import OutputFolder
 from agents.files.writing import PathLike
-from agents.reports import destination
 from agents.reports.contents import assemble
 from agents.reports.latex import latex
 from agents.reports.markdown import markdown
@@ -11,7 +11,7 @@ from agents.reports.page import page
 from agents.reports.sheets import sheets
 from agents.studies.results import load_study
 
-PAGE = "index.html"
+PAGE, MARKER = "index.html", ".bandit-gym-report"
 
 
 def write_report(folder: PathLike, out: PathLike | None = None) -> Path:
@@ -23,12 +23,13 @@ def write_report(folder: PathLike, out: PathLike | None = None) -> Path:
     """
     study = load_study(folder)
     target = Path(folder, "report") if out is None else Path(out)
-    destination.check_folder(target)
+    output = OutputFolder(target, MARKER)
+    output.check([PAGE])
     files, notes = sheets(study)
     report = assemble(study, notes)
     files["report.md"] = markdown(report).encode()
     files["tables.tex"] = latex(report).encode("ascii")
     files[PAGE] = page(report, exports=list(files)).encode()
     files |= {picture.file: picture.pdf for part in report.parts() for picture in part.pictures}
-    destination.replace(target, files)
+    output.replace(files)
     return target / PAGE

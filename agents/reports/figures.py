@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import io
+import re
 import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from agents.reports import limits
-from agents.reports.destination import FIGURES, slug
 from agents.reports.spread import tail
 from agents.results import plots
 from agents.results.comparison import Comparison
@@ -64,6 +64,15 @@ def sweep_picture(sweep: Sweep, number: int) -> Picture:
     )
 
 
+def slug(label: str) -> str:
+    """Return a part of a file name that is safe everywhere. Different labels may share one.
+
+    >>> slug("../Close arms (gap=3.5)")
+    'close-arms-gap-3-5'
+    """
+    return "-".join(re.findall("[a-z0-9]+", label.lower()))[:48].rstrip("-")
+
+
 def _draw_tail(comparison: Comparison, axes: Axes) -> None:
     for position, (name, result) in enumerate(comparison.items()):
         label, style = plots.literal(name, 36), plots.style(position)
@@ -97,7 +106,7 @@ def _picture(
     if any(str(each.message).startswith("Glyph ") for each in caught):
         notes.append(_NO_GLYPH)
     return Picture(
-        f"{FIGURES}/{stem.rstrip('-').replace('--', '-')}.pdf",
+        f"figures/{stem.rstrip('-').replace('--', '-')}.pdf",
         " ".join([caption, *notes]),
         f"{caption} {title}. One line each for {', '.join(agents)}.",
         png.getvalue(),

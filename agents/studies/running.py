@@ -16,6 +16,7 @@ from agents.engine.environment import core
 from agents.engine.job import Job
 from agents.engine.progress import progress_bar
 from agents.engine.sweeping import is_scaled
+from agents.files.output_folder import claim
 from agents.files.toml import read_toml
 from agents.files.writing import PathLike
 from agents.results.block import Block
@@ -37,7 +38,7 @@ class StudyRun:
     def __init__(self, path: PathLike, out: PathLike, trust_pickle: bool) -> None:
         self.source, self.out = Path(path), Path(out)
         self.experiment, self.text = read_toml(self.source, Experiment, VERSION)
-        store.check_folder(self.out)
+        claim(self.out, store.FILE)
         self.cells = Cells(
             self.experiment, self.source, self.out, check.flag("trust_pickle", trust_pickle)
         )

@@ -14,10 +14,11 @@ from typing import Any
 
 import numpy as np
 
+from agents.files.output_folder import LOCK, claim
 from agents.results.block import Block
 
 VERSION = 1
-FILE, LOCK = "results.sqlite", ".lock"
+FILE = "results.sqlite"
 _APPLICATION = 0x42474D53  # marks the file as ours
 _FLUSH_SECONDS = 0.25
 _SCHEMA = f"""
@@ -83,16 +84,6 @@ class Store:
             flush()
 
 
-def check_folder(folder: Path) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise ValueError(f"{folder} is a file; results need a folder")
-    names = {path.name for path in folder.glob("*")} - {LOCK, ".DS_Store"}
-    if names and FILE not in names:
-        raise ValueError(
-            f"{folder} holds something else ({min(names)}); choose an empty or new folder"
-        )
-
-
 @contextmanager
 def reading(folder: Path) -> Iterator[Store]:
     """Open the store. A folder without one gives an empty store, and is left untouched."""
@@ -110,7 +101,7 @@ def writing(folder: Path) -> Iterator[Store]:
     """Open or start the store, once no other command is writing to it."""
     from filelock import FileLock, Timeout
 
-    check_folder(folder)
+    claim(folder, FILE)
     with reading(folder):  # refuses another program's file before the folder is touched
         folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / LOCK)
