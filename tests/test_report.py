@@ -220,24 +220,34 @@ def test_names_in_latex(hostile):
     text = (hostile.out / "tables.tex").read_text("ascii")
     cells = {cell for line in text.splitlines() for cell in line.split(" & ")}
     assert {
-        "$<$script$>$",
+        r"\ensuremath{<}script\ensuremath{>}",
         "=cmd()",
-        r"\$x\textasciicircum{}\$",
+        r"\$x{\textasciicircum}\$",
         r"\_a",
-        "a$|$b",
-        r"\textbackslash{}input\{x\}",
+        r"a{\textbar}b",
+        r"{\textbackslash}input\{x\}",
         r"\%\&\#",
-        r"$\varepsilon${[}U+4E2D{]} =1",
+        r"\ensuremath{\varepsilon}{[}U+4E2D{]} =1",
     } < cells
     assert r"\input" not in text
-    assert escape("±×–~ Δü--") == r"$\pm$$\times$\textendash{}\textasciitilde{} $\Delta$\"{u}-{}-{}"
+    assert escape("×~ ü-- Ж") == r"{\texttimes}{\textasciitilde} \"u{-}- {[}U+0416{]}"
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on PATH")
+def test_latex_compiles_with_any_character(hostile, tmp_path):
+    lines = (escape("".join(map(chr, range(at, at + 16)))) for at in range(0, 0x2800, 16))
+    text = (hostile.out / "tables.tex").read_text("ascii")
+    end = r"\end{document}"
+    (tmp_path / "all.tex").write_text(text.replace(end, "\n\n".join([*lines, end])), "ascii")
+    command = ["pdflatex", "-halt-on-error", "-interaction=batchmode", "all.tex"]
+    assert subprocess.run(command, cwd=tmp_path).returncode == 0
 
 
 def test_latex_splits_a_table_that_would_leave_the_page():
     header = ["gap", *(f"agent number {at:02}" for at in range(10))]
     text = latex._table(Table("grid", header, [[f"row{at}", *["-1.5"] * 10] for at in range(50)]))
     assert (text.count(r"\begin{tabular}"), text.count("row49 &")) == (4, 2)
-    assert text.count("$-$1.5") == 500
+    assert text.count(r"\ensuremath{-}1.5") == 500
 
 
 def test_limits_are_stated_and_the_csv_stays_whole(tmp_path, monkeypatch):
