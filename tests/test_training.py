@@ -60,7 +60,7 @@ def test_the_numpy_network_is_the_torch_network(algo):
     for _ in range(4):
         features = rng.normal(size=training.ground.observation_space.shape).astype(np.float32)
         expected, state = learner.model.predict(features, state, deterministic=True)
-        scores, memory = NETWORKS[training.network](learner.weights(), features, memory)
+        scores, memory = NETWORKS[training.network].forward(learner.weights(), features, memory)
         assert np.array_equal(scores.argmax(axis=1), expected)
 
 

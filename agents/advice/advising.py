@@ -12,6 +12,7 @@ from numpy.random import Generator
 from agents.policies.base import Agent, UnsuitableError, is_stock
 from agents.policies.batch_ucb import BatchUCB
 from agents.results.estimate import share_curve, t_quantile
+from agents.rl.networks import NETWORKS
 from agents.rl.trained import TrainedAgent, brain_of
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
@@ -209,7 +210,7 @@ def _ask(agent: Any, seen: Rewards, problem: Problem, rng: Generator) -> tuple[i
 def _replay(agent: Any, seen: Rewards, problem: Problem) -> None:
     rows = [seen.arms, seen.rewards, seen.pulls]
     trained = isinstance(agent, TrainedAgent)
-    recurrent = trained and brain_of(agent, problem).network == "recurrent"
+    recurrent = trained and NETWORKS[brain_of(agent, problem).network].remembers
     if (trained and not recurrent) or (type(agent) is BatchUCB and agent.variance != "estimate"):
         # These keep only each arm's totals and the last step, so the other rows can go in as sums.
         head = Rewards(seen.names, seen.arms[:-1], seen.rewards[:-1], seen.pulls[:-1])

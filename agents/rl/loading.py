@@ -47,9 +47,9 @@ def read_brain(path: Path) -> Brain:
 
 
 def _try_out(brain: Brain) -> None:
-    check.choice("network", brain.network, NETWORKS)
+    network = NETWORKS[check.choice("network", brain.network, NETWORKS)]
     for name in brain.features:
-        check.choice("feature set", name, PER_ARM if brain.network == "symmetric" else FEATURES)
+        check.choice("feature set", name, PER_ARM if network.per_arm else FEATURES)
     if not all(
         each.dtype == np.float32 and np.isfinite(each).all() for each in brain.weights.values()
     ):

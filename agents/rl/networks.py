@@ -1,7 +1,7 @@
 """The forward passes of trained networks, in NumPy, so that they play without torch."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,4 +43,15 @@ def _sigmoid(x: Any) -> Any:
     return (np.tanh(x / 2) + 1) / 2
 
 
-NETWORKS = {"symmetric": symmetric, "recurrent": recurrent}
+class Network(NamedTuple):
+    """What the rest of the project needs to know of a kind of network."""
+
+    forward: Callable[[Weights, Features, Any], Scored]
+    per_arm: bool  # it takes a row of features per arm, and so plays any number of them
+    remembers: bool  # it carries a memory from step to step, so it must see each one
+
+
+NETWORKS = {
+    "symmetric": Network(symmetric, per_arm=True, remembers=False),
+    "recurrent": Network(recurrent, per_arm=False, remembers=True),
+}

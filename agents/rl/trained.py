@@ -65,7 +65,7 @@ class Runs:
         if problem.prior is None and brain.trained_on.get("prior"):
             problem = dataclasses.replace(problem, prior=brain.trained_on["prior"])
         self.problem, self.rng = problem, rng
-        self.extract = extractor(brain.features, flat=brain.network == "recurrent")
+        self.extract = extractor(brain.features, flat=not NETWORKS[brain.network].per_arm)
         self.rows = np.arange(runs)
         self.tally = Tally(problem.n_arms, problem.horizon, runs)
         self.last: tuple[Ints, Floats] = (np.zeros(runs, dtype=np.int64), np.zeros(runs))
@@ -74,7 +74,7 @@ class Runs:
 
     def act_many(self, observations: Any) -> Ints:
         features = self.extract(self.problem, self.tally.observation(), *self.last)
-        forward = NETWORKS[self.brain.network]
+        forward = NETWORKS[self.brain.network].forward
         self.scores, self.next_memory = forward(self.brain.weights, features, self.memory)
         jitter = _TIE * (0.1 + abs(self.scores)) * self.rng.random(self.scores.shape)
         arms: Ints = (self.scores + jitter).argmax(axis=1)
@@ -134,7 +134,7 @@ class TrainedAgent(check.Strict):
     def _fit(self, problem: Problem) -> None:
         """Refuse a problem that the network can't play, and warn once of an unfamiliar one."""
         brain, refusal = self._brain_for(problem), f"{self!r} does not suit this problem"
-        if brain.network == "recurrent" and brain.trained_on["n_arms"] != problem.n_arms:
+        if not NETWORKS[brain.network].per_arm and brain.trained_on["n_arms"] != problem.n_arms:
             raise UnsuitableError(f"{refusal}: it can only play {brain.trained_on['n_arms']} arms")
         if not problem.variance and brain.features != ["last-step"]:
             raise UnsuitableError(f"{refusal}: its features need a variance, and none is known")

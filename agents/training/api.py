@@ -14,11 +14,11 @@ from agents.engine.blocks import Purpose, Stream, Streams
 from agents.engine.environment import Env, core, describe, is_plain, resolve
 from agents.engine.progress import progress_bar
 from agents.results.table import plain
-from agents.rl.networks import Weights
+from agents.rl.networks import NETWORKS, Weights
 from agents.rl.torch_use import isolated_torch
 from agents.rl.trained import Brain, TrainedAgent, outline
 from agents.training.ground import training_ground
-from agents.training.recipes import settings_for
+from agents.training.recipes import network_of, settings_for
 from agents.training.selection import Selection
 from bandit_gym.core import checks as check
 
@@ -66,9 +66,9 @@ class Training:
             and "stride" in self.settings.keys() - changes.keys()
         ):
             self.settings["stride"] = 0.0  # a stride would hold the means still
-        self.network = "recurrent" if algo == "recurrent-ppo" else "symmetric"
+        self.network = network_of(algo)
         self.streams = Streams(self.seed, Purpose.TRAINING, 0)
-        rng, flat = self.streams.rng(Stream.REWARDS), self.network == "recurrent"
+        rng, flat = self.streams.rng(Stream.REWARDS), not NETWORKS[self.network].per_arm
         self.ground = training_ground(self.bandit, self.settings, rng, flat=flat)
         self.selection = Selection(self.bandit, self.settings["selection_runs"], self.seed)
         self.curve: list[dict[str, float]] = []

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from agents.rl.features import FEATURES, PER_ARM
+from agents.rl.networks import NETWORKS
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
@@ -57,6 +58,10 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
 }
 
 
+def network_of(algo: str) -> str:
+    return "recurrent" if check.choice("algo", algo, ALGORITHMS) == "recurrent-ppo" else "symmetric"
+
+
 def _features_for(problem: Problem) -> str:
     if problem.prior is None:
         return "invariant"
@@ -65,17 +70,17 @@ def _features_for(problem: Problem) -> str:
 
 def settings_for(algo: str, problem: Problem, changes: Mapping[str, Any]) -> dict[str, Any]:
     """Return the algorithm's settings for this problem, with the user's changes."""
-    recurrent = check.choice("algo", algo, ALGORITHMS) == "recurrent-ppo"
+    network = NETWORKS[network_of(algo)]
     steps = len(problem.batch_sizes)
     settings = ALGORITHMS[algo] | _SHARED
-    settings["features"] = _features_for(problem) + ("+last-step" if recurrent else "")
+    settings["features"] = _features_for(problem) + ("+last-step" if network.remembers else "")
     settings["selection_runs"] = max(100, min(10_000, 10**6 // steps))
-    if not recurrent:  # a memory trained on strides would not serve single steps
+    if not network.remembers:  # a memory trained on strides would not serve single steps
         settings["stride"] = 0.2 if steps > _LONG else 0.0
     for name, value in changes.items():
         if check.choice(f"{algo} setting", name, settings) == "features":
-            for part in str(value).split("+") if recurrent else [value]:
-                check.choice("features", part, FEATURES if recurrent else PER_ARM)
+            for part in [value] if network.per_arm else str(value).split("+"):
+                check.choice("features", part, PER_ARM if network.per_arm else FEATURES)
             settings[name] = value
         else:
             settings[name] = _CHECKS[name](name, value)
