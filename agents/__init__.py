@@ -10,7 +10,7 @@ from agents.optimal.gittins import Gittins as Gittins
 from agents.optimal.minimax import Minimax as Minimax
 from agents.policies.ada_ucb import AdaUCB as AdaUCB
 from agents.policies.base import BUILT_IN as _BUILT_IN
-from agents.policies.base import Agent
+from agents.policies.base import Agent, ManyAgent
 from agents.policies.batch_ucb import BatchUCB as BatchUCB
 from agents.policies.bather import Bather as Bather
 from agents.policies.discounted_ucb import DiscountedUCB as DiscountedUCB
@@ -21,6 +21,7 @@ from agents.policies.exp3 import Exp3 as Exp3
 from agents.policies.explore_then_commit import ExploreThenCommit as ExploreThenCommit
 from agents.policies.gradient_bandit import GradientBandit as GradientBandit
 from agents.policies.imed import IMED as IMED
+from agents.policies.index_policy import IndexPolicy
 from agents.policies.kl_ucb import KLUCB as KLUCB
 from agents.policies.moss import MOSS as MOSS
 from agents.policies.random_play import Random as Random
@@ -49,6 +50,8 @@ __all__ = [
     "Curve",
     "Estimate",
     "Floor",
+    "IndexPolicy",
+    "ManyAgent",
     "Result",
     "Study",
     "Sweep",

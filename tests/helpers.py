@@ -6,7 +6,9 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import pytest
 
+from agents import evaluate
 from bandit_gym import Problem
 from bandit_gym.envs import DEFAULT_IDS
 
@@ -26,6 +28,18 @@ class Greedy:
     def update(self, arm, reward, pulls):
         self.total[arm] += reward
         self.pulls[arm] += pulls
+"""
+VARIANCE_UCB_FILE = """
+import math
+from agents import IndexPolicy
+
+class VarianceUCB(IndexPolicy):
+    a: float = 1.0
+    b: float = 0.5
+
+    def index(self, arm, t, rng):
+        bonus = math.log(t) / arm.pulls
+        return arm.mean + math.sqrt(self.a * arm.variance * bonus) + self.b * bonus
 """
 
 
@@ -53,6 +67,14 @@ def taught(agent, problem, history, seed=0):
 def indices(agent, problem, history, seed=0):
     taught(agent, problem, history, seed).act(None)
     return agent.indices
+
+
+def assert_paths_agree(agent, env, runs=6, seed=1):
+    fast, slow = (evaluate(agent, env, runs=runs, seed=seed, compiled=on) for on in (True, False))
+    assert (fast.compiled, slow.compiled) == (True, False)
+    assert np.array_equal(fast.regrets, slow.regrets)
+    assert fast.regret_curve.mean == pytest.approx(slow.regret_curve.mean)
+    assert np.array_equal(fast.optimal_curve.mean, slow.optimal_curve.mean)
 
 
 def assert_near(mean, stderr, expected, expected_stderr=0.0):

@@ -1,13 +1,9 @@
 """The compiled loop is the same experiment as stepping the environment."""
 
-import os
-import subprocess
-import sys
-
 import gymnasium as gym
-import numpy as np
 import pytest
-from helpers import make
+from golden import MIXED
+from helpers import assert_paths_agree, make
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
@@ -27,28 +23,6 @@ from agents import (
     evaluate,
 )
 from agents.policies.base import BUILT_IN
-from bandit_gym import arms
-
-MIXED = [
-    arms.Gaussian(0.5, variance=2),
-    arms.Bernoulli(0.6),
-    arms.Exponential(0.4),
-    arms.Gamma(0.7, shape=0.5),
-    arms.Laplace(0.3),
-    arms.Poisson(0.65),
-    arms.Uniform(0.55),
-    arms.StudentT(0.5),
-    arms.Pareto(0.6),
-]
-
-
-def assert_paths_agree(agent, env, runs=6, seed=1):
-    fast, slow = (evaluate(agent, env, runs=runs, seed=seed, compiled=on) for on in (True, False))
-    assert (fast.compiled, slow.compiled) == (True, False)
-    assert np.array_equal(fast.regrets, slow.regrets)
-    assert fast.regret_curve.mean == pytest.approx(slow.regret_curve.mean)
-    assert np.array_equal(fast.optimal_curve.mean, slow.optimal_curve.mean)
-
 
 VARIANTS = [
     BatchUCB(variance="estimate"),
@@ -115,35 +89,3 @@ def test_a_wrapper_a_subclass_and_a_scipy_arm_are_honoured():
     assert evaluate(Stubborn(), gym.wrappers.TimeLimit(env, 7), runs=2).regrets.tolist() == [7, 7]
     scipy_arms = make("LightTailedBandit-v0", arms=[stats.norm(), stats.norm(9)], horizon=20)
     assert evaluate(UCB1(), scipy_arms, runs=2).regrets.tolist() == [9, 9]
-
-
-RULE = """
-from agents.policies.base import Policy
-from agents.policies.rule import Plan, Rule
-from callee import favourite
-
-def choose(p, s, now, rng):
-    return favourite()
-
-class Loyal(Policy, name="loyal"):
-    def _plan(self, problem):
-        return Plan(Rule(choose=choose), rounds=0)
-"""
-SCRIPT = """
-import agents, gymnasium, rule
-from numba.core import event
-env = gymnasium.make("GaussianBandit-v0", means=[0, 1], horizon=10)
-with event.install_recorder("numba:compile") as compiles:
-    print(agents.evaluate(rule.Loyal(), env, runs=1).mean, bool(compiles.buffer))
-"""
-
-
-def test_the_cache_serves_a_second_process_and_never_stale_code(tmp_path):
-    def run(arm):
-        (tmp_path / "callee.py").write_text(f"def favourite():\n    return {arm}\n")
-        env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-        command = [sys.executable, "-B", "-c", SCRIPT]
-        return subprocess.check_output(command, cwd=tmp_path, env=env, text=True).split()
-
-    (tmp_path / "rule.py").write_text(RULE)
-    assert [run(0), run(0), run(1)] == [["10.0", "True"], ["10.0", "False"], ["0.0", "True"]]

@@ -2,21 +2,20 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from agents.policies.base import Agent, UnsuitableError, is_stock
+from agents.policies.base import Agent, UnsuitableError, code_of, is_stock
 from agents.policies.batch_ucb import BatchUCB
+from agents.policies.one_of_many import for_one_run
 from agents.results.estimate import share_curve, t_quantile
 from agents.rl.networks import NETWORKS
 from agents.rl.trained import TrainedAgent, brain_of
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
-from bandit_gym.core.blame import users_code
 from bandit_gym.core.problem import schedule
 from bandit_gym.core.tally import Tally
 from bandit_gym.core.types import Floats, Ints
@@ -69,7 +68,7 @@ def advise(
     batch_size: int | None = None,
     seed: int = 0,
 ) -> Advice:
-    if not isinstance(agent, Agent):
+    if not isinstance(agent := for_one_run(agent), Agent):
         raise TypeError("--agent must be one agent, with the methods reset, act and update")
     seen = replace(seen, names=_names(seen, untried))
     family, sizes = _family(seen, family), _sizes(seen, horizon, batch_size)
@@ -194,7 +193,7 @@ def _problem(
 def _ask(agent: Any, seen: Rewards, problem: Problem, rng: Generator) -> tuple[int, Floats | None]:
     observation = _observation(seen, problem)
     try:
-        with nullcontext() if is_stock(agent) else users_code():
+        with code_of(agent):
             agent.reset(problem, rng)
             _replay(agent, seen, problem)
             arm, indices = agent.act(observation), getattr(agent, "indices", None)

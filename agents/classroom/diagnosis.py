@@ -11,6 +11,7 @@ from typing import Any
 
 from agents.classroom.faults import Fault, FaultError, Kind, Limits
 from agents.policies.base import UnsuitableError
+from agents.policies.one_of_many import for_one_run
 from agents.specs.agent_file import find_class
 from bandit_gym.core.blame import is_blamed
 
@@ -40,7 +41,7 @@ def make_agent(kind: type[Any]) -> Any:
             f"Your agent is made as {kind.__name__}(), with no arguments. Give each argument of "
             "__init__ a default; the number of arms comes to reset, as problem.n_arms.",
         )
-    agent = kind()
+    agent = for_one_run(kind())
     if missing := [name for name in METHODS if not callable(getattr(agent, name, None))]:
         raise FaultError(Kind.METHOD, " ".join(_missing(kind, name) for name in missing))
     if wrong := [name for name in METHODS if not _takes(getattr(agent, name), METHODS[name])]:

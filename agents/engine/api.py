@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from agents.engine.environment import Env, describe, plain_setting, resolve
-from agents.engine.job import Job
+from agents.engine.job import Job, warn_of_slowness
 from agents.engine.runner import run_jobs
 from agents.policies.index_policy import IndexPolicy
 from agents.results.comparison import Comparison
@@ -26,13 +26,13 @@ def evaluate(
     """Play `runs` runs and return their regrets.
 
     Args:
-        agent: A built-in agent, any object with `reset`, `act` and `update`, or a
-            Stable-Baselines3 model. A list holds several training seeds of one algorithm.
+        agent: A built-in agent, an `IndexPolicy`, an `Agent`, a `ManyAgent` or a Stable-Baselines3
+            model. A list holds several training seeds of one algorithm.
         env: An environment or its id. Neither it nor the agent is changed.
         runs: More runs leave the earlier ones as they were.
         seed: With the problem, it fixes every run's instance, whoever plays.
         workers: Parallel workers, or -1 for all cores. They never change the result.
-        compiled: `False` makes a built-in agent step the environment, with the same result.
+        compiled: `False` makes an `IndexPolicy` step the environment, with the same result.
         progress: Whether to show a progress bar on a terminal.
     """
     entry = jobs_for(agent, resolve(env), runs=runs, seed=seed, compiled=compiled)
@@ -92,5 +92,7 @@ def jobs_for(agent: Any, env: Env, **options: Any) -> list[Job]:
 
 
 def run_entries(entries: Sequence[Sequence[Job]], workers: int, progress: bool) -> list[Result]:
-    results = iter(run_jobs([job for entry in entries for job in entry], workers, progress))
+    jobs = [job for entry in entries for job in entry]
+    warn_of_slowness(jobs)
+    results = iter(run_jobs(jobs, workers, progress))
     return [over_seeds([next(results) for _ in entry]) for entry in entries]

@@ -24,6 +24,7 @@ class Purpose(IntEnum):
     CONFIRMATION = 1
     TRAINING = 2
     SELECTION = 3
+    TRIAL = 4  # checks before any work, whose results are thrown away
 
 
 class Stream(IntEnum):

@@ -12,22 +12,27 @@ from agents.engine.blocks import Stream, Streams
 from agents.engine.compiler.kernel import Game
 from agents.engine.compiler.layout import Layout
 from agents.engine.compiler.loops import Variant, loop_for
+from agents.engine.environment import Env, core, is_plain
+from agents.engine.gymnasium_path import GymnasiumPath
 from agents.policies.base import is_stock
-from agents.policies.index_policy import IndexPolicy
+from agents.policies.index_policy import IndexPolicy, plays_by_hooks
 from agents.results.block import Block
 from bandit_gym.core.types import Ints
-from bandit_gym.problems.setting import Instances, Setting
+from bandit_gym.problems.setting import Instances
 
 _HOOKS = ("time_term_at", "index", "choose", "learn")
 _LONG = 10**7  # index values or single pulls in one block, past which Ctrl-C would lag
 
 
-def can_compile(agent: object, setting: Setting) -> bool:
-    return is_stock(agent) and all(each.compiles for each in setting.samplers)
+def can_compile(agent: IndexPolicy, env: Env) -> bool:
+    """Whether nothing but hooks and our own samplers take part."""
+    samplers = core(env).setting.samplers
+    return plays_by_hooks(agent) and is_plain(env) and all(each.compiles for each in samplers)
 
 
 class CompiledPath:
-    def __init__(self, agent: IndexPolicy, setting: Setting, grid: Ints) -> None:
+    def __init__(self, agent: IndexPolicy, env: Env, grid: Ints) -> None:
+        setting, self.in_python = core(env).setting, GymnasiumPath(agent, env, grid)
         self.agent, self.setting, self.grid = agent, setting, grid
         samplers = setting.samplers
         families = tuple(dict.fromkeys(each.functions for each in samplers))
@@ -40,6 +45,14 @@ class CompiledPath:
             self.work += setting.problem.horizon
 
     def play(self, instances: Instances, streams: Streams, runs: int) -> Block:
+        try:
+            return self.play_compiled(instances, streams, runs)
+        except Exception:
+            if is_stock(self.agent):
+                raise
+        return self.in_python.play(instances, streams, runs)  # which fails with the user's line
+
+    def play_compiled(self, instances: Instances, streams: Streams, runs: int) -> Block:
         layout, block = layout_of(self), Block.empty(runs, len(self.grid))
         call = partial(
             loop_for(layout, self.variant),

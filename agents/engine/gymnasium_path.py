@@ -64,5 +64,7 @@ class GymnasiumPath:
                         bandit.ledger.optimal,
                     )
                     point += 1
+                if point == len(grid):
+                    break
             regrets[run, point:] = bandit.ledger.regret  # a wrapper may have ended the run early
         return Block.of(regrets, optimal)

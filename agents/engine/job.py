@@ -1,6 +1,6 @@
 """One agent on one environment, cut into blocks that can be played anywhere and in any order."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from agents.engine.blocks import Purpose, Stream, Streams, block_size, curve_grid, split_runs
@@ -8,15 +8,18 @@ from agents.engine.compiled_path import CompiledPath, can_compile
 from agents.engine.environment import Env, core, is_plain
 from agents.engine.gymnasium_path import GymnasiumPath
 from agents.engine.lockstep_path import LockstepPath
-from agents.policies.base import Agent, is_stock
+from agents.engine.trial import obstacle_to_compiling
+from agents.policies.base import Agent, ManyAgent, code_of, is_stock, not_an_agent, warn_caller
 from agents.policies.index_policy import IndexPolicy, overrides, prepared
 from agents.results.block import Block
 from agents.results.floors import guarantee
-from agents.rl.sb3_model import SB3Model, adapt
+from agents.rl.sb3_model import adapt
 from agents.rl.trained import TrainedAgent, player_for
 from bandit_gym.core import checks as check
 
 MAX_RUNS = 10**8
+
+Path = CompiledPath | GymnasiumPath | LockstepPath
 
 
 class Job:
@@ -36,32 +39,34 @@ class Job:
         self.seed = check.integer("seed", seed, low=0, high=check.MAX_SEED)
         self.purpose, self.setting = purpose, core(env).setting
         self.size, self.grid = block_size(self.setting), curve_grid(len(self.setting.sizes))
+        self.slowness: str | None = None  # why a policy that might have been compiled is not
         self.path = self._path(agent, env, check.flag("compiled", compiled))
         self.compiled = isinstance(self.path, CompiledPath)
         self.bound = guarantee(agent, self.setting) if is_plain(env) else None
 
-    def _path(
-        self, agent: Any, env: Env, compiled: bool
-    ) -> CompiledPath | GymnasiumPath | LockstepPath:
+    def _path(self, agent: Any, env: Env, compiled: bool) -> Path:
         if isinstance(agent, type):
             raise TypeError(f"an agent must be an instance, not a class: write {agent.__name__}()")
-        if isinstance(agent, IndexPolicy) and not overrides(agent, "reset"):
-            agent = prepared(agent, self.setting.problem, warn=True)
-            if compiled and is_plain(env) and can_compile(agent, self.setting):
-                return CompiledPath(agent, self.setting, self.grid)
         if isinstance(agent, TrainedAgent) and is_stock(agent):
-            return LockstepPath(player_for(agent, self.setting.problem), env, self.grid)
-        if isinstance(agent, SB3Model):
+            agent = player_for(agent, self.setting.problem)
+        if isinstance(agent, ManyAgent):
             return LockstepPath(agent, env, self.grid)
+        if isinstance(agent, IndexPolicy) and not overrides(agent, "reset"):
+            return self._policy_path(agent, env, compiled)
         if isinstance(agent, Agent):
             return GymnasiumPath(agent, env, self.grid)
         if hasattr(agent, "predict"):
             return self._path(adapt(agent, env), env, compiled)
-        missing = [name for name in ("reset", "act", "update") if not hasattr(agent, name)]
-        raise TypeError(
-            "an agent needs the methods reset, act and update, or must be a Stable-Baselines3 "
-            f"model; {type(agent).__name__} lacks {', '.join(missing)}"
-        )
+        raise not_an_agent(agent)
+
+    def _policy_path(self, policy: IndexPolicy, env: Env, compiled: bool) -> Path:
+        with code_of(policy):
+            policy = prepared(policy, self.setting.problem, warn=True)
+        if compiled and can_compile(policy, env):
+            if is_stock(policy) or not (obstacle := obstacle_to_compiling(policy, env)):
+                return CompiledPath(policy, env, self.grid)
+            self.slowness = f"{type(policy).__name__} plays in Python, far slower: {obstacle}"
+        return GymnasiumPath(policy, env, self.grid)
 
     def blocks(self) -> Iterator[tuple[int, int]]:
         return split_runs(self.runs, self.size)
@@ -70,3 +75,10 @@ class Job:
         streams = Streams(self.seed, self.purpose, number)
         instances = self.setting.draw(streams.rng(Stream.INSTANCES), self.size)
         return self.path.play(instances, streams, runs)
+
+
+def warn_of_slowness(jobs: Iterable[Job]) -> None:
+    """Give each reason once, however many jobs share it."""
+    reasons = (job.slowness for job in jobs if job.purpose is Purpose.EVALUATION)
+    for reason in filter(None, dict.fromkeys(reasons)):
+        warn_caller(reason)

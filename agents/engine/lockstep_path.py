@@ -1,4 +1,4 @@
-"""Plays all runs of a block at once, so that a network makes one forward pass per step."""
+"""Plays all runs of a block at once, so that a `ManyAgent` makes one forward pass per step."""
 
 import copy
 from typing import Any
@@ -69,16 +69,31 @@ class LockstepPath:
         copies = (_NativeCopies if is_plain(self.env) else _WrappedCopies)(
             self.env, instances, streams
         )
-        player = copy.deepcopy(self.agent)
-        player.reset_many(core(self.env).problem, size, streams.rng(Stream.AGENT))
+        agent, problem = copy.deepcopy(self.agent), core(self.env).problem
+        with users_code():
+            agent.reset_many(problem, size, streams.rng(Stream.AGENT))
         regrets, optimal = np.zeros((2, size, len(grid)))
         point = 0
         while not copies.done:
             with users_code():
-                arms = player.act_many(copies.observations)
-            player.update_many(arms, *copies.step(arms))
+                chosen = agent.act_many(copies.observations)
+            arms = _checked_arms(chosen, f"{type(agent).__name__}.act_many", size, problem.n_arms)
+            outcome = copies.step(arms)
+            with users_code():
+                agent.update_many(arms, *outcome)
             while point < len(grid) and grid[point] <= copies.steps:
                 regrets[:, point], optimal[:, point] = copies.regrets, copies.optimal
                 point += 1
         regrets[:, point:] = copies.regrets[:, None]
         return Block.of(regrets[:runs], optimal[:runs])
+
+
+def _checked_arms(chosen: Any, source: str, runs: int, n_arms: int) -> Ints:
+    arms = np.asarray(chosen)
+    if arms.shape != (runs,) or arms.dtype.kind not in "iu":
+        found = f"{arms.dtype} of shape {arms.shape}" if arms.ndim else repr(chosen)
+        raise TypeError(f"{source} must return {runs} integers, an arm for each run; got {found}")
+    if not 0 <= arms.min() <= arms.max() < n_arms:
+        stray = arms.min() if arms.min() < 0 else arms.max()
+        raise ValueError(f"{source} must return arms from 0 to {n_arms - 1}; got {stray}")
+    return arms.astype(np.int64)

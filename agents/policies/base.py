@@ -3,6 +3,7 @@
 import inspect
 import math
 import warnings
+from contextlib import AbstractContextManager, nullcontext
 from itertools import takewhile
 from traceback import walk_stack
 from typing import Any, Protocol, runtime_checkable
@@ -11,10 +12,12 @@ from numpy.random import Generator
 
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
+from bandit_gym.core.blame import users_code
 from bandit_gym.core.types import Floats, Ints
 
 BUILT_IN: dict[str, type[Any]] = {}  # by command-line name
-STEPPING = frozenset({"reset", "act", "update"})
+STEPPING = ("reset", "act", "update")
+STEPPING_MANY = ("reset_many", "act_many", "update_many")
 
 
 @runtime_checkable
@@ -66,6 +69,22 @@ def is_ours(definition: Any) -> bool:
 def is_stock(agent: object) -> bool:
     """Whether the agent is ours, with nothing overridden."""
     return is_ours(type(agent)) and not vars(agent).keys() & STEPPING
+
+
+def code_of(agent: object) -> AbstractContextManager[None]:
+    """Mark an error in this block as the user's, unless the agent is ours."""
+    return nullcontext() if is_stock(agent) else users_code()
+
+
+def not_an_agent(candidate: object) -> TypeError:
+    nearest = max(
+        STEPPING, STEPPING_MANY, key=lambda names: sum(hasattr(candidate, n) for n in names)
+    )
+    missing = [name for name in nearest if not hasattr(candidate, name)]
+    return TypeError(
+        "an agent needs the methods reset, act and update, or the same with _many, or must be a "
+        f"Stable-Baselines3 model; {type(candidate).__name__} lacks {', '.join(missing)}"
+    )
 
 
 def checked_step(arm: Any, reward: Any, pulls: Any, n_arms: int) -> tuple[int, float, int]:

@@ -3,7 +3,8 @@
 import copy
 import math
 from collections.abc import Callable
-from typing import Any, TypeVar, dataclass_transform
+from functools import wraps
+from typing import Any, TypeVar, cast, dataclass_transform
 
 import numpy as np
 from numpy.random import Generator
@@ -17,6 +18,25 @@ from bandit_gym.core.types import Floats
 
 _HOOKS = ("prepare", "start_run", "time_term_at", "index", "choose", "learn", "largest_index")
 _RESERVED = {*_HOOKS, *STEPPING, "problem", "arms", "time_term", "indices", "recommend"}
+
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def _with_own_arms(method: Method) -> Method:
+    """A subclass of a built-in policy may keep something of its own in `arms`. Set that aside."""
+
+    @wraps(method)
+    def guarded(policy: Any, *given: Any, **named: Any) -> Any:
+        if (theirs := getattr(policy, "arms", None)) is policy._arms:
+            return method(policy, *given, **named)
+        policy.arms = policy._arms
+        try:
+            return method(policy, *given, **named)
+        finally:
+            policy.arms = theirs
+
+    return cast(Method, guarded)
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -51,6 +71,7 @@ class IndexPolicy(check.Strict):
     _caveat: str | None = None  # a built-in policy's `prepare` may leave a warning here
     _warned: str | None = None
     _rng: Generator | None = None
+    _arms: Any = None
 
     def __init_subclass__(cls, *, name: str | None = None) -> None:
         arguments.declare_arguments(cls, IndexPolicy, _RESERVED)
@@ -107,14 +128,16 @@ class IndexPolicy(check.Strict):
         self._started()
         return np.array([arm.index for arm in self._arms])
 
+    @_with_own_arms
     def reset(self, problem: Problem, rng: Generator) -> None:
         _prepare(self, problem)
         self._warn()
         begin_run(self)
         self._rng, self._pulls, self._opening = rng, 0, True
 
+    @_with_own_arms
     def act(self, observation: Floats) -> int:
-        rng, arms, kind = self._started(), self._arms, type(self)
+        rng, arms, kind = self._started(), self.arms, type(self)
         if self._opening and arms[due := least_played(arms)].steps < self.opening_rounds:
             for arm in arms:
                 arm.index = math.inf if arm.steps < self.opening_rounds else math.nan
@@ -127,6 +150,7 @@ class IndexPolicy(check.Strict):
                 raise ValueError(f"{kind.__name__}.index gave NaN for arm {arm.number} at t={t:g}")
         return kind.choose(self, t, rng)
 
+    @_with_own_arms
     def update(self, arm: int, reward: float, pulls: int) -> None:
         self._started()
         arm, reward, pulls = checked_step(arm, reward, pulls, len(self._arms))
@@ -139,10 +163,6 @@ class IndexPolicy(check.Strict):
         update_variance(*batch)
         type(self).learn(self, *batch)
         self._pulls += pulls
-
-    def _new_arms(self) -> None:
-        # A subclass that overrides `reset` may put something of its own in `arms`.
-        self.arms = self._arms = [ArmState(number) for number in range(self.problem.n_arms)]
 
     def _warn(self) -> None:
         if self._caveat not in (None, self._warned):
@@ -169,7 +189,7 @@ def prepared(policy: SomePolicy, problem: Problem, *, warn: bool = False) -> Som
 
 def begin_run(policy: IndexPolicy) -> None:
     """Give a prepared policy its arms and its memory."""
-    policy._new_arms()
+    policy.arms = policy._arms = [ArmState(number) for number in range(policy.problem.n_arms)]
     policy.time_term = 0.0
     _set_up(policy, type(policy).start_run)
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from agents.engine.blocks import Purpose
 from agents.engine.environment import Env, make
-from agents.engine.job import Job
+from agents.engine.job import Job, warn_of_slowness
 from agents.policies.base import BUILT_IN, UnsuitableError
 from agents.rl.loading import read_brain
 from agents.rl.torch_use import require_extra
@@ -81,9 +81,13 @@ class Cells:
                     )
                 players |= own
             self.points += [self._point(entry, values, players) for values in entry.points()]
+        warn_of_slowness(job for _, job in self.every_job())
+
+    def every_job(self) -> Iterator[tuple[str, Job]]:
+        """Yield the key and job of each cell whose agent is there."""
         for point in self.points:
             for name in point.players:
-                self.jobs(point, name)
+                yield from filter(None, self.jobs(point, name))
 
     def jobs(
         self, point: Point, name: str, purpose: Purpose = Purpose.EVALUATION

@@ -80,15 +80,9 @@ class StudyRun:
 
     def _begin(self) -> None:
         owner = self.store.get("source")
-        if owner not in (None, self.source.name):
-            jobs = (
-                job
-                for p in self.cells.points
-                for name in p.players
-                for job in self.cells.jobs(p, name)
-            )
-            if not any(self.store.holds(key) for key, _ in filter(None, jobs)):
-                raise ValueError(f"{self.out} holds another study, {owner}; choose another folder")
+        held = (self.store.holds(key) for key, _ in self.cells.every_job())
+        if owner not in (None, self.source.name) and not any(held):
+            raise ValueError(f"{self.out} holds another study, {owner}; choose another folder")
         versions = {"python": platform.python_version()} | {
             name: version(name) for name in _LIBRARIES
         }

@@ -9,6 +9,7 @@ from agents.engine.blocks import Purpose, Stream, Streams, block_size
 from agents.engine.environment import Env, core
 from agents.engine.gymnasium_path import GymnasiumPath, begin_run, play_run
 from agents.policies.base import Agent
+from agents.policies.one_of_many import for_one_run
 from agents.results.estimate import Estimate, estimate_of
 from bandit_gym.core import checks as check
 from bandit_gym.core.types import Floats, Ints
@@ -38,7 +39,7 @@ class SingleRun:
 
     def frames(self, agent: Any, most: int) -> Iterator[Frame]:
         """Play the agent, and yield up to `most` of its choices: all the early ones, then fewer."""
-        if not isinstance(agent, Agent):
+        if not isinstance(agent := for_one_run(agent), Agent):
             raise TypeError("to be watched, it must be one agent with reset, act and update")
         steps = len(self.bandit.problem.batch_sizes)
         spread = np.linspace(0, 1, most)

@@ -85,12 +85,9 @@ class Layout:
     def reads_variance(self) -> bool:
         return "variance" in self.snapshot.names
 
-    def _hook(self, name: str) -> FunctionCopy:
-        hook = inspect.getattr_static(type(self._policy), name)
-        if not isinstance(hook, FunctionType):
-            raise TypeError(f"{name} is not a plain method")
+    def _hook(self, name: str) -> Any:
         self.snapshot.note(name)
-        return self.snapshot.function(hook)
+        return self.snapshot.value(getattr(type(self._policy), name))
 
     def _lay_out(self) -> Fields:
         names: set[str] = set()

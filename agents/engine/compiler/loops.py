@@ -36,7 +36,10 @@ class Variant(NamedTuple):
 
 
 def loop_for(layout: Layout, variant: Variant) -> Loop:
-    key = layout.snapshot.key, variant
+    # A dispatcher remembers why it failed, by line. So here, unlike on disk, places matter too.
+    codes = [each.__code__ for each in layout.snapshot.functions]
+    places = tuple((code.co_filename, code.co_firstlineno, code.co_linetable) for code in codes)
+    key = layout.snapshot.key, variant, places
     with _LOCK:
         if key not in _LOOPS:
             _LOOPS[key] = _build(layout, variant)

@@ -60,6 +60,9 @@ class Snapshot:
     def note(self, *facts: Any) -> None:
         self._parts.append(facts)
 
+    def value(self, value: Any) -> Any:
+        return self._copy(value, ())
+
     def function(self, function: FunctionType) -> FunctionCopy:
         if function in self.functions:
             self.note("again", list(self.functions).index(function))

@@ -1,0 +1,41 @@
+"""Decides whether a user's policy can be trusted to the compiled loop."""
+
+import warnings
+
+import numpy as np
+
+from agents.engine.blocks import Purpose, Stream, Streams
+from agents.engine.compiled_path import CompiledPath, layout_of
+from agents.engine.compiler.obstacles import explain
+from agents.engine.environment import Env, core
+from agents.policies.index_policy import IndexPolicy
+
+_STEPS = 200  # past the opening rounds
+_MOST_INDICES = 30_000
+
+
+def obstacle_to_compiling(policy: IndexPolicy, env: Env) -> str | None:
+    """Play the start of a run both ways, and say why the policy must stay in Python, if it must.
+
+    An error that Python raises is raised here: Numba would let some pass, such as log(0).
+    """
+    setting, streams = core(env).setting, Streams(0, Purpose.TRIAL, 0)
+    n_arms = setting.problem.n_arms
+    steps = min(
+        len(setting.sizes), policy.opening_rounds * n_arms + _STEPS, _MOST_INDICES // n_arms
+    )
+    path = CompiledPath(policy, env, np.arange(1, steps + 1))
+    instance = setting.draw(streams.rng(Stream.INSTANCES), 1)
+    expected = path.in_python.play(instance, streams, 1)
+    functions = layout_of(path).snapshot.functions
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Numba's are about its own workings
+            found = path.play_compiled(instance, streams, 1)
+    except Exception as error:  # Numba has many kinds, and lets others through
+        return explain(error, functions)
+    if not np.array_equal(found.sums, expected.sums):
+        return (
+            "compiled, it chooses other arms. Look for integers that pass 2**63 or take a "
+            "negative power, and for randomness that is not from rng"
+        )
+    return None

@@ -1,0 +1,115 @@
+"""Compiled code is reused, and never stale."""
+
+import os
+import subprocess
+import sys
+from types import ModuleType, SimpleNamespace
+
+import numba
+import numpy as np
+import pytest
+from helpers import make, problem
+
+from agents import UCB1, IndexPolicy, evaluate, sweep
+from agents.engine.compiler import loops
+from agents.engine.compiler.layout import Layout
+
+PREAMBLE = """
+from agents import IndexPolicy
+def helper(arm, favourite=0):
+    return arm == favourite
+def closure(favourite):
+    return lambda arm: arm == favourite
+"""
+# An index that favours arm 0, and then a change that makes it favour arm 1.
+CHANGES = {
+    "global": ("arm.number == BEST", "BEST = 0", "BEST = 1"),
+    "module attribute": ("arm.number == module.best", "module.best = 0", "module.best = 1"),
+    "module's function": ("module.f(arm.number)", "module.f = closure(0)", "module.f = closure(1)"),
+    "closure": ("f(arm.number)", "f = closure(0)", "f.__closure__[0].cell_contents = 1"),
+    "default": ("helper(arm.number)", "", "helper.__defaults__ = (1,)"),
+    "array": ("TABLE[arm.number]", "TABLE = np.array([1.0, 0.5])", "TABLE[0] = 0"),
+    "list": ("TABLE[arm.number]", "TABLE = [1, 0.5]", "TABLE[0] = 0"),
+    "settings": ("arm.number == bag.best", "bag.best = 0", "bag.best = 1"),
+    "class attribute": ("arm.number == self.best", "Mine.best = 0", "Mine.best = 1"),
+    "method": ("self.f(arm)", "Mine.f = lambda s, a: -a.number", "Mine.f = lambda s, a: a.number"),
+    "jitted": ("f(arm.number)", "f = njit(closure(0))", "f = njit(closure(1))"),
+}
+
+
+def scope_for(index, start):
+    scope = {"__name__": "mine", "np": np, "njit": numba.njit}
+    scope |= {"module": ModuleType("module"), "bag": SimpleNamespace()}
+    policy = f"class Mine(IndexPolicy):\n    def index(self, arm, t, rng): return {index}\n"
+    exec(PREAMBLE + policy + start, scope)
+    return scope
+
+
+def layout(scope):
+    return Layout(scope["Mine"](), problem(), ["index"]).snapshot
+
+
+@pytest.mark.parametrize("name", CHANGES)
+def test_a_change_between_two_calls_is_seen(name):
+    """The means tell the arms apart only after the start of the run that is tried in Python."""
+    index, start, change = CHANGES[name]
+    scope = scope_for(f"1.0 * (t > 250) * ({index}) + (t <= 250) * arm.number", start)
+    env, seen = make("GaussianBandit-v0", means=[0, 1], horizon=260), []
+    for code in ("", change):
+        exec(code, scope)
+        result = evaluate(scope["Mine"](), env, runs=1)
+        seen.append((result.mean, result.compiled))
+    assert seen == [(11, True), (1, True)]
+
+
+@pytest.mark.parametrize("name", CHANGES)
+def test_the_key_is_certain_unless_it_cannot_see_inside(name):
+    first, second = (layout(scope_for(*CHANGES[name][:2])) for _ in range(2))
+    assert first.certain == (name != "jitted")
+    assert first.key == second.key or not first.certain
+
+
+SCRIPT = """
+import sys, numpy, numba, scipy.special
+from numba.core import event
+numpy.__version__ = sys.argv[1] or numpy.__version__
+import agents, gymnasium, callee
+
+class Loyal(agents.IndexPolicy):
+    def index(self, arm, t, rng):
+        return callee.liking(arm.number) * (t > 250) + (t <= 250) * arm.number
+
+env = gymnasium.make("GaussianBandit-v0", means=[0, 1], horizon=260)
+with event.install_recorder("numba:compile") as compiles:
+    print(agents.evaluate(Loyal(), env, runs=1).mean, bool(compiles.buffer))
+"""
+
+
+def test_the_disk_serves_a_second_process_and_never_stale_code(tmp_path):
+    def run(callee, numpy=""):
+        (tmp_path / "callee.py").write_text(callee)
+        env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        command = [sys.executable, "-B", "-c", SCRIPT, numpy]
+        return subprocess.check_output(command, cwd=tmp_path, env=env, text=True).strip()
+
+    callee = "SIGN = -1\ndef liking(arm):\n    return SIGN * arm\n"
+    assert [run(callee), run(f"# A comment.\n{callee}")] == ["11.0 True", "11.0 False"]
+    assert run(callee.replace("-1", "1")) == "1.0 True"
+    assert run(callee, numpy=f"{np.__version__}.post1") == "11.0 True"
+    stored = set(tmp_path.glob("cache/*/*"))
+    assert run(f"import numba\n{callee}liking = numba.njit(liking)") == "11.0 True"
+    assert set(tmp_path.glob("cache/*/*")) == stored
+
+
+def test_one_loop_serves_every_number_of_arms_and_every_constant():
+    class Bonus(IndexPolicy):
+        c: float = 1.0
+
+        def index(self, arm, t, rng):
+            return arm.mean + self.c / arm.pulls
+
+    before = set(loops._LOOPS)
+    players = [Bonus(), Bonus(c=2), UCB1(c=1), UCB1(c=3)]
+    sweep(players, make("GaussianBandit-v0", horizon=30), "n_arms", range(2, 17), runs=2)
+    new = [loop for key, loop in loops._LOOPS.items() if key not in before]
+    assert [len(loop.signatures) for loop in new] in ([1], [1, 1])  # UCB1's may be there already
