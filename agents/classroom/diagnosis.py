@@ -13,7 +13,7 @@ from agents.classroom.faults import Fault, FaultError, Kind, Limits
 from agents.policies.base import UnsuitableError
 from agents.policies.one_of_many import for_one_run
 from agents.specs.agent_file import find_class
-from bandit_gym.core.blame import is_blamed
+from bandit_gym.core.user_code import is_blamed
 
 METHODS = {
     "reset": ("problem", "rng"),

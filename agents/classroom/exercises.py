@@ -9,7 +9,8 @@ from agents.engine.environment import Env, core, make, resolve
 from agents.engine.job import Job
 from agents.results.result import Result
 from agents.specs.agents import build_agent, split_spec
-from bandit_gym.core.blame import is_blamed
+from agents.specs.environments import located
+from bandit_gym.core.user_code import is_blamed
 
 MAX_STEPS = 10**8  # of one submission on one problem: about an hour
 
@@ -45,7 +46,10 @@ class ExerciseSheet:
 def _prepare(
     assignment: Assignment, entry: ProblemEntry, folder: Path
 ) -> tuple[Exercise, dict[str, list[Job]]]:
-    env, runs = resolve(make(entry.id, **entry.args)), entry.runs or assignment.runs
+    env, runs = (
+        resolve(make(entry.id, **located(entry.args, folder))),
+        entry.runs or assignment.runs,
+    )
     if (steps := runs * len(core(env).problem.batch_sizes)) > MAX_STEPS:
         raise ValueError(f"the runs make {steps:,} steps, past the limit of {MAX_STEPS:,}")
     jobs = {

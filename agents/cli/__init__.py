@@ -11,7 +11,7 @@ from typing import Any
 import typer
 
 from agents.cli import advising, classroom, comparing, interactive, listing, studies, training
-from bandit_gym.core.blame import is_blamed
+from bandit_gym.core.user_code import is_blamed
 
 __all__: list[str] = []
 

@@ -8,8 +8,8 @@ from typer import Argument, Exit, Option
 
 from agents.cli import options
 from agents.engine.environment import describe, resolve
-from agents.specs.agents import split_file
 from bandit_gym.core import checks
+from bandit_gym.core.user_code import split_file
 
 _OUT = Path("grades")
 

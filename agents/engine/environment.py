@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
 from bandit_gym.core import checks as check
+from bandit_gym.core.user_code import name_of
 from bandit_gym.envs import ENVIRONMENTS
 from bandit_gym.envs.single import BanditEnv
+from bandit_gym.problems.own_laws import OwnLaw
 from bandit_gym.problems.setting import Setting
 from bandit_gym.wrappers import RegretReward
 
@@ -38,7 +41,21 @@ def resolve(env: Env | str) -> Env:
         raise TypeError(check.wrong("env", env, "one bandit_gym environment, or its id"))
     if any(isinstance(layer, RegretReward) for layer in layers(made)):
         raise ValueError("RegretReward shows an agent the true gaps, so it is for training only")
+    _try_own_law(core(made).setting)
     return made
+
+
+def _try_own_law(setting: Setting) -> None:
+    """Find a mistake in a user's prior before any work starts."""
+    if isinstance(law := setting.law, OwnLaw):
+        first, second = (
+            law.draw(np.random.default_rng(0), 3, setting.problem.n_arms) for _ in "ab"
+        )
+        if not np.array_equal(first, second):
+            raise ValueError(
+                f"the prior {law.name} gave other means for the same rng, so agents would not meet "
+                "the same instances; draw from the rng that it is given, and from nothing else"
+            )
 
 
 def core(env: Env) -> BanditEnv:
@@ -79,4 +96,4 @@ def describe(env: Env, *, without: str | None = None) -> str:
 def _brief(value: Any) -> str:
     if hasattr(value, "columns"):
         return "a data frame"
-    return _BRIEF.repr(value.tolist() if hasattr(value, "tolist") else value)
+    return name_of(value) or _BRIEF.repr(value.tolist() if hasattr(value, "tolist") else value)

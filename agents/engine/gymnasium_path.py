@@ -11,8 +11,8 @@ from agents.engine.blocks import Stream, Streams
 from agents.engine.environment import Env, core
 from agents.policies.base import Agent, is_stock
 from agents.results.block import Block
-from bandit_gym.core.blame import blame
 from bandit_gym.core.types import Ints
+from bandit_gym.core.user_code import blame
 from bandit_gym.problems.setting import Instances
 
 

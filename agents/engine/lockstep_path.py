@@ -10,8 +10,8 @@ from agents.engine.environment import Env, core, is_plain
 from agents.engine.gymnasium_path import begin_run
 from agents.policies.base import ManyAgent
 from agents.results.block import Block
-from bandit_gym.core.blame import users_code
 from bandit_gym.core.types import Floats, Ints
+from bandit_gym.core.user_code import users_code
 from bandit_gym.envs.vector import BanditVectorEnv
 from bandit_gym.problems.setting import Instances
 

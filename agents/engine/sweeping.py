@@ -69,7 +69,7 @@ def sweep(
     grid = check.items("values", values, low=1, high=MAX_POINTS)
     grid = [value.tolist() if hasattr(value, "tolist") else value for value in grid]
     check.integer("runs", runs, low=1, high=MAX_RUNS // len(grid))
-    envs = list(_variants(base, argument, grid))
+    envs = [resolve(each) for each in _variants(base, argument, grid)]
     options = {"runs": runs, "seed": seed, "compiled": compiled}
     entries = [jobs_for(agent, each, **options) for each in envs for agent in players.values()]
     results = iter(run_entries(entries, workers, progress))

@@ -11,7 +11,7 @@ from agents.policies.arm_state import ArmState
 from agents.policies.base import optional_positive
 from agents.policies.index_policy import IndexPolicy
 from agents.policies.needs import known_variance, require_steps
-from agents.policies.thompson import normal_model, posterior
+from agents.policies.thompson import beta_model, normal_model, posterior
 from bandit_gym.core.types import Floats
 
 MAX_BERNOULLI_STEPS = 1500  # 220 MB
@@ -29,9 +29,9 @@ def _rows(horizon: int) -> Floats:
 class Gittins(IndexPolicy, name="gittins"):
     """Play the largest finite-horizon Gittins index: nearly Bayes-optimal.
 
-    Bernoulli arms, pulled singly, have the prior Beta(1, 1). All others, and all arms if `variance`
-    is given, get Thompson's Gaussian model, with a batch as one observation. For unequal batches,
-    counts are rounded to batches of the mean size.
+    Bernoulli arms, pulled singly, have the problem's Beta prior or else Beta(1, 1). All others, and
+    all arms if `variance` is given, get Thompson's Gaussian model, with a batch as one observation.
+    For unequal batches, counts are rounded to batches of the mean size.
 
     Source: Niño-Mora, "Computing a classic index for finite-horizon bandits" (2011); Lattimore,
     "Regret analysis of the finite-horizon Gittins index strategy" (2016).
@@ -61,7 +61,7 @@ class Gittins(IndexPolicy, name="gittins"):
     def start_run(self) -> None:
         steps = len(self.problem.batch_sizes)
         if self._coins:
-            self._table = bernoulli_indices(steps)
+            self._table = bernoulli_indices(steps, *beta_model(self.problem))
         else:
             self._table = gaussian_indices(steps, self._model.prior_pulls / self._batch or 1.0)
 

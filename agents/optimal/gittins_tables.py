@@ -62,11 +62,11 @@ def _compiled_calibrate() -> Any:
 
 
 @cached
-def bernoulli_indices(horizon: int) -> Table:
-    """Return indices under Beta(1, 1), by kept horizon and by state n (n + 1) / 2 + wins."""
+def bernoulli_indices(horizon: int, alpha: float, beta: float) -> Table:
+    """Return indices under the Beta prior, by kept horizon and by state n (n + 1) / 2 + wins."""
     kept = kept_horizons(horizon)
     depth = horizon + int(np.diff(kept, prepend=0).max()) + 1  # interpolation looks past the end
-    means = np.concatenate([np.arange(1, n + 2) / (n + 2) for n in range(depth)])
+    means = np.concatenate([(np.arange(n + 1) + alpha) / (n + alpha + beta) for n in range(depth)])
     table, gains = np.zeros((2, len(kept), horizon * (horizon + 1) // 2), dtype=np.float32)
     for last, payment in zip([0.0, *_PAYMENTS], _PAYMENTS, strict=False):
         _compiled_calibrate()(payment, last, kept, means, gains, table)

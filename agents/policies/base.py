@@ -12,8 +12,8 @@ from numpy.random import Generator
 
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
-from bandit_gym.core.blame import users_code
 from bandit_gym.core.types import Floats, Ints
+from bandit_gym.core.user_code import users_code
 
 BUILT_IN: dict[str, type[Any]] = {}  # by command-line name
 STEPPING = ("reset", "act", "update")

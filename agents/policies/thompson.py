@@ -12,6 +12,8 @@ from agents.policies.index_policy import IndexPolicy
 from agents.policies.needs import known_variance
 from bandit_gym import Problem
 
+_LEAST_SHAPE = 0.05  # below this, Numba's Beta sampler parts from NumPy's
+
 
 class Normal(NamedTuple):
     """A Gaussian model, whose prior is worth `prior_pulls` pulls: none if it is flat."""
@@ -21,10 +23,25 @@ class Normal(NamedTuple):
     prior_pulls: float
 
 
+class Beta(NamedTuple):
+    alpha: float = 1.0
+    beta: float = 1.0
+
+
+def beta_model(problem: Problem) -> Beta:
+    prior = problem.prior or {}
+    return Beta(prior["alpha"], prior["beta"]) if "alpha" in prior else Beta()
+
+
 def normal_model(problem: Problem, variance: float) -> Normal:
-    if problem.prior is None or "std" not in problem.prior:
-        return Normal(math.sqrt(variance), 0.0, 0.0)
-    return Normal(math.sqrt(variance), problem.prior["mean"], variance / problem.prior["std"] ** 2)
+    """A Beta prior becomes the normal with its mean and variance."""
+    prior = problem.prior or {}
+    if "std" in prior:
+        return Normal(math.sqrt(variance), prior["mean"], variance / prior["std"] ** 2)
+    if "alpha" in prior:
+        mean = prior["alpha"] / (weight := prior["alpha"] + prior["beta"])
+        return Normal(math.sqrt(variance), mean, variance * (weight + 1) / (mean * (1 - mean)))
+    return Normal(math.sqrt(variance), 0.0, 0.0)
 
 
 def posterior(p: Normal, arm: ArmState) -> tuple[float, float]:
@@ -38,8 +55,8 @@ def normal_draw(p: Normal, arm: ArmState, rng: Generator) -> float:
     return mean + deviation * rng.standard_normal()
 
 
-def beta_draw(p: object, arm: ArmState, rng: Generator) -> float:
-    return float(rng.beta(1 + arm.total, 1 + arm.pulls - arm.total))
+def beta_draw(p: Beta, arm: ArmState, rng: Generator) -> float:
+    return float(rng.beta(p.alpha + arm.total, p.beta + (arm.pulls - arm.total)))
 
 
 def exponential_draw(p: object, arm: ArmState, rng: Generator) -> float:
@@ -53,9 +70,10 @@ def poisson_draw(p: object, arm: ArmState, rng: Generator) -> float:
 class Thompson(IndexPolicy, name="thompson"):
     """Draw each arm's mean from its posterior, and play the largest.
 
-    The prior is Beta(1, 1) for Bernoulli arms, and Jeffreys' for exponential and Poisson arms.
-    Other arms, and all arms if `variance` is given, get a Gaussian model with the problem's
-    Gaussian prior or else a flat one. Under an improper prior each arm is tried first.
+    Bernoulli arms have the problem's Beta prior or else Beta(1, 1), and exponential and Poisson
+    arms have Jeffreys'. Other arms, and all arms if `variance` is given, get a Gaussian model with
+    the problem's Gaussian or Beta prior, or else a flat one. Under an improper prior each arm is
+    tried first.
 
     Source: Thompson (1933); for Jeffreys' prior, Korda, Kaufmann and Munos (2013).
 
@@ -75,6 +93,7 @@ class Thompson(IndexPolicy, name="thompson"):
         self._draw: Callable[[Any, ArmState, Generator], float]
         self.opening_rounds, self.reward_range = 1, (0, math.inf)
         if family == "bernoulli":
+            self._model = Beta(*(max(each, _LEAST_SHAPE) for each in beta_model(self.problem)))
             self._draw, self.opening_rounds, self.reward_range = beta_draw, 0, (0, 1)
         elif family == "exponential":
             self._draw = exponential_draw

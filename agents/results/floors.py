@@ -10,8 +10,9 @@ from agents.policies.base import is_stock
 from agents.policies.ucb1_lt import UCB1LT, constants_for, shortfall
 from agents.results.table import Table
 from bandit_gym import arms
+from bandit_gym.arms.adapting import has_own_sample
 from bandit_gym.bounds import ucb1_lt_regret
-from bandit_gym.problems.laws import Close, Fixed, Prior
+from bandit_gym.problems.laws import Close, Fixed
 from bandit_gym.problems.setting import Setting
 
 # Past these sizes a floor takes too long to compute for a table that is merely being printed.
@@ -61,7 +62,7 @@ def floor_of(setting: Setting) -> Floor | None:
     if isinstance(law, Fixed):
         rate = lai_robbins(setting.arms) * math.log(problem.horizon)
         return Floor("Lai–Robbins rate (asymptotic)", rate, True) if 0 < rate < math.inf else None
-    uniform = isinstance(law, Prior) and law.values == {"low": 0, "high": 1}
+    uniform = problem.prior in ({"low": 0, "high": 1}, {"alpha": 1, "beta": 1})
     coins = problem.family == "bernoulli" and problem.n_arms == 2
     if uniform and coins and problem.horizon <= _BAYES_HORIZON:  # batches only add to regret
         return Floor("Bayes optimum", 2 * problem.horizon / 3 - bayes.bayes_reward(problem.horizon))
@@ -100,6 +101,8 @@ def lai_robbins(listed: Sequence[arms.Arm]) -> float:
 
 def _divergence(arm: Any, mean: float) -> float:
     """Return KL from `arm` to the arm of its family, scale and shape that has this mean."""
+    if has_own_sample(arm):
+        return math.nan
     if isinstance(arm, arms.Laplace):
         shift = (mean - arm.mean) / arm.scale
         return shift + math.expm1(-shift) or math.nan

@@ -14,6 +14,7 @@ from agents.results.estimate import Estimate
 from agents.results.floors import Floor, with_floor, worst_case_floor
 from agents.results.result import Result, regret_of
 from agents.results.table import Table, Tabular
+from bandit_gym.core.user_code import name_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -69,7 +70,11 @@ class Sweep(Tabular):
 
     def _rows(self) -> list[dict[str, Any]]:
         return [
-            {self.argument: value, **record, **self._worst_record(record["agent"], value)}
+            {
+                self.argument: name_of(value) or value,
+                **record,
+                **self._worst_record(record["agent"], value),
+            }
             for value, comparison in zip(self.values, self.comparisons, strict=True)
             for record in comparison._rows()
         ]
@@ -93,7 +98,7 @@ class Sweep(Tabular):
 
 
 def shown(value: Any) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value)
+    return f"{value:g}" if isinstance(value, float) else name_of(value) or str(value)
 
 
 def sweep_figure(sweep: Sweep, *, on_screen: bool) -> Figure:
@@ -125,7 +130,7 @@ def draw_sweep(sweep: Sweep, axes: Axes) -> None:
         order = sorted(order, key=sweep.values.__getitem__)
         x = [sweep.values[at] for at in order]
     else:
-        x = [plots.literal(str(value), 14) for value in sweep.values]
+        x = [plots.literal(shown(value), 14) for value in sweep.values]
     for position, name in enumerate(sweep.comparisons[0]):
         curve = sweep.curve(name)
         plots.estimates(axes, x, [curve[at] for at in order], name, position)

@@ -28,6 +28,9 @@ def with_prior(
         raise ValueError("the prior and log-prior features need a problem with a prior")
     if "std" in prior:
         centre, weight = prior["mean"], (deviation(problem) / prior["std"]) ** 2
+    elif "alpha" in prior:
+        weight = prior["alpha"] + prior["beta"]
+        centre = prior["alpha"] / weight
     else:
         centre, weight = (prior["low"] + prior["high"]) / 2, 2.0
     pulls, left = observation[..., :n_arms] * problem.horizon, observation[..., -1:]

@@ -12,7 +12,7 @@ from agents.rl.loading import load
 from agents.specs.agent_file import find_class
 from agents.specs.values import parse_arguments
 from bandit_gym.core import checks as check
-from bandit_gym.core.blame import users_code
+from bandit_gym.core.user_code import split_file, users_code
 
 _FILE = re.compile(r"(?P<source>.+?\.py(?::\w+(?![\w=]))?)(?::(?P<arguments>.*))?")
 
@@ -24,12 +24,6 @@ def split_spec(spec: str) -> tuple[str, dict[str, Any]]:
     else:
         source, _, arguments = spec.partition(":")
     return source, parse_arguments([arguments] if arguments else [])
-
-
-def split_file(source: str) -> tuple[str, str | None]:
-    """Split `file.py:Class` into the file and the class, if one is named."""
-    stem, _, name = source.rpartition(".py")
-    return f"{stem}.py", name.removeprefix(":") or None
 
 
 def is_saved(source: str, folder: Path) -> bool:

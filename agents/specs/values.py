@@ -54,7 +54,7 @@ def parse_grid(text: str) -> tuple[str, list[Any]]:
     ((key, value),) = arguments.items()
     if not isinstance(value, str):
         return key, check.items(key, value, low=1) if isinstance(value, list | tuple) else [value]
-    if ":" not in value:
+    if ":" not in value or ".py:" in value:
         return key, [parse_value(part) for part in value.split(",")]
     ends = [parse_value(part) for part in value.split(":")]
     if len(ends) != 3:

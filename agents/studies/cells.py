@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agents.engine.blocks import Purpose
-from agents.engine.environment import Env, make
+from agents.engine.environment import Env, make, resolve
 from agents.engine.job import Job, warn_of_slowness
 from agents.policies.base import BUILT_IN, UnsuitableError
 from agents.rl.loading import read_brain
 from agents.rl.torch_use import require_extra
 from agents.rl.trained import TrainedAgent
 from agents.specs import agents as specs
+from agents.specs.environments import code_files, located
 from agents.studies import identity
 from agents.studies.schema import (
     AgentEntry,
@@ -23,7 +24,7 @@ from agents.studies.schema import (
     labelled,
 )
 from agents.training.api import Training
-from bandit_gym.core.blame import is_blamed
+from bandit_gym.core.user_code import is_blamed, split_file
 
 
 class Trainee(NamedTuple):
@@ -114,19 +115,21 @@ class Cells:
     def _point(self, entry: EnvironmentEntry, values: dict[str, Any], players: Any) -> Point:
         with self._at(labelled(entry.label, values)):
             arguments, key = self._env_arguments(entry.args | values)
-            env = make(entry.id, **arguments)
+            env = resolve(make(entry.id, **arguments))
         runs = entry.runs or self.experiment.runs
         return Point(entry, values, env, identity.key_of(entry.id, key), runs, players)
 
     def _env_arguments(self, arguments: dict[str, Any]) -> tuple[dict[str, Any], str]:
-        """Return the arguments with data files found beside the experiment file, and their key."""
-        if "data" not in arguments or isinstance(data := arguments["data"], dict):
-            return arguments, identity.key_of(arguments)
-        paths = [
-            self.source.parent / str(name) for name in (data if isinstance(data, list) else [data])
+        """Return the arguments with files found beside the experiment file, and their key."""
+        folder, found = self.source.parent, located(arguments, self.source.parent)
+        keys = [
+            identity.source_key(file) for file in code_files(arguments, folder) if file.is_file()
         ]
-        key = identity.key_of(arguments, *map(identity.file_key, paths))
-        return arguments | {"data": [str(path) for path in paths]}, key
+        if not isinstance(data := arguments.get("data", {}), dict):
+            paths = [folder / str(name) for name in (data if isinstance(data, list) else [data])]
+            keys += map(identity.file_key, paths)
+            found["data"] = [str(path) for path in paths]
+        return found, identity.key_of(arguments, *keys)
 
     def _agents(self, entry: AgentEntry) -> dict[str, Seeds]:
         with self._at(f"agent {entry.label}"):
@@ -148,7 +151,7 @@ class Cells:
         if specs.is_saved(source, folder):
             keys = map(identity.file_key, specs.saved_files(source, folder))
             return list(zip(keys, agent if isinstance(agent, list) else [agent], strict=True))
-        code = identity.source_key(folder / specs.split_file(source)[0])
+        code = identity.source_key(folder / split_file(source)[0])
         return [(identity.key_of(code, type(agent).__name__, arguments), agent)]
 
     def _trainees(self, entry: TrainEntry, env: EnvironmentEntry) -> dict[str, list[Trainee]]:

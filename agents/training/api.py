@@ -21,6 +21,7 @@ from agents.training.ground import training_ground
 from agents.training.recipes import network_of, settings_for
 from agents.training.selection import Selection
 from bandit_gym.core import checks as check
+from bandit_gym.core.user_code import name_of
 
 _LIBRARIES = ("bandit-gym-suite", "numpy", "stable-baselines3", "torch")
 
@@ -137,6 +138,7 @@ def _command(env: Env, algo: str, seed: int, changes: Mapping[str, Any]) -> str:
     words = ["bandit-gym", "train", spec.id if spec else "?", "--algo", algo, "--seed", str(seed)]
     for flag, values in (("-e", spec.kwargs if spec else {}), ("--set", changes)):
         for name, value in values.items():
-            text = value if isinstance(value, str) else json.dumps(plain(value), default=repr)
+            text = value if isinstance(value, str) else name_of(value)
+            text = text or json.dumps(plain(value), default=repr)
             words += [flag, f"{name}={text}"]
     return shlex.join(words)

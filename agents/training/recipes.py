@@ -62,10 +62,17 @@ def network_of(algo: str) -> str:
     return "recurrent" if check.choice("algo", algo, ALGORITHMS) == "recurrent-ppo" else "symmetric"
 
 
-def _features_for(problem: Problem) -> str:
-    if problem.prior is None:
-        return "invariant"
-    return "log-prior" if problem.family in ("exponential", "gamma") else "prior"
+def _features_for(problem: Problem, remembers: bool) -> str:
+    if not problem.variance:
+        if remembers:
+            return "last-step"
+        raise ValueError(
+            "this network's features are in standard deviations, and the problem has no variance. "
+            "Give the arms a variance or the prior an upper end, or train recurrent-ppo"
+        )
+    scaled = problem.family in ("exponential", "gamma")
+    per_arm = "invariant" if problem.prior is None else "log-prior" if scaled else "prior"
+    return f"{per_arm}+last-step" if remembers else per_arm
 
 
 def settings_for(algo: str, problem: Problem, changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -73,7 +80,7 @@ def settings_for(algo: str, problem: Problem, changes: Mapping[str, Any]) -> dic
     network = NETWORKS[network_of(algo)]
     steps = len(problem.batch_sizes)
     settings = ALGORITHMS[algo] | _SHARED
-    settings["features"] = _features_for(problem) + ("+last-step" if network.remembers else "")
+    settings["features"] = _features_for(problem, network.remembers)
     settings["selection_runs"] = max(100, min(10_000, 10**6 // steps))
     if not network.remembers:  # a memory trained on strides would not serve single steps
         settings["stride"] = 0.2 if steps > _LONG else 0.0

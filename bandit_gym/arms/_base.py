@@ -15,6 +15,9 @@ from bandit_gym.core.types import Floats
 class Arm(check.Strict):
     """A reward distribution.
 
+    A subclass gives `mean`, and either `sample(self, rng)` for one pull or
+    `sample(self, rng, pulls)` for a batch's sum. It gives the other attributes if it knows them.
+
     Attributes:
         mean, variance: Those of one pull. The variance is `None` where there is none.
         zeta, u0: The tail constants of Liu and Zhao's (3), or `None` where they are unknown.
@@ -34,7 +37,7 @@ class Arm(check.Strict):
     _shown: ClassVar[tuple[str, ...]] = ("mean",)
 
     def __repr__(self) -> str:
-        shown = ", ".join(f"{name}={getattr(self, name)!r}" for name in self._shown)
+        shown = ", ".join(f"{name}={getattr(self, name, None)!r}" for name in self._shown)
         return f"{type(self).__name__}({shown})"
 
     @overload
@@ -44,6 +47,8 @@ class Arm(check.Strict):
     def sample(self, rng: Generator, *, pulls: int = 1, size: int | None = None) -> float | Floats:
         """Draw the sum of `pulls` rewards, or an array of `size` such sums."""
         pulls = check.integer("pulls", pulls, low=1, high=check.MAX_HORIZON)
+        if self._one is None and self._sum is None:
+            raise NotImplementedError(f"{type(self).__name__} needs a sample of its own")
         sampler = Sampler(self._one, self._sum, self._parameters)
         if size is None:
             return sampler.draw(rng, self.mean, pulls)

@@ -33,7 +33,8 @@ class Problem:
         variance: The largest variance of one pull, over every arm that can occur.
         zeta, u0: Tail constants of every arm that can occur: the centred reward X has
             E exp(uX) <= exp(zeta u^2 / 2) for |u| <= u0.
-        prior: The law of each mean, `{"mean", "std"}` or `{"low", "high"}`.
+        prior: The law of each mean, where it is normal, uniform or Beta: `{"mean", "std"}`,
+            `{"low", "high"}` or `{"alpha", "beta"}`.
     """
 
     n_arms: int

@@ -1,11 +1,13 @@
 """`BernoulliBandit-v0`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import partial
 
 from bandit_gym.arms import Bernoulli
 from bandit_gym.core.problem import schedule
 from bandit_gym.envs._arguments import count_arms, from_means
 from bandit_gym.envs.single import BanditEnv
+from bandit_gym.problems.priors import InstancesArgument, PriorArgument
 
 
 class BernoulliBanditEnv(BanditEnv):
@@ -16,8 +18,11 @@ class BernoulliBanditEnv(BanditEnv):
         horizon: The pulls in a run.
         batch_size: The pulls in a step, or a list of them that sums to the horizon.
         means: Fixed chances of a 1. Without them each reset draws means from `prior`.
-        shuffle: Whether each reset permutes the fixed arms.
-        prior: `{"low": a, "high": b}`; U(0, 1) by default.
+        shuffle: Whether each reset permutes the fixed arms, or the drawn row.
+        prior: `{"low": a, "high": b}` or `{"alpha": a, "beta": b}`; U(0, 1) by default. Or a frozen
+            SciPy distribution, a `function(rng, n_arms)` that returns an instance's means, or
+            `"file.py:name"` for one.
+        instances: Rows of means, of which each reset draws one.
         render_mode: `"ansi"` or `"rgb_array"`.
     """
 
@@ -29,17 +34,19 @@ class BernoulliBanditEnv(BanditEnv):
         batch_size: int | Sequence[int] = 1,
         means: Sequence[float] | None = None,
         shuffle: bool = False,
-        prior: Mapping[str, float] | None = None,
+        prior: PriorArgument | None = None,
+        instances: InstancesArgument | None = None,
         render_mode: str | None = None,
     ) -> None:
         setting = from_means(
             Bernoulli,
             lambda _, mean: Bernoulli(mean),
-            count_arms(n_arms, 5, means=means),
+            partial(count_arms, n_arms, 5),
             schedule(horizon, batch_size),
             means=means,
             shuffle=shuffle,
             prior=prior,
+            instances=instances,
             default_prior={"low": 0.0, "high": 1.0},
         )
         super().__init__(setting, render_mode)

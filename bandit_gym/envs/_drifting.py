@@ -1,7 +1,7 @@
 """`DriftingBandit-v0`."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -9,6 +9,7 @@ from bandit_gym.core import checks as check
 from bandit_gym.envs._gaussian import GaussianBanditEnv
 from bandit_gym.envs.single import BanditEnv
 from bandit_gym.problems.drift import Switches, Walk
+from bandit_gym.problems.priors import InstancesArgument, PriorArgument
 
 MAX_MEANS = 10**7  # phases times arms: an instance holds its whole future
 
@@ -32,7 +33,8 @@ class DriftingBanditEnv(BanditEnv):
         batch_size: int | Sequence[int] = 1,
         means: Sequence[float] | None = None,
         shuffle: bool = False,
-        prior: Mapping[str, float] | None = None,
+        prior: PriorArgument | None = None,
+        instances: InstancesArgument | None = None,
         variance: float | Sequence[float] = 1.0,
         drift: float | None = None,
         change_points: Sequence[int] | None = None,
@@ -45,6 +47,7 @@ class DriftingBanditEnv(BanditEnv):
             means=means,
             shuffle=shuffle,
             prior=prior,
+            instances=instances,
             variance=variance,
         ).setting
         change: Walk | Switches

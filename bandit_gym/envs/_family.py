@@ -1,13 +1,16 @@
 """Environments whose arms are of a named family, or are given one by one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 from bandit_gym.arms import Arm, Exponential, Gamma, Laplace, Pareto, Poisson, StudentT, Uniform
 from bandit_gym.core import checks as check
 from bandit_gym.core.problem import schedule
+from bandit_gym.core.user_code import dereference
 from bandit_gym.envs._arguments import count_arms, from_arms, from_means
 from bandit_gym.envs.single import BanditEnv
+from bandit_gym.problems.priors import InstancesArgument, PriorArgument
 
 
 class FamilyEnv(BanditEnv):
@@ -22,19 +25,22 @@ class FamilyEnv(BanditEnv):
         batch_size: int | Sequence[int] = 1,
         means: Sequence[float] | None = None,
         shuffle: bool = False,
-        prior: Mapping[str, float] | None = None,
+        prior: PriorArgument | None = None,
+        instances: InstancesArgument | None = None,
         family: str | None = None,
         scale: float | None = None,
         shape: float | None = None,
-        arms: Sequence[Any] | None = None,
+        arms: Sequence[Any] | str | None = None,
         render_mode: str | None = None,
     ) -> None:
-        count, sizes = count_arms(n_arms, 5, means=means, arms=arms), schedule(horizon, batch_size)
+        count, sizes = partial(count_arms, n_arms, 5), schedule(horizon, batch_size)
         if arms is not None:
+            count(means=means, arms=(listed := dereference("arms", arms)))
+            check.absent("with arms", instances=instances)
             check.absent(
                 "with arms", means=means, prior=prior, family=family, scale=scale, shape=shape
             )
-            super().__init__(from_arms(arms, sizes, shuffle), render_mode)
+            super().__init__(from_arms(listed, sizes, shuffle), render_mode)
             return
         family = next(iter(self._families)) if family is None else family
         kind, takes = self._families[check.choice("family", family, self._families)]
@@ -48,6 +54,7 @@ class FamilyEnv(BanditEnv):
             means=means,
             shuffle=shuffle,
             prior=prior,
+            instances=instances,
             default_prior={"low": 0.1, "high": 1.0},
         )
         super().__init__(setting, render_mode)
@@ -63,13 +70,15 @@ class LightTailedBanditEnv(FamilyEnv):
         horizon: The pulls in a run.
         batch_size: The pulls in a step, or a list of them that sums to the horizon.
         means: Fixed true means. Without them each reset draws means from `prior`.
-        shuffle: Whether each reset permutes the fixed arms.
-        prior: `{"low": a, "high": b}`; U(0.1, 1) by default.
+        shuffle: Whether each reset permutes the fixed arms, or the drawn row.
+        prior: `{"low": a, "high": b}`; U(0.1, 1) by default. Or a frozen SciPy distribution, a
+            `function(rng, n_arms)` that returns an instance's means, or `"file.py:name"` for one.
+        instances: Rows of means, of which each reset draws one.
         family: `"exponential"` (the default), `"gamma"`, `"laplace"`, `"poisson"` or `"uniform"`.
         scale: Laplace's b, or the uniform's half-width; 1 by default.
         shape: The gamma's shape; 2 by default.
-        arms: In place of a family and means: arms from `bandit_gym.arms` in any mix, and frozen
-            SciPy distributions.
+        arms: In place of a family and means: any mix of arms from `bandit_gym.arms`, subclasses of
+            `Arm` and frozen SciPy distributions; or `"file.py:name"` for such a list.
         render_mode: `"ansi"` or `"rgb_array"`.
     """
 

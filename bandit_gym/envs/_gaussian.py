@@ -1,12 +1,15 @@
 """`GaussianBandit-v0`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 from bandit_gym.arms import Gaussian
 from bandit_gym.core import checks as check
 from bandit_gym.core.problem import schedule
 from bandit_gym.envs._arguments import count_arms, from_means
 from bandit_gym.envs.single import BanditEnv
+from bandit_gym.problems.priors import InstancesArgument, PriorArgument
 
 
 class GaussianBanditEnv(BanditEnv):
@@ -19,8 +22,10 @@ class GaussianBanditEnv(BanditEnv):
         horizon: The pulls in a run.
         batch_size: The pulls in a step, or a list of them that sums to the horizon.
         means: Fixed true means. Without them each reset draws means from `prior`.
-        shuffle: Whether each reset permutes the fixed arms.
-        prior: `{"mean": m, "std": s}`; N(0, 1) by default.
+        shuffle: Whether each reset permutes the fixed arms, or the drawn row.
+        prior: `{"mean": m, "std": s}`; N(0, 1) by default. Or a frozen SciPy distribution, a
+            `function(rng, n_arms)` that returns an instance's means, or `"file.py:name"` for one.
+        instances: Rows of means, of which each reset draws one.
         variance: That of one pull, for all arms or per arm.
         render_mode: `"ansi"` or `"rgb_array"`.
     """
@@ -33,21 +38,22 @@ class GaussianBanditEnv(BanditEnv):
         batch_size: int | Sequence[int] = 1,
         means: Sequence[float] | None = None,
         shuffle: bool = False,
-        prior: Mapping[str, float] | None = None,
+        prior: PriorArgument | None = None,
+        instances: InstancesArgument | None = None,
         variance: float | Sequence[float] = 1.0,
         render_mode: str | None = None,
     ) -> None:
         per_arm = check.items("variance", variance) if check.is_list(variance) else None
-        count = count_arms(n_arms, 10, means=means, variance=per_arm)
-        variances = per_arm or [variance] * count
+        every_arm: Any = variance
         setting = from_means(
             Gaussian,
-            lambda arm, mean: Gaussian(mean, variance=variances[arm]),
-            count,
+            lambda arm, mean: Gaussian(mean, variance=per_arm[arm] if per_arm else every_arm),
+            partial(count_arms, n_arms, 10, variance=per_arm),
             schedule(horizon, batch_size),
             means=means,
             shuffle=shuffle,
             prior=prior,
+            instances=instances,
             default_prior={"mean": 0.0, "std": 1.0},
         )
         super().__init__(setting, render_mode)

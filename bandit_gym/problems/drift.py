@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bandit_gym.core.types import Floats, Ints
-from bandit_gym.problems.laws import Law, Prior
+from bandit_gym.problems.laws import Fixed, Listed
 from bandit_gym.problems.setting import Setting
 
 
@@ -23,18 +23,19 @@ class Walk:
 
 
 class Switches:
-    """At each change point, means are drawn afresh; fixed ones each move on to the next arm."""
+    """At each change point, means are drawn afresh; given ones each move on by one arm."""
 
     def __init__(self, points: list[int], setting: Setting) -> None:
         passed = np.searchsorted(points, setting.pulls_before[:-1], side="right")
         self.phases: Ints = np.unique(passed, return_inverse=True)[1]
-        self.law: Law = setting.law
+        self.law, self.shuffle = setting.law, setting.shuffle
 
     def unfold(self, rng: Generator, first: Floats) -> Floats:
-        later = [
-            self.law.draw(rng, *first.shape)
-            if isinstance(self.law, Prior)
-            else np.roll(first, phase, 1)
-            for phase in range(1, self.phases[-1] + 1)
-        ]
+        later = [self._means(rng, first, phase) for phase in range(1, self.phases[-1] + 1)]
         return np.stack([first, *later], axis=1)
+
+    def _means(self, rng: Generator, first: Floats, phase: int) -> Floats:
+        if isinstance(self.law, Fixed | Listed):
+            return np.roll(first, phase, 1)
+        means = self.law.draw(rng, *first.shape)
+        return rng.permuted(means, axis=1) if self.shuffle else means

@@ -26,13 +26,27 @@ class Fixed:
         return np.tile(self.means, (runs, 1))
 
 
+@dataclass(frozen=True, eq=False)
+class Listed:
+    """Each instance is one of the rows, with equal chances."""
+
+    rows: Floats
+
+    def draw(self, rng: Generator, runs: int, n_arms: int) -> Floats:
+        return self.rows[rng.integers(len(self.rows), size=runs)]
+
+
 @dataclass(frozen=True)
 class Prior:
+    """Independent means, by one of the mappings that `Problem.prior` can hold."""
+
     values: Mapping[str, float]
 
     def draw(self, rng: Generator, runs: int, n_arms: int) -> Floats:
         if "std" in self.values:
             return rng.normal(self.values["mean"], self.values["std"], (runs, n_arms))
+        if "alpha" in self.values:
+            return rng.beta(self.values["alpha"], self.values["beta"], (runs, n_arms))
         return rng.uniform(self.values["low"], self.values["high"], (runs, n_arms))
 
 

@@ -1,0 +1,111 @@
+"""Loads a user's own code, and marks its errors: the only ones whose traceback is shown."""
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from traceback import walk_tb
+from types import ModuleType
+from typing import Any
+
+from bandit_gym.core import checks as check
+
+_NOTE = "This error was raised by your own code."
+_REFERENCE = re.compile(r".+\.py(:\w+)?")
+
+
+def blame(error: BaseException) -> None:
+    if any(
+        frame.f_code.co_filename == "<dynamic-code>" for frame, _ in walk_tb(error.__traceback__)
+    ):
+        error.add_note("Run with one worker to see your source lines.")
+    error.add_note(_NOTE)  # notes survive the trip from a worker process
+
+
+def is_blamed(error: BaseException) -> bool:
+    return _NOTE in getattr(error, "__notes__", ())
+
+
+@contextmanager
+def users_code() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        blame(error)
+        raise
+
+
+def run_file(path: Path) -> ModuleType:
+    """Run the file, which may import its neighbours.
+
+    Neither it nor they stay in `sys.modules`. So their classes are pickled by value and reach
+    workers that can't see the files, and two folders may each have a helper of the same name.
+    """
+    module, folder = ModuleType("_users_file"), path.resolve().parent
+    module.__file__ = str(path)
+    before, cached = set(sys.modules), sys.dont_write_bytecode
+    sys.modules[module.__name__] = module
+    sys.path.insert(0, str(folder))
+    sys.dont_write_bytecode = True  # an edit within a second of the last would go unseen
+    try:
+        with users_code():
+            exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
+    finally:
+        sys.dont_write_bytecode = cached
+        sys.path.remove(str(folder))
+        if str(folder) not in sys.path:
+            sys.path.append(str(folder))  # for imports inside methods
+        new = set(sys.modules) - before
+        beside = {name for name in new if _is_in(sys.modules[name], folder / name)}
+        for name in new:
+            if name == module.__name__ or name.partition(".")[0] in beside:
+                del sys.modules[name]
+    return module
+
+
+def _is_in(module: ModuleType, stem: Path) -> bool:
+    return vars(module).get("__file__") in (f"{stem}.py", str(stem / "__init__.py"))
+
+
+def split_file(source: str) -> tuple[str, str | None]:
+    """Split `file.py:name` into the file and the name, if there is one."""
+    stem, _, name = source.rpartition(".py")
+    return f"{stem}.py", name.removeprefix(":") or None
+
+
+def is_reference(value: Any) -> bool:
+    """Whether `value` is text that points into a Python file."""
+    return isinstance(value, str) and bool(_REFERENCE.fullmatch(value))
+
+
+def dereference(argument: str, value: Any) -> Any:
+    """Return what `file.py:name` stands for. Any other value stands for itself."""
+    if not is_reference(value):
+        return value
+    file, name = split_file(value)
+    if not Path(file).is_file():
+        raise ValueError(f"{argument}={value}: there is no file {file}")
+    found = vars(run_file(Path(file)))
+    if name is None or name not in found:
+        names = (
+            key for key, each in found.items() if key[0] != "_" and type(each) is not ModuleType
+        )
+        fault = f"has no {name!r}" if name else f"needs a name, as in {file}:name"
+        raise ValueError(f"{argument}={value}: {file} {fault}. {check.nearest(name, names)}")
+    return found[name]
+
+
+def is_frozen_distribution(value: Any) -> bool:
+    return hasattr(value, "dist") and hasattr(value, "rvs")
+
+
+def name_of(value: Any) -> str | None:
+    """Return a name for a function or a frozen SciPy distribution, whose repr is an address."""
+    if is_frozen_distribution(value):
+        given = [*map(str, value.args), *(f"{key}={each}" for key, each in value.kwds.items())]
+        return f"{value.dist.name}({', '.join(given)})"
+    if isinstance(value, partial):
+        return name_of(value.func)
+    return getattr(value, "__name__", type(value).__name__) if callable(value) else None
