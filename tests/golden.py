@@ -56,6 +56,10 @@ PROBLEMS = {
     "walk": ("Drifting", {"horizon": 120}),
     "switches": ("Drifting", {"batch_size": 20, "change_points": [100, 110, 700]}),
     "rotations": ("Drifting", {"means": [0, 1, 0.3], "horizon": 90, "change_points": [30, 60]}),
+    "beta prior": ("Bernoulli", {"prior": {"alpha": 2, "beta": 8}}),
+    "scipy prior": ("Gaussian", {"prior": stats.norm(1, 2), "horizon": 40}),
+    "prior function": ("Gaussian", {"prior": lambda rng, n: rng.random(n), "horizon": 40}),
+    "instances": ("Bernoulli", {"instances": [[0.1, 0.9], [0.3, 0.6]], "shuffle": True}),
     "empirical": ("Empirical", {"data": DATA, "horizon": 90, "batch_size": 3}),
 }
 _USUAL = ["coins", "coins, binomial", "gaussian"]
@@ -75,7 +79,7 @@ POLICIES = [
     (agents.Exp3(), _USUAL[:2]),
     (agents.Exp3(low=-2, high=2), ["gaussian"]),
     (agents.ExploreThenCommit(), _USUAL),
-    (agents.Gittins(), [*_USUAL, "close"]),
+    (agents.Gittins(), [*_USUAL, "close", "beta prior"]),
     (agents.GradientBandit(), _USUAL),
     (agents.GradientBandit(baseline=False), ["coins"]),
     (agents.HeavyDSEE(), _USUAL),
@@ -228,6 +232,7 @@ TO_ROUNDING = {
             ("invariant", "coins"),
             ("prior", "gaussian, batches"),
             ("prior", "coins"),
+            ("prior", "beta prior"),
             ("log-prior", "exponential"),
             ("last-step", "coins"),
         )

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from helpers import ROOT, indices, make
 
-from agents import evaluate, load, load_study
+from agents import UCB1, evaluate, load, load_study
 
 FORMAT_1 = ROOT / "tests" / "fixtures" / "format1"
 
@@ -76,3 +76,13 @@ def holds(now, then):
 def test_json_of_format_1(cli, name, command):
     then = json.loads((FORMAT_1 / f"{name}.json").read_text())
     assert holds(json.loads(cli(f"{command} --json").out), then)
+
+
+def test_a_store_of_format_2(tmp_path):
+    folder = shutil.copytree(FORMAT_1.with_name("format2") / "store", tmp_path / "store")
+    stored = load_study(folder)["coins"]["ucb1"]
+    env = make("BernoulliBandit-v0", instances=[[0.1, 0.9], [0.25, 0.75]], shuffle=True, horizon=6)
+    played = evaluate(UCB1(), env, runs=12, seed=7, record=list(stored.records))
+    assert len(stored.records) == 7
+    for curves in (False, True):
+        pd.testing.assert_frame_equal(*(each.to_frame(curves=curves) for each in (stored, played)))

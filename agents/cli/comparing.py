@@ -30,11 +30,21 @@ def compare(
     csv: options.Csv = False,
     plot: options.Plot = None,
     trust_pickle: options.TrustPickle = False,
+    record: options.Record = None,
+    per_run: options.PerRun = False,
+    curves: options.Curves = False,
 ) -> None:
     """Rank agents by regret on the same instances."""
-    output, made = options.Output(json, csv, plot), options.make_env(env, env_arg)
+    output = options.Output(json, csv, plot, record, per_run, curves)
+    made = options.make_env(env, env_arg)
     result = api.compare(
-        agents_from(agent, trust_pickle), made, runs=runs, seed=seed, workers=workers, progress=True
+        agents_from(agent, trust_pickle),
+        made,
+        runs=runs,
+        seed=seed,
+        workers=workers,
+        progress=True,
+        record=output.record,
     )
     settings = {"env": env, "env_args": parse_arguments(env_arg or []), "seed": seed}
     output.show(result, str(result), settings)
@@ -55,18 +65,31 @@ def sweep(
     csv: options.Csv = False,
     plot: options.Plot = None,
     trust_pickle: options.TrustPickle = False,
+    record: options.Record = None,
+    per_run: options.PerRun = False,
+    curves: options.Curves = False,
 ) -> None:
     """Compare agents over a grid of one environment argument, and find their worst cases."""
-    output, (argument, values) = options.Output(json, csv, plot), parse_grid(over)
+    output = options.Output(json, csv, plot, record, per_run, curves)
+    argument, values = parse_grid(over)
     fixed = parse_arguments(env_arg or [])
     if argument in fixed:
         raise ValueError(f"{argument} is given both by --over and by --env-arg")
     made, players = make(env, **fixed, **{argument: values[0]}), agents_from(agent, trust_pickle)
     result = sweeping.sweep(
-        players, made, argument, values, runs=runs, seed=seed, workers=workers, progress=True
+        players,
+        made,
+        argument,
+        values,
+        runs=runs,
+        seed=seed,
+        workers=workers,
+        progress=True,
+        record=output.record,
     )
     settings = {"env": env, "env_args": fixed, "seed": seed, "argument": argument}
-    output.show(result, f"{grid_table(result)}\n\n{result}", settings)
+    tables = [*(result.comparisons if output.record else ()), grid_table(result), result]
+    output.show(result, "\n\n".join(map(str, tables)), settings)
 
 
 def reproduce(

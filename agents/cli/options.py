@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from agents.engine.environment import Env, make
 from agents.results import plots
+from agents.results.records import KINDS, is_per, record_names
 from agents.results.table import rows_of, to_csv, to_json
 from agents.specs.values import parse_arguments
 
@@ -35,6 +36,16 @@ Workers = Annotated[int, Option(help="Parallel workers, or -1 for all cores.")]
 Json = Annotated[bool, Option("--json", help="Print JSON in place of the table.")]
 Csv = Annotated[bool, Option("--csv", help="Print CSV in place of the table.")]
 Plot = Annotated[Path | None, Option(metavar="FILE", help="Save a plot: .png, .pdf or .svg.")]
+Record = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", help=f"Also measure any of: {', '.join(KINDS)}. Repeatable."),
+]
+PerRun = Annotated[
+    bool, Option("--per-run", help="Print each run's regret and records, as CSV or in the JSON.")
+]
+Curves = Annotated[
+    bool, Option("--curves", help="Print the regret, optimal and reward curves, likewise.")
+]
 
 
 def make_env(name: str, arguments: list[str] | None) -> Env:
@@ -42,19 +53,42 @@ def make_env(name: str, arguments: list[str] | None) -> Env:
 
 
 class Output:
-    """Where a result goes. It is checked before the work starts."""
+    """Where a result goes, and what is recorded for it. It is checked before the work starts."""
 
-    def __init__(self, json: bool, csv: bool, plot: Path | None) -> None:
+    def __init__(
+        self,
+        json: bool,
+        csv: bool,
+        plot: Path | None,
+        record: list[str] | None,
+        per_run: bool,
+        curves: bool,
+    ) -> None:
         if json and csv:
             raise ValueError("give --json or --csv, not both")
+        if per_run and curves:
+            raise ValueError("give --per-run or --curves, not both")
         if plot is not None:
             plots.check_target(plot)
-        self.json, self.csv, self.plot = json, csv, plot
+        self.record = record_names(
+            [name.strip() for each in record or () for name in each.split(",")]
+        )
+        for name in self.record:
+            if is_per("step", name) and not per_run:
+                raise ValueError(
+                    f"--record {name} has a value for each step of each run; add --per-run"
+                )
+        self.json, self.csv, self.plot = json, csv or per_run or curves, plot
+        self.per_run, self.curves = per_run, curves
 
     def show(self, result: Any, text: str, settings: dict[str, Any]) -> None:
+        detail = None
+        if self.per_run or self.curves:
+            detail = result.to_frame(per_run=self.per_run, curves=self.curves).to_dict("records")
         if self.json:
-            print(to_json({**settings, "results": rows_of(result)}))
+            more = {"runs" if self.per_run else "curves": detail} if detail else {}
+            print(to_json({**settings, "results": rows_of(result), **more}))
         else:
-            print(to_csv(rows_of(result)) if self.csv else f"{text}\n", end="")
+            print(to_csv(detail or rows_of(result)) if self.csv else f"{text}\n", end="")
         if self.plot is not None:
             result.plot(self.plot)

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from agents.engine.environment import Env, describe, plain_setting, resolve
-from agents.engine.job import Job, warn_of_slowness
+from agents.engine.job import Job, check_together
 from agents.engine.runner import run_jobs
 from agents.policies.index_policy import IndexPolicy
 from agents.results.comparison import Comparison
+from agents.results.records import record_names
 from agents.results.result import Result, over_seeds
 from agents.rl.trained import TrainedAgent
 from bandit_gym.core import checks as check
@@ -22,6 +23,7 @@ def evaluate(
     workers: int = 1,
     compiled: bool = True,
     progress: bool = False,
+    record: Sequence[str] = (),
 ) -> Result:
     """Play `runs` runs and return their regrets.
 
@@ -34,8 +36,10 @@ def evaluate(
         workers: Parallel workers, or -1 for all cores. They never change the result.
         compiled: `False` makes an `IndexPolicy` step the environment, with the same result.
         progress: Whether to show a progress bar on a terminal.
+        record: What to keep of each run, in `result.records`: any of `means`, `pulls`, `reward`,
+            `switches`, `simple_regret`, `actions` and `rewards`. It changes no regret.
     """
-    entry = jobs_for(agent, resolve(env), runs=runs, seed=seed, compiled=compiled)
+    entry = jobs_for(agent, resolve(env), runs=runs, seed=seed, compiled=compiled, record=record)
     return run_entries([entry], workers, progress)[0]
 
 
@@ -48,14 +52,16 @@ def compare(
     workers: int = 1,
     compiled: bool = True,
     progress: bool = False,
+    record: Sequence[str] = (),
 ) -> Comparison:
     """Evaluate each agent on the same instances. `agents` is a dict by name, or a list.
 
     The other arguments are those of `evaluate`.
     """
-    players, made = named(agents), resolve(env)
+    players, made, record = named(agents), resolve(env), record_names(record)
     entries = [
-        jobs_for(agent, made, runs=runs, seed=seed, compiled=compiled) for agent in players.values()
+        jobs_for(agent, made, runs=runs, seed=seed, compiled=compiled, record=record)
+        for agent in players.values()
     ]
     results = run_entries(entries, workers, progress)
     return Comparison(
@@ -93,6 +99,6 @@ def jobs_for(agent: Any, env: Env, **options: Any) -> list[Job]:
 
 def run_entries(entries: Sequence[Sequence[Job]], workers: int, progress: bool) -> list[Result]:
     jobs = [job for entry in entries for job in entry]
-    warn_of_slowness(jobs)
+    check_together(jobs)
     results = iter(run_jobs(jobs, workers, progress))
     return [over_seeds([next(results) for _ in entry]) for entry in entries]

@@ -32,6 +32,7 @@ class Stream(IntEnum):
     REWARDS = 1
     AGENT = 2
     WRAPPERS = 3
+    RECORDS = 4
 
 
 class Streams(NamedTuple):

@@ -1,7 +1,7 @@
 """Plays a block in the compiled loop."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from functools import lru_cache, partial
 from typing import Any
@@ -14,9 +14,11 @@ from agents.engine.compiler.layout import Layout
 from agents.engine.compiler.loops import Variant, loop_for
 from agents.engine.environment import Env, core, is_plain
 from agents.engine.gymnasium_path import GymnasiumPath
+from agents.engine.trace import Trace, new_trace, recommends
 from agents.policies.base import is_stock
 from agents.policies.index_policy import IndexPolicy, plays_by_hooks
-from agents.results.block import Block
+from agents.results.block import SUMS, Block
+from agents.results.records import Records
 from bandit_gym.core.types import Ints
 from bandit_gym.problems.setting import Instances
 
@@ -31,12 +33,12 @@ def can_compile(agent: IndexPolicy, env: Env) -> bool:
 
 
 class CompiledPath:
-    def __init__(self, agent: IndexPolicy, env: Env, grid: Ints) -> None:
-        setting, self.in_python = core(env).setting, GymnasiumPath(agent, env, grid)
-        self.agent, self.setting, self.grid = agent, setting, grid
+    def __init__(self, agent: IndexPolicy, env: Env, grid: Ints, record: Sequence[str]) -> None:
+        setting, self.in_python = core(env).setting, GymnasiumPath(agent, env, grid, record)
+        self.agent, self.setting, self.grid, self.record = agent, setting, grid, record
         samplers = setting.samplers
         families = tuple(dict.fromkeys(each.functions for each in samplers))
-        self.variant = Variant(families, setting.drift is not None)
+        self.variant = Variant(families, setting.drift is not None, bool(record))
         self.kinds = np.array([families.index(each.functions) for each in samplers])
         self.starts = np.cumsum([0, *(len(each.parameters) for each in samplers)])
         self.parameters = np.concatenate([each.parameters for each in samplers], dtype=float)
@@ -44,7 +46,7 @@ class CompiledPath:
         if any(each.sum is None for each in samplers):
             self.work += setting.problem.horizon
 
-    def play(self, instances: Instances, streams: Streams, runs: int) -> Block:
+    def play(self, instances: Instances, streams: Streams, runs: int) -> tuple[Block, Trace]:
         try:
             return self.play_compiled(instances, streams, runs)
         except Exception:
@@ -52,8 +54,11 @@ class CompiledPath:
                 raise
         return self.in_python.play(instances, streams, runs)  # which fails with the user's line
 
-    def play_compiled(self, instances: Instances, streams: Streams, runs: int) -> Block:
-        layout, block = layout_of(self), Block.empty(runs, len(self.grid))
+    def play_compiled(
+        self, instances: Instances, streams: Streams, runs: int
+    ) -> tuple[Block, Trace]:
+        layout, trace = layout_of(self), new_trace(self.setting, runs, self.record)
+        block = Block(np.zeros(runs), np.zeros((SUMS, len(self.grid))), Records())
         call = partial(
             loop_for(layout, self.variant),
             *layout.arguments(),
@@ -65,12 +70,13 @@ class CompiledPath:
             np.empty(len(self.setting.sizes)),
             block.regrets,
             block.sums,
+            trace,
         )
         if runs * self.work > _LONG:
             _call_aside(call)
         else:
             call()
-        return block
+        return block, trace
 
     def _game(self, instances: Instances) -> Game:
         sizes, drift = self.setting.sizes[: self.grid[-1]], self.setting.drift
@@ -89,7 +95,11 @@ class CompiledPath:
 
 @lru_cache(maxsize=2)  # blocks come job by job; a path that kept its own would keep its tables too
 def layout_of(path: CompiledPath) -> Layout:
-    return Layout(path.agent, path.setting.problem, _HOOKS)
+    return Layout(
+        path.agent,
+        path.setting.problem,
+        _HOOKS + ("recommend",) * recommends(path.agent, path.record),
+    )
 
 
 def _call_aside(call: Callable[[], Any]) -> None:

@@ -1,7 +1,8 @@
 """Plays a block by stepping the Gymnasium environment, one run after another."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,18 +10,26 @@ from numpy.random import Generator
 
 from agents.engine.blocks import Stream, Streams
 from agents.engine.environment import Env, core
+from agents.engine.trace import Trace, new_trace, note_step, recommendation
 from agents.policies.base import Agent, is_stock
 from agents.results.block import Block
+from bandit_gym.core import checks as check
 from bandit_gym.core.types import Ints
 from bandit_gym.core.user_code import blame
 from bandit_gym.problems.setting import Instances
 
 
 def begin_run(
-    env: Env, instances: Instances, run: int, rewards: Generator, seed: int | None
+    env: Env,
+    instances: Instances,
+    run: int,
+    rewards: Generator,
+    seed: int | None,
+    trace: Trace | None = None,
 ) -> Any:
     """Reset `env` to one of the block's instances. `seed` is for its wrappers."""
-    core(env).stage(instances.take([run]), rewards)
+    observer = None if trace is None else partial(note_step, trace, run)
+    core(env).stage(instances.take([run]), rewards, observer)
     return env.reset(seed=seed)[0]
 
 
@@ -45,26 +54,27 @@ def play_run(agent: Agent, env: Env, observation: Any, rng: Generator) -> Iterat
 
 
 class GymnasiumPath:
-    def __init__(self, agent: Agent, env: Env, grid: Ints) -> None:
-        self.agent, self.env, self.grid = agent, env, grid
+    def __init__(self, agent: Agent, env: Env, grid: Ints, record: Sequence[str] = ()) -> None:
+        self.agent, self.env, self.grid, self.record = agent, env, grid, record
 
-    def play(self, instances: Instances, streams: Streams, runs: int) -> Block:
+    def play(self, instances: Instances, streams: Streams, runs: int) -> tuple[Block, Trace]:
         agent, env = copy.deepcopy(self.agent), copy.deepcopy(self.env)
         bandit, grid = core(env), self.grid.tolist()
         rewards, agent_rng = streams.rng(Stream.REWARDS), streams.rng(Stream.AGENT)
         seed = int(streams.rng(Stream.WRAPPERS).integers(2**63))
-        regrets, optimal = np.zeros((2, runs, len(grid)))
+        course, trace = np.zeros((3, runs, len(grid))), new_trace(bandit.setting, runs, self.record)
+        noted = trace if self.record else None
         for run in range(runs):
-            observation = begin_run(env, instances, run, rewards, None if run else seed)
-            point = 0
+            observation = begin_run(env, instances, run, rewards, None if run else seed, noted)
+            ledger, point = bandit.ledger, 0
             for _ in play_run(agent, env, observation, agent_rng):
-                while point < len(grid) and grid[point] <= bandit.ledger.steps:
-                    regrets[run, point], optimal[run, point] = (
-                        bandit.ledger.regret,
-                        bandit.ledger.optimal,
-                    )
+                while point < len(grid) and grid[point] <= ledger.steps:
+                    course[:, run, point] = ledger.regret, ledger.optimal, ledger.mean
                     point += 1
                 if point == len(grid):
                     break
-            regrets[run, point:] = bandit.ledger.regret  # a wrapper may have ended the run early
-        return Block.of(regrets, optimal)
+            course[0, run, point:] = ledger.regret  # a wrapper may have ended the run early
+            if (arm := recommendation(agent, self.record, agent_rng)) is not None:
+                name = f"the arm from {type(agent).__name__}.recommend"
+                trace.recommended[run] = check.arm_index(arm, bandit.problem.n_arms, name)
+        return Block.of(*course), trace

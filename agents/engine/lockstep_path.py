@@ -1,6 +1,8 @@
 """Plays all runs of a block at once, so that a `ManyAgent` makes one forward pass per step."""
 
 import copy
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,7 @@ import numpy as np
 from agents.engine.blocks import Stream, Streams
 from agents.engine.environment import Env, core, is_plain
 from agents.engine.gymnasium_path import begin_run
+from agents.engine.trace import Trace, new_trace, note_step, recommendation
 from agents.policies.base import ManyAgent
 from agents.results.block import Block
 from bandit_gym.core.types import Floats, Ints
@@ -17,14 +20,21 @@ from bandit_gym.problems.setting import Instances
 
 
 class _NativeCopies:
-    def __init__(self, env: Env, instances: Instances, streams: Streams) -> None:
-        self.vector = BanditVectorEnv(core(env), len(instances.means))
+    """`state` holds each run's regret so far, whether its arm was optimal, and its true mean."""
+
+    def __init__(
+        self, env: Env, instances: Instances, streams: Streams, trace: Trace | None
+    ) -> None:
+        self.vector, self.trace = BanditVectorEnv(core(env), len(instances.means)), trace
         self.observations: Any = self.vector.start(instances, streams.rng(Stream.REWARDS))
         self.steps, self.done = 0, False
 
     def step(self, arms: Ints) -> tuple[Floats, Ints]:
-        self.observations, rewards, terminated, _, info = self.vector.step(arms)
-        self.regrets, self.optimal = info["regret"], info["optimal"]
+        self.observations, rewards, terminated, _, info = self.vector.play(arms, 1)
+        if self.trace is not None:
+            note_step(self.trace, np.arange(len(arms)), self.steps, arms, rewards, info["pulls"])
+        ledger = self.vector.ledger
+        self.state: Any = ledger.regret, ledger.optimal, ledger.mean
         self.steps, self.done = self.steps + 1, bool(terminated[0])
         return rewards, info["pulls"]
 
@@ -32,27 +42,31 @@ class _NativeCopies:
 class _WrappedCopies:
     """One copy of the user's environment per run. A copy that ends early stands still."""
 
-    def __init__(self, env: Env, instances: Instances, streams: Streams) -> None:
+    def __init__(
+        self, env: Env, instances: Instances, streams: Streams, trace: Trace | None
+    ) -> None:
         runs, rewards = len(instances.means), streams.rng(Stream.REWARDS)
         seeds = streams.rng(Stream.WRAPPERS).integers(2**63, size=runs).tolist()
         self.envs = [copy.deepcopy(env) for _ in range(runs)]
         self.observations: Any = np.array(
-            [begin_run(each, instances, i, rewards, seeds[i]) for i, each in enumerate(self.envs)]
+            [
+                begin_run(each, instances, i, rewards, seeds[i], trace)
+                for i, each in enumerate(self.envs)
+            ]
         )
-        self.live = set(range(runs))
-        self.regrets, self.optimal = np.zeros((2, runs))
+        self.live, self.state = set(range(runs)), np.zeros((3, runs))
         self.steps, self.done = 0, False
 
     def step(self, arms: Ints) -> tuple[Floats, Ints]:
         rewards, pulls = np.zeros(len(arms)), np.zeros(len(arms), dtype=np.int64)
-        self.observations, self.optimal[:] = self.observations.copy(), 0
+        self.observations, self.state[1:] = self.observations.copy(), 0
         for run in sorted(self.live):
             env, bandit = self.envs[run], core(self.envs[run])
-            left = bandit.tally.left
+            left, ledger = bandit.tally.left, bandit.ledger
             self.observations[run], reward, terminated, truncated, _ = env.step(arms[run])
             rewards[run], pulls[run] = float(reward), left - bandit.tally.left
-            self.regrets[run], self.optimal[run] = bandit.ledger.regret, bandit.ledger.optimal
-            self.steps = max(self.steps, bandit.ledger.steps)
+            self.state[:, run] = ledger.regret, ledger.optimal, ledger.mean
+            self.steps = max(self.steps, ledger.steps)
             if terminated or truncated:
                 self.live.remove(run)
         self.done = not self.live
@@ -60,36 +74,37 @@ class _WrappedCopies:
 
 
 class LockstepPath:
-    def __init__(self, agent: ManyAgent, env: Env, grid: Ints) -> None:
-        self.agent, self.env, self.grid = agent, env, grid
+    def __init__(self, agent: ManyAgent, env: Env, grid: Ints, record: Sequence[str]) -> None:
+        self.agent, self.env, self.grid, self.record = agent, env, grid, record
 
-    def play(self, instances: Instances, streams: Streams, runs: int) -> Block:
+    def play(self, instances: Instances, streams: Streams, runs: int) -> tuple[Block, Trace]:
         """Play the whole block and drop the spare runs, so that more runs change no earlier one."""
-        size, grid = len(instances.means), self.grid.tolist()
-        copies = (_NativeCopies if is_plain(self.env) else _WrappedCopies)(
-            self.env, instances, streams
-        )
-        agent, problem = copy.deepcopy(self.agent), core(self.env).problem
+        size, grid, setting = len(instances.means), self.grid.tolist(), core(self.env).setting
+        trace = new_trace(setting, size, self.record)
+        kind = _NativeCopies if is_plain(self.env) else _WrappedCopies
+        copies = kind(self.env, instances, streams, trace if self.record else None)
+        agent, rng = copy.deepcopy(self.agent), streams.rng(Stream.AGENT)
+        checked = partial(_checked_arms, type(agent).__name__, size, setting.problem.n_arms)
         with users_code():
-            agent.reset_many(problem, size, streams.rng(Stream.AGENT))
-        regrets, optimal = np.zeros((2, size, len(grid)))
-        point = 0
+            agent.reset_many(setting.problem, size, rng)
+        course, point = np.zeros((3, size, len(grid))), 0
         while not copies.done:
             with users_code():
                 chosen = agent.act_many(copies.observations)
-            arms = _checked_arms(chosen, f"{type(agent).__name__}.act_many", size, problem.n_arms)
-            outcome = copies.step(arms)
+            outcome = copies.step(arms := checked("act_many", chosen))
             with users_code():
                 agent.update_many(arms, *outcome)
             while point < len(grid) and grid[point] <= copies.steps:
-                regrets[:, point], optimal[:, point] = copies.regrets, copies.optimal
+                course[:, :, point] = copies.state
                 point += 1
-        regrets[:, point:] = copies.regrets[:, None]
-        return Block.of(regrets[:runs], optimal[:runs])
+        course[0, :, point:] = copies.state[0][:, None]
+        if (recommended := recommendation(agent, self.record, rng)) is not None:
+            trace.recommended[:] = checked("recommend", recommended)
+        return Block.of(*course[:, :runs]), Trace._make(rows[:runs] for rows in trace)
 
 
-def _checked_arms(chosen: Any, source: str, runs: int, n_arms: int) -> Ints:
-    arms = np.asarray(chosen)
+def _checked_arms(owner: str, runs: int, n_arms: int, method: str, chosen: Any) -> Ints:
+    arms, source = np.asarray(chosen), f"{owner}.{method}"
     if arms.shape != (runs,) or arms.dtype.kind not in "iu":
         found = f"{arms.dtype} of shape {arms.shape}" if arms.ndim else repr(chosen)
         raise TypeError(f"{source} must return {runs} integers, an arm for each run; got {found}")

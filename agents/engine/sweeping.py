@@ -51,6 +51,7 @@ def sweep(
     workers: int = 1,
     compiled: bool = True,
     progress: bool = False,
+    record: Sequence[str] = (),
 ) -> Sweep:
     """Compare agents at each of `values` of one environment argument, and find their worst cases.
 
@@ -71,7 +72,11 @@ def sweep(
     check.integer("runs", runs, low=1, high=MAX_RUNS // len(grid))
     envs = [resolve(each) for each in _variants(base, argument, grid)]
     options = {"runs": runs, "seed": seed, "compiled": compiled}
-    entries = [jobs_for(agent, each, **options) for each in envs for agent in players.values()]
+    entries = [
+        jobs_for(agent, each, record=record, **options)
+        for each in envs
+        for agent in players.values()
+    ]
     results = iter(run_entries(entries, workers, progress))
     comparisons = [
         Comparison(

@@ -1,6 +1,7 @@
 """Decides whether a user's policy can be trusted to the compiled loop."""
 
 import warnings
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,7 +15,7 @@ _STEPS = 200  # past the opening rounds
 _MOST_INDICES = 30_000
 
 
-def obstacle_to_compiling(policy: IndexPolicy, env: Env) -> str | None:
+def obstacle_to_compiling(policy: IndexPolicy, env: Env, record: Sequence[str]) -> str | None:
     """Play the start of a run both ways, and say why the policy must stay in Python, if it must.
 
     An error that Python raises is raised here: Numba would let some pass, such as log(0).
@@ -24,16 +25,16 @@ def obstacle_to_compiling(policy: IndexPolicy, env: Env) -> str | None:
     steps = min(
         len(setting.sizes), policy.opening_rounds * n_arms + _STEPS, _MOST_INDICES // n_arms
     )
-    path = CompiledPath(policy, env, np.arange(1, steps + 1))
+    path = CompiledPath(policy, env, np.arange(1, steps + 1), record)
     instance = setting.draw(streams.rng(Stream.INSTANCES), 1)
-    expected = path.in_python.play(instance, streams, 1)
+    expected, expected_trace = path.in_python.play(instance, streams, 1)
     functions = layout_of(path).snapshot.functions
     try:
         with warnings.catch_warnings(action="ignore"):  # Numba's are about its own workings
-            found = path.play_compiled(instance, streams, 1)
+            found, trace = path.play_compiled(instance, streams, 1)
     except Exception as error:  # Numba has many kinds, and lets others through
         return explain(error, functions)
-    if not np.array_equal(found.sums, expected.sums):
+    if (found.sums != expected.sums).any() or trace.recommended != expected_trace.recommended:
         return (
             "compiled, it chooses other arms. Look for integers that pass 2**63 or take a "
             "negative power, and for randomness that is not from rng"

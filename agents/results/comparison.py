@@ -10,7 +10,9 @@ from agents.files.writing import PathLike
 from agents.results import plots
 from agents.results.comparison_plot import comparison_figure
 from agents.results.estimate import Estimate, within_noise
-from agents.results.floors import Floor, floor_of, floor_record, with_floor
+from agents.results.floors import Floor, floor_cells, floor_of, with_floor
+from agents.results.frames import Entry
+from agents.results.record_summary import record_cells, with_records
 from agents.results.result import Result, ranked
 from agents.results.table import Table, Tabular
 from bandit_gym.core import checks as check
@@ -58,11 +60,14 @@ class Comparison(Tabular, Mapping[str, Result]):
         runs = len(next(iter(self.values())).regrets)
         return f"{self._title}: {runs:,} run{'s' * (runs > 1)}, seed {self._seed}"
 
+    def _entries(self) -> Iterator[Entry]:
+        return ((name, result, {}) for name, result in self.items())
+
     def _rows(self) -> list[dict[str, Any]]:
-        ranking, records = ranked(self), []
+        ranking, rows = ranked(self), []
         for rank, name in enumerate(ranking, 1):
             result, behind = self[name], self.difference(name, ranking[0])
-            records.append(
+            rows.append(
                 {
                     "agent": name,
                     "rank": rank,
@@ -78,11 +83,12 @@ class Comparison(Tabular, Mapping[str, Result]):
                     "behind_low": behind.interval[0],
                     "behind_high": behind.interval[1],
                     "within_noise": within_noise(behind),
-                    **floor_record(self.floor, result.mean),
+                    **floor_cells(self.floor, result.mean),
                     "bound_10": result.bound,
+                    **record_cells(result),
                 }
             )
-        return records
+        return rows
 
     def _table(self) -> Table:
         ranking, rows = ranked(self), []
@@ -108,6 +114,7 @@ class Comparison(Tabular, Mapping[str, Result]):
             self.floor,
             [self[name].mean for name in ranking],
         )
+        table = with_records(table, [self[name] for name in ranking])
         bounds = [self[name].bound for name in ranking]
         if any(bounds):
             return table.with_column(

@@ -49,7 +49,7 @@ def with_floor(table: Table, floor: Floor | None, means: Sequence[float]) -> Tab
     return table.with_column("above the floor", cells, f"{floor}.{under}")
 
 
-def floor_record(floor: Floor | None, mean: float) -> dict[str, Any]:
+def floor_cells(floor: Floor | None, mean: float) -> dict[str, Any]:
     if floor is None:
         return dict.fromkeys(("floor_name", "floor", "above_floor"))
     return {"floor_name": floor.name, "floor": floor.value, "above_floor": mean - floor.value}

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from agents.results.block import OPTIMAL, REGRET, SQUARES, Block
+from agents.results.block import OPTIMAL, REGRET, REGRET_SQUARES, REWARD, REWARD_SQUARES, Block
 from agents.results.estimate import (
     Curve,
     Estimate,
@@ -17,7 +19,10 @@ from agents.results.estimate import (
     share_curve,
     t_curve,
 )
+from agents.results.frames import curves_frame, runs_frame
+from agents.results.records import Records
 from bandit_gym import Problem
+from bandit_gym.core import checks as check
 from bandit_gym.core.types import Floats, Ints
 
 
@@ -35,6 +40,11 @@ class Result:
             every interval, which also holds the noise of the runs that they share.
         seed_regrets: For several training seeds, each one's final regrets, a row to a seed.
         bound: For UCB1-LT, bound (10) on the mean regret, where its theorem applies.
+        reward_curve: The expected reward per pull of what was played, at each step of the grid.
+            It is `None` for runs that release 0.1.0 stored.
+        records: What `record=` asked for, by name, with a row for each run. For several training
+            seeds it is the mean over them, and leaves out `actions`.
+        seed_records: For several training seeds, each one's records along a first axis.
     """
 
     problem: Problem
@@ -45,6 +55,9 @@ class Result:
     seed_means: Floats | None = None
     seed_regrets: Floats | None = None
     bound: float | None = None
+    reward_curve: Curve | None = None
+    records: Mapping[str, NDArray[Any]] = field(default_factory=Records)
+    seed_records: Mapping[str, NDArray[Any]] | None = None
 
     @property
     def mean(self) -> float:
@@ -67,8 +80,11 @@ class Result:
     @cached_property
     def estimate(self) -> Estimate:
         """The mean regret with its interval. It prints as mean ± half-width."""
-        runs = estimate_of(self.regrets)
-        return runs if self.seed_means is None else estimate_of(self.seed_means)._widened(runs)
+        return _over_runs_and_seeds(self.regrets, self.seed_means)
+
+    def to_frame(self, *, curves: bool = False) -> Any:
+        """Return a data frame with each run's regret and records or, with `curves`, the curves."""
+        return curves_frame(self, {}) if check.flag("curves", curves) else runs_frame(self, {})
 
     @property
     def _scale(self) -> float | None:
@@ -91,9 +107,21 @@ def result_of(
 ) -> Result:
     """Summarise all of an agent's runs. `pulls` are those made at each point of the curves."""
     sums, runs = block.sums, len(block.regrets)
-    regret = t_curve(pulls, sums[REGRET], sums[SQUARES], runs)
+    regret = t_curve(pulls, sums[REGRET], sums[REGRET_SQUARES], runs)
     optimal = share_curve(pulls, sums[OPTIMAL], runs)
-    return Result(problem, block.regrets, regret, optimal, compiled, bound=bound)
+    reward = None
+    if not np.isnan(sums[REWARD]).any():
+        reward = t_curve(pulls, sums[REWARD], sums[REWARD_SQUARES], runs)
+    return Result(
+        problem,
+        block.regrets,
+        regret,
+        optimal,
+        compiled,
+        bound=bound,
+        reward_curve=reward,
+        records=block.records,
+    )
 
 
 def over_seeds(seeds: Sequence[Result]) -> Result:
@@ -103,6 +131,10 @@ def over_seeds(seeds: Sequence[Result]) -> Result:
     regrets = np.array([seed.regrets for seed in seeds])
     runs = regrets.shape[1]
     optimal = seeds_curve([seed.optimal_curve for seed in seeds], runs)
+    rewards = [seed.reward_curve for seed in seeds if seed.reward_curve is not None]
+    records = Records(
+        {name: np.array([seed.records[name] for seed in seeds]) for name in seeds[0].records}
+    )
     return Result(
         seeds[0].problem,
         regrets.mean(axis=0),
@@ -111,11 +143,27 @@ def over_seeds(seeds: Sequence[Result]) -> Result:
         all(seed.compiled for seed in seeds),
         np.array([seed.mean for seed in seeds]),
         regrets,
+        reward_curve=seeds_curve(rewards, runs) if len(rewards) == len(seeds) else None,
+        records=Records(
+            {name: each.mean(axis=0) for name, each in records.items() if name != "actions"}
+        ),
+        seed_records=records,
     )
 
 
 def regret_of(result: Result, *, scaled: bool) -> Estimate:
     return divided(result.estimate, (result._scale or math.nan) if scaled else 1)
+
+
+def recorded_mean(result: Result, name: str) -> Estimate:
+    """Return the mean of a record that has one value for each run."""
+    seeds = None if result.seed_records is None else result.seed_records[name].mean(axis=1)
+    return _over_runs_and_seeds(result.records[name], seeds)
+
+
+def _over_runs_and_seeds(runs: Floats, seed_means: Floats | None) -> Estimate:
+    over_runs = estimate_of(runs)
+    return over_runs if seed_means is None else estimate_of(seed_means)._widened(over_runs)
 
 
 def ranked(results: Mapping[str, Result]) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,6 +12,7 @@ from agents.results import plots
 from agents.results.comparison import Comparison
 from agents.results.estimate import Estimate
 from agents.results.floors import Floor, with_floor, worst_case_floor
+from agents.results.frames import Entry, as_cell
 from agents.results.result import Result, regret_of
 from agents.results.table import Table, Tabular
 from bandit_gym.core.user_code import name_of
@@ -68,25 +69,30 @@ class Sweep(Tabular):
     def _caption(self) -> str:
         return self.comparisons[0]._caption.replace(self.comparisons[0]._title, self._title, 1)
 
+    def _entries(self) -> Iterator[Entry]:
+        for value, comparison in zip(self.values, self.comparisons, strict=True):
+            for name, result in comparison.items():
+                yield name, result, {self.argument: as_cell(value)}
+
     def _rows(self) -> list[dict[str, Any]]:
         return [
             {
                 self.argument: name_of(value) or value,
-                **record,
-                **self._worst_record(record["agent"], value),
+                **row,
+                **self._worst_cells(row["agent"], value),
             }
             for value, comparison in zip(self.values, self.comparisons, strict=True)
-            for record in comparison._rows()
+            for row in comparison._rows()
         ]
 
-    def _worst_record(self, name: str, value: Any) -> dict[str, float | None]:
+    def _worst_cells(self, name: str, value: Any) -> dict[str, float | None]:
         """The confirmed worst case, on the row of the value where it falls."""
         worst = self.worst[name]
         figures = (
             (worst.regret.mean, *worst.regret.interval) if worst.value is value else [None] * 3
         )
-        record = dict(zip(("worst", "worst_low", "worst_high"), figures, strict=True))
-        return record | {"worst_floor": None if self.floor is None else self.floor.value}
+        row = dict(zip(("worst", "worst_low", "worst_high"), figures, strict=True))
+        return row | {"worst_floor": None if self.floor is None else self.floor.value}
 
     def _table(self) -> Table:
         ranked = sorted(self.worst.items(), key=lambda item: item[1].regret.mean)

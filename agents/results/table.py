@@ -6,9 +6,11 @@ import io
 import json
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+from agents.results.frames import Entry, frame_of
 
 JSON_VERSION = 1
 
@@ -78,11 +80,17 @@ class Tabular:
     def _rows(self) -> list[dict[str, Any]]:
         raise NotImplementedError
 
-    def to_frame(self) -> Any:
-        """Return the table's figures, unrounded, as a pandas data frame."""
-        import pandas as pd
+    def _entries(self) -> Iterator[Entry]:
+        raise NotImplementedError
 
-        return pd.DataFrame(self._rows())
+    def to_frame(self, *, per_run: bool = False, curves: bool = False) -> Any:
+        """Return the table's figures, unrounded, as a pandas data frame.
+
+        Args:
+            per_run: Give a row for each run, with its regret and its records.
+            curves: Give a row for each point of the regret, optimal and reward curves.
+        """
+        return frame_of(self._rows, self._entries(), per_run=per_run, curves=curves)
 
     def __repr__(self) -> str:
         return str(self._table())

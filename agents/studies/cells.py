@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agents.engine.blocks import Purpose
-from agents.engine.environment import Env, make, resolve
-from agents.engine.job import Job, warn_of_slowness
+from agents.engine.environment import Env, core, make, resolve
+from agents.engine.job import Job, check_together
 from agents.policies.base import BUILT_IN, UnsuitableError
+from agents.results.records import check_size, values_per_run
 from agents.rl.loading import read_brain
 from agents.rl.torch_use import require_extra
 from agents.rl.trained import TrainedAgent
@@ -54,6 +55,7 @@ class Point:
     env: Env
     key: str
     runs: int
+    record: list[str]
     players: dict[str, Seeds | list[Trainee]]
 
     @property
@@ -82,7 +84,8 @@ class Cells:
                     )
                 players |= own
             self.points += [self._point(entry, values, players) for values in entry.points()]
-        warn_of_slowness(job for _, job in self.every_job())
+        check_size(sum(map(_recorded_values, self.points)))  # with agents that are not trained yet
+        check_together(job for _, job in self.every_job())
 
     def every_job(self) -> Iterator[tuple[str, Job]]:
         """Yield the key and job of each cell whose agent is there."""
@@ -95,6 +98,7 @@ class Cells:
     ) -> list[tuple[str, Job] | None]:
         """Return the key and job of each of an agent's seeds; `None` if it is not trained yet."""
         jobs: list[tuple[str, Job] | None] = []
+        record = point.record if purpose is Purpose.EVALUATION else ()
         for seed in point.players[name]:
             if isinstance(seed, Trainee) and not seed.path.exists():
                 jobs.append(None)
@@ -102,7 +106,12 @@ class Cells:
             with self._at(f"{name} on {point.label}"):
                 key, agent = self._trained(seed.path) if isinstance(seed, Trainee) else seed
                 job = Job(
-                    agent, point.env, runs=point.runs, seed=self.experiment.seed, purpose=purpose
+                    agent,
+                    point.env,
+                    runs=point.runs,
+                    seed=self.experiment.seed,
+                    record=record,
+                    purpose=purpose,
                 )
             jobs.append((identity.key_of(key, point.key, job.seed, purpose, job.size), job))
         return jobs
@@ -117,7 +126,8 @@ class Cells:
             arguments, key = self._env_arguments(entry.args | values)
             env = resolve(make(entry.id, **arguments))
         runs = entry.runs or self.experiment.runs
-        return Point(entry, values, env, identity.key_of(entry.id, key), runs, players)
+        record = self.experiment.record if entry.record is None else entry.record
+        return Point(entry, values, env, identity.key_of(entry.id, key), runs, record, players)
 
     def _env_arguments(self, arguments: dict[str, Any]) -> tuple[dict[str, Any], str]:
         """Return the arguments with files found beside the experiment file, and their key."""
@@ -182,3 +192,8 @@ class Cells:
                 error, UnsuitableError
             )
             raise ValueError(f"{self.source}: {place}: {error}{hint}") from None
+
+
+def _recorded_values(point: Point) -> int:
+    cells = sum(map(len, point.players.values()))
+    return cells * point.runs * values_per_run(point.record, core(point.env).problem)

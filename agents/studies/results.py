@@ -18,6 +18,7 @@ from agents.files.writing import PathLike
 from agents.results.block import add_up
 from agents.results.comparison import Comparison
 from agents.results.floors import Floor
+from agents.results.frames import as_cell, frame_of
 from agents.results.result import Result, over_seeds, result_of
 from agents.results.sweep import Sweep, confirm_peaks, peaks
 from agents.studies.store import Store, reading
@@ -66,25 +67,19 @@ class Study(Mapping[str, Comparison]):
     def _repr_html_(self) -> str:
         return "".join(each._repr_html_() for each in self._summaries())
 
-    def to_frame(self, *, per_run: bool = False) -> Any:
-        """Return a tidy data frame, with a row for each agent at each point, or for each run."""
-        import pandas as pd
+    def to_frame(self, *, per_run: bool = False, curves: bool = False) -> Any:
+        """Return a tidy data frame, with a row for each agent at each point.
 
-        if not per_run:
-            return pd.DataFrame(self._rows())
-        frames = [
-            pd.DataFrame({"run": np.arange(len(regrets)), "regret": regrets}).assign(
-                agent=name,
-                replicate=replicate,
-                **{key: _cell(value) for key, value in self._place(point).items()},
-            )
+        Args:
+            per_run: Give a row for each run, with its regret and its records.
+            curves: Give a row for each point of the regret, optimal and reward curves.
+        """
+        entries = (
+            (name, result, self._place(point))
             for point in self._points
             for name, result in self[point["label"]].items()
-            for replicate, regrets in enumerate(
-                [result.regrets] if result.seed_regrets is None else result.seed_regrets
-            )
-        ]
-        return pd.concat(frames, ignore_index=True)
+        )
+        return frame_of(self._rows, entries, per_run=per_run, curves=curves)
 
     def _summaries(self) -> list[Comparison | Sweep]:
         """Each sweep, and each comparison that is in none."""
@@ -93,14 +88,15 @@ class Study(Mapping[str, Comparison]):
 
     def _rows(self) -> list[dict[str, Any]]:
         return [
-            {key: _cell(value) for key, value in self._place(point).items()} | record
+            self._place(point) | row
             for point in self._points
-            for record in self[point["label"]]._rows()
+            for row in self[point["label"]]._rows()
         ]
 
     @staticmethod
     def _place(point: Mapping[str, Any]) -> dict[str, Any]:
-        return {"environment": point["environment"], "id": point["id"], **point["arguments"]}
+        arguments = {key: as_cell(value) for key, value in point["arguments"].items()}
+        return {"environment": point["environment"], "id": point["id"], **arguments}
 
     def _sweep(self, line: Mapping[str, Any], store: Store) -> Sweep:
         points = [self._points[at] for at in line["points"]]
@@ -128,10 +124,6 @@ def labelled_rows(study: Study) -> list[dict[str, Any]]:
     ]
 
 
-def _cell(value: Any) -> Any:
-    return str(value) if isinstance(value, list | dict) else value
-
-
 def describe_problem(job: Job) -> dict[str, Any]:
     """Return the part of a point's manifest that all of its jobs share."""
     problem = {field.name: getattr(job.setting.problem, field.name) for field in fields(Problem)}
@@ -143,7 +135,7 @@ def describe_problem(job: Job) -> dict[str, Any]:
 
 
 def describe_job(key: str, job: Job) -> dict[str, Any]:
-    return {"key": key, "compiled": job.compiled, "bound": job.bound}
+    return {"key": key, "compiled": job.compiled, "bound": job.bound, "record": job.record}
 
 
 def stored_result(store: Store, point: dict[str, Any], jobs: list[dict[str, Any]]) -> Result:
@@ -153,7 +145,10 @@ def stored_result(store: Store, point: dict[str, Any], jobs: list[dict[str, Any]
     seeds, pulls = [], np.array(point["pulls"])
     for job in jobs:
         wanted = split_runs(point["runs"], point["block_size"])
-        block = add_up((store.block(job["key"], *each) for each in wanted), point["runs"])
+        blocks = (
+            store.block(job["key"], *each, len(pulls), job.get("record", ())) for each in wanted
+        )
+        block = add_up(blocks, point["runs"])
         seeds.append(
             result_of(point["problem"], pulls, block, compiled=job["compiled"], bound=job["bound"])
         )

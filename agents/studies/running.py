@@ -21,6 +21,7 @@ from agents.files.toml import read_toml
 from agents.files.writing import PathLike
 from agents.results.block import Block
 from agents.results.floors import floor_of, worst_case_floor
+from agents.results.records import record_names
 from agents.results.sweep import peaks
 from agents.results.table import Table
 from agents.studies import cluster, store
@@ -30,6 +31,8 @@ from agents.studies.schema import VERSION, Experiment, labelled
 from bandit_gym.core import checks as check
 
 _LIBRARIES = ("bandit-gym-suite", "gymnasium", "numba", "numpy", "scipy")
+
+Jobs = dict[tuple[str, int, tuple[str, ...]], Job]  # by key, runs and records
 
 
 class StudyRun:
@@ -55,7 +58,7 @@ class StudyRun:
                     jobs = self.cells.jobs(point, name)
                     due = point.runs * jobs.count(None)
                     for key, job in filter(None, jobs):
-                        due += sum(runs for _, runs in held.missing(key, job.blocks()))
+                        due += sum(runs for _, runs in held.missing(key, job.blocks(), job.record))
                     rows.append([point.label, name, f"{point.runs * len(jobs):,}", f"{due:,}"])
                     total += due
         notes = [f"To train: {trainee.label}" for trainee in self._untrained()]
@@ -104,7 +107,7 @@ class StudyRun:
                     advance(1)
 
     def _evaluate(self) -> dict[str, Any]:
-        jobs: dict[tuple[str, int], Job] = {}
+        jobs: Jobs = {}
         points = []
         for point in self.cells.points:
             agents = {
@@ -119,7 +122,7 @@ class StudyRun:
                     "arguments": point.entry.args | point.values,
                     "floor": floor_of(core(point.env).setting),
                     "agents": agents,
-                    **describe_problem(jobs[key, point.runs]),
+                    **describe_problem(jobs[key, point.runs, record_names(point.record)]),
                 }
             )
         self._play(jobs)
@@ -153,7 +156,7 @@ class StudyRun:
     def _confirm(self, manifest: dict[str, Any]) -> None:
         if not manifest["sweeps"]:
             return
-        jobs: dict[tuple[str, int], Job] = {}
+        jobs: Jobs = {}
         sweeps = Study(copy.deepcopy(manifest), self.store).sweeps
         for line in manifest["sweeps"]:
             line["fresh"] = {
@@ -165,17 +168,17 @@ class StudyRun:
         self._play(jobs)
 
     def _enlist(
-        self, jobs: dict[tuple[str, int], Job], point: Point, name: str, purpose: Purpose
+        self, jobs: Jobs, point: Point, name: str, purpose: Purpose
     ) -> list[dict[str, Any]]:
         own = list(filter(None, self.cells.jobs(point, name, purpose)))
-        jobs.update({(key, job.runs): job for key, job in own})
+        jobs.update({(key, job.runs, job.record): job for key, job in own})
         return [describe_job(key, job) for key, job in own]
 
-    def _play(self, jobs: dict[tuple[str, int], Job]) -> None:
+    def _play(self, jobs: Jobs) -> None:
         due = [
             (key, runner.Task(job, *block))
-            for (key, _), job in jobs.items()
-            for block in self.store.missing(key, job.blocks())
+            for (key, *_), job in jobs.items()
+            for block in self.store.missing(key, job.blocks(), job.record)
         ]
         with progress_bar(
             "Playing", sum(task.runs for _, task in due), shown=self.progress

@@ -5,16 +5,18 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from agents.engine.job import MAX_RUNS
 from agents.files.toml import Name, Section, Seed
+from agents.results.records import KINDS
 from bandit_gym.core import checks as check
 
 VERSION = 1
 MAX_CELLS = 100_000
 MAX_TOTAL_RUNS = 10**9  # 8 GB of regrets
 
+Record = Annotated[str, AfterValidator(lambda name: check.choice("record", name, KINDS))]
 Runs = Annotated[int, Field(ge=1, le=MAX_RUNS)]
 
 
@@ -45,6 +47,7 @@ class _Gridded(Section):
 class EnvironmentEntry(_Gridded):
     id: str
     runs: Runs | None = None
+    record: list[Record] | None = None
 
     @property
     def label(self) -> str:
@@ -87,6 +90,7 @@ class Experiment(Section):
     title: Name | None = None
     runs: Runs = 1000
     seed: Seed = 0
+    record: list[Record] = Field(default_factory=list)
     environments: Annotated[list[EnvironmentEntry], Field(min_length=1)]
     agents: list[AgentEntry] = Field(default_factory=list)
     train: list[TrainEntry] = Field(default_factory=list)

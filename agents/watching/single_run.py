@@ -72,7 +72,8 @@ class SingleRun:
     def replay(self, agent: Agent, runs: int) -> Estimate:
         """Return an agent's regret on this instance, over as many steps as have been played."""
         path = GymnasiumPath(agent, self.env, np.array([self.bandit.ledger.steps]))
-        return estimate_of(path.play(self.instances.take([0] * runs), self.streams, runs).regrets)
+        block, _ = path.play(self.instances.take([0] * runs), self.streams, runs)
+        return estimate_of(block.regrets)
 
     def _known(self) -> tuple[Ints, Floats, Floats]:
         pulls = np.array(self.bandit.tally.pulls)

@@ -118,14 +118,14 @@ def keywords(owner: str, function: Callable[..., Any], given: Mapping[str, objec
             )
 
 
-def arm_index(action: Any, n_arms: int) -> int:
+def arm_index(action: Any, n_arms: int, name: str = "an arm") -> int:
     """Return an action as an int. This is several times faster than `Discrete.contains`."""
     if isinstance(action, np.ndarray) and action.ndim == 0:
         action = action.item()
     if isinstance(action, bool) or not isinstance(action, int | np.integer):
-        raise TypeError(wrong("an arm", action, f"an integer from 0 to {n_arms - 1}"))
+        raise TypeError(wrong(name, action, f"an integer from 0 to {n_arms - 1}"))
     if not 0 <= action < n_arms:
-        raise ValueError(wrong("an arm", action, f"an integer from 0 to {n_arms - 1}"))
+        raise ValueError(wrong(name, action, f"an integer from 0 to {n_arms - 1}"))
     return int(action)
 
 

@@ -1,5 +1,6 @@
 """The Gymnasium environment that plays a `Setting`."""
 
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
@@ -13,6 +14,8 @@ from bandit_gym.core.tally import Ledger, Tally
 from bandit_gym.core.types import Floats
 from bandit_gym.envs._render import RENDER_MODES, render
 from bandit_gym.problems.setting import Instances, Setting, child_rng
+
+Observer = Callable[[int, int, float, int], None]  # told of each step, its arm, reward and pulls
 
 
 class BanditEnv(check.Strict, gym.Env[Floats, Any]):
@@ -44,7 +47,7 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
         self._n_arms = setting.problem.n_arms
         self.action_space = gym.spaces.Discrete(self._n_arms)
         self.observation_space = setting.observation_space()
-        self._staged: tuple[Instances, Generator] | None = None
+        self._staged: tuple[Instances, Generator, Observer | None] | None = None
         self._means: list[float] = []
         self._playing = False
 
@@ -68,8 +71,8 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
             self._np_random, self._np_random_seed = child_rng(seed), seed
         staged, self._staged = self._staged, None
         if staged is None or options:
-            staged = self.setting.draw(self.np_random, 1, options), self.np_random
-        instance, self._reward_rng = staged
+            staged = self.setting.draw(self.np_random, 1, options), self.np_random, None
+        instance, self._reward_rng, self._observer = staged
         self._sources = instance.sources[0].tolist()
         self._samplers = [self.setting.samplers[source] for source in self._sources]
         self._path = instance.means[0]
@@ -87,6 +90,8 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
             arm = check.arm_index(action, self._n_arms)
         pulls, mean = setting.problem.batch_sizes[ledger.steps], self._means[arm]
         reward = self._samplers[arm].draw(self._reward_rng, mean, pulls)
+        if self._observer is not None:
+            self._observer(ledger.steps, arm, reward, pulls)
         ledger.steps += 1
         ledger.arm, ledger.mean, ledger.optimal = arm, mean, mean == self._best
         ledger.reward_per_pull, ledger.lost = reward / pulls, pulls * (self._best - mean)
@@ -111,9 +116,9 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
         self._means = self._path[phase].tolist()
         self._best = max(self._means)
 
-    def stage(self, instance: Instances, reward_rng: Generator) -> None:
+    def stage(self, instance: Instances, reward_rng: Generator, observer: Observer | None) -> None:
         """Make the next `reset`, through any wrappers, play `instance` with this reward stream."""
-        self._staged = instance, reward_rng
+        self._staged = instance, reward_rng, observer
 
     def _require_reset(self) -> None:
         if not self._means:

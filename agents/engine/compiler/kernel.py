@@ -10,13 +10,16 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from agents.results.block import OPTIMAL, REGRET, SQUARES
+from agents.engine.trace import Trace
+from agents.results.block import OPTIMAL, REGRET, REGRET_SQUARES, REWARD, REWARD_SQUARES
 from bandit_gym.core.types import Floats, Ints
 
 view_of: Any = None
 forgetful_view_of: Any = None
 time_term_at: Any = None
 play_run: Any = None
+end_run: Any = None
+recommend: Any = None
 
 
 class Game(NamedTuple):
@@ -45,6 +48,7 @@ def play(
     time_terms: Floats,
     regrets: Floats,
     sums: Floats,
+    trace: Trace,
 ) -> None:
     """Play `len(regrets)` runs. All that the policy's `values` can change lies in `memory`."""
     policy = view_of(values)
@@ -53,13 +57,22 @@ def play(
     for run in range(len(regrets)):
         for at in range(len(memory)):
             memory[at] = fresh_memory[at]
-        play_run(policy, opening, time_terms, game, run, course, reward_rng, agent_rng)
+        play_run(policy, opening, time_terms, game, run, course, trace, reward_rng, agent_rng)
+        end_run(policy, trace, run)
         for point in range(len(course)):
             regret, played, best = course[point, 0], course[point, 1], course[point, 2]
             sums[REGRET, point] += regret
-            sums[SQUARES, point] += regret * regret
+            sums[REGRET_SQUARES, point] += regret * regret
             sums[OPTIMAL, point] += played == best
+            sums[REWARD, point] += played
+            sums[REWARD_SQUARES, point] += played * played
         regrets[run] = course[-1, 0]
+
+
+def note_recommendation(policy: Any, trace: Trace, run: int) -> None:
+    trace.recommended[run] = arm = recommend(policy)
+    if not 0 <= arm < len(policy.arms):
+        raise ValueError("there is no such arm")
 
 
 def highest(values: Floats) -> float:

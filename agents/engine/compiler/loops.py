@@ -18,6 +18,7 @@ import numpy as np
 from agents.engine.compiler import draws, kernel, steps
 from agents.engine.compiler.layout import Layout
 from agents.engine.compiler.snapshot import FunctionCopy, NamespaceCopy, Snapshot
+from agents.engine.trace import note_step
 from agents.policies.arm_state import update_variance
 from agents.policies.base import is_ours
 
@@ -33,6 +34,7 @@ class Variant(NamedTuple):
 
     families: tuple[Family, ...]
     drifts: bool
+    records: bool
 
 
 def loop_for(layout: Layout, variant: Variant) -> Loop:
@@ -78,9 +80,11 @@ def _assemble(layout: Layout, variant: Variant) -> FunctionType:
         decide=_bind(decide, score=score),
         **_draws(variant.families),
         update_variance=update_variance if layout.reads_variance else kernel.nothing,
+        note_step=note_step if variant.records else kernel.nothing,
         DRIFTS=variant.drifts,
     )
-    return _bind(kernel.play, play_run=play_run)
+    end_run = kernel.note_recommendation if "recommend" in layout.hooks else kernel.nothing
+    return _bind(kernel.play, play_run=play_run, end_run=end_run)
 
 
 def _draws(families: tuple[Family, ...]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 from agents.engine.compiler.kernel import Game, highest
+from agents.engine.trace import Trace
 from agents.policies.arm_state import ArmState, add_batch, least_played, pick_among
 from bandit_gym.core.types import Floats
 
@@ -23,6 +24,7 @@ decide: Any = None
 draw_noise: Any = None
 draw: Any = None
 update_variance: Any = None
+note_step: Any = None
 DRIFTS = False
 
 
@@ -33,6 +35,7 @@ def play_run(
     game: Game,
     run: int,
     course: Floats,
+    trace: Trace,
     reward_rng: Generator,
     agent_rng: Generator,
 ) -> None:
@@ -62,6 +65,7 @@ def play_run(
         add_batch(arms[arm], reward, float(pulls))
         update_variance(arms[arm], reward, float(pulls))
         learn(policy, arms[arm], reward, float(pulls))
+        note_step(trace, np.uint64(run), step, arm, reward, pulls)
         regret += pulls * (best - played)
         # Later steps overwrite these up to the point's own. A test for it would be mispredicted.
         point = np.uint64(game.points[step])
