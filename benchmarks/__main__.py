@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 
-GROUPS = ["environments", "engine", "rivals", "scaling", "training"]
+GROUPS = ["environments", "engine", "extensions", "rivals", "scaling", "training"]
 
 missed = 0
 for group in sys.argv[1:] or GROUPS:

@@ -26,9 +26,9 @@ print(len(compiles.buffer) / 2)
 """
 
 
-def evaluating(agent, n_arms, *, runs=RUNS, horizon=HORIZON, workers=1):
-    env = gym.make("GaussianBandit-v0", n_arms=n_arms, horizon=horizon)
-    return lambda: evaluate(agent, env, runs=runs, workers=workers), runs * horizon
+def evaluating(agent, n_arms, *, runs=RUNS, horizon=HORIZON, workers=1, record=(), **arguments):
+    env = gym.make("GaussianBandit-v0", n_arms=n_arms, horizon=horizon, **arguments)
+    return lambda: evaluate(agent, env, runs=runs, workers=workers, record=record), runs * horizon
 
 
 def drawing(*, normals=1, exponentials=0):
@@ -48,6 +48,8 @@ def rows():
     for n_arms, target in ((2, 0.50), (10, 0.35)):
         measure = f"UCB1, {n_arms} arms, over drawing normals"
         yield rate_ratio(measure, evaluating(UCB1(), n_arms), drawing(), at_least=target)
+    close = evaluating(UCB1(), 10, means=[-arm / 10 for arm in range(10)])
+    yield rate_ratio("UCB1, means 0 to -0.9, over drawing normals", close, drawing(), at_least=0.4)
     for n_arms in (2, 10):
         for agent, needs in (
             (BatchUCB(), {"exponentials": n_arms}),

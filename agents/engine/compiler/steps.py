@@ -94,7 +94,7 @@ def decide_by_largest(policy: Any, t: float, rng: Generator) -> int:
         second = beaten if beaten > second else second
         best = at + (other > one) if high > top else best
         top = high if high > top else top
-    return pick_among(arms, top, rng) if second == top else best
+    return pick_among(arms, top, rng) if second >= top else best
 
 
 def decide_by_choice(policy: Any, t: float, rng: Generator) -> Any:
