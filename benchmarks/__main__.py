@@ -1,10 +1,12 @@
 """`python -m benchmarks [GROUP ...]` prints each measure beside its target."""
 
 import sys
+import warnings
 from importlib import import_module
 
 GROUPS = ["environments", "engine", "extensions", "rivals", "scaling", "training"]
 
+warnings.filterwarnings("error", ".*plays in Python")  # which would take hours
 missed = 0
 for group in sys.argv[1:] or GROUPS:
     for row in import_module(f"benchmarks.{group}").rows():

@@ -9,6 +9,7 @@ import numpy as np
 from agents import UCB1, IndexPolicy
 from benchmarks.engine import evaluating
 from benchmarks.timing import Row, in_new_process, rate_ratio
+from examples.own_policy import VarianceUCB
 
 ARMS = 10
 COUNT_LOOPS = """
@@ -24,15 +25,6 @@ print(names.count("play"))
 class OwnUCB1(IndexPolicy):
     def index(self, arm, t, rng):
         return arm.mean + math.sqrt(2 * math.log(t) / arm.pulls)
-
-
-class VarianceUCB(IndexPolicy):
-    a: float = 1.0
-    b: float = 0.5
-
-    def index(self, arm, t, rng):
-        bonus = math.log(t) / arm.pulls
-        return arm.mean + math.sqrt(self.a * arm.variance * bonus) + self.b * bonus
 
 
 class PlainVarianceUCB:

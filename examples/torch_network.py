@@ -1,6 +1,6 @@
 """A plain torch network, trained on a vector environment and scored as a `ManyAgent`.
 
-It needs torch, and trains for some ten seconds.
+It needs torch, and trains for some fifteen seconds.
 """
 
 import gymnasium as gym

@@ -6,6 +6,7 @@ import random
 from dataclasses import field
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 from helpers import VARIANCE_UCB_FILE, assert_paths_agree, indices, make, problem, taught
@@ -14,19 +15,15 @@ from hypothesis import strategies as st
 from scipy import special
 
 from agents import UCB1, IndexPolicy, compare, evaluate, load_study, sweep
+from agents.engine.compiler.logarithm import log
 from agents.policies.base import BUILT_IN
 
 COINS = "BernoulliBandit-v0"
 SETTINGS = {"c": 1.0}
 
 
-class VarianceUCB(IndexPolicy):
-    a: float = 1.0
-    b: float = 0.5
-
-    def index(self, arm, t, rng):
-        bonus = math.log(t) / arm.pulls
-        return arm.mean + math.sqrt(self.a * arm.variance * bonus) + self.b * bonus
+exec(VARIANCE_UCB_FILE, scope := {"__name__": "mine"})  # as in a notebook, with no file
+VarianceUCB = scope["VarianceUCB"]
 
 
 class Elaborate(IndexPolicy):
@@ -248,6 +245,28 @@ def test_code_that_means_something_else_to_numba_stays_in_python():
         assert not evaluate(NegativePower(), COINS, runs=1).compiled
 
 
+def test_state_that_outlives_a_run_stays_in_python():
+    class Ageing(IndexPolicy):
+        age = 0
+
+        def start_run(self):
+            self.age += 1
+
+        def index(self, arm, t, rng):
+            return arm.number == self.age
+
+    with pytest.warns(UserWarning, match="outlives a run"):
+        assert not evaluate(Ageing(), COINS, runs=1).compiled
+
+
+def test_the_compiled_log_is_pythons():
+    compiled, with_base = numba.njit(lambda x: log(x)), numba.njit(lambda x: log(x, 2))
+    values = [*range(1, 2**14 + 2), *np.random.default_rng(0).lognormal(0, 9, 1000), math.inf]
+    assert [compiled(x) for x in values] == [math.log(x) for x in values]
+    assert with_base(10.0) == math.log(10, 2)
+    assert all(math.isnan(compiled(x)) for x in (0, -1, -0.5, math.nan))
+
+
 class FailsLate(IndexPolicy):
     how: int = 0
 
@@ -255,6 +274,8 @@ class FailsLate(IndexPolicy):
         self.table = np.zeros(400)
 
     def index(self, arm, t, rng):
+        if self.how == 4:
+            return math.log(abs(400 - t))
         if self.how == 0:
             return 1 / (400 - t)
         return self.table[int(t)] if self.how == 1 else math.nan if t > 400 else 0.0
@@ -270,6 +291,7 @@ class FailsLate(IndexPolicy):
         (1, IndexError, "index 400 is out of bounds"),
         (2, ValueError, "FailsLate.index gave NaN for arm 0 at t=401"),
         (3, ValueError, "from 0 to 4; got 9"),
+        (4, ValueError, "math domain error|expected a positive input"),
     ],
 )
 def test_a_failure_late_in_a_run_is_pythons(how, error, words):

@@ -1,5 +1,6 @@
 """Plays a block in the compiled loop."""
 
+import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -28,6 +29,8 @@ _LONG = 10**7  # index values or single pulls in one block, past which Ctrl-C wo
 
 def can_compile(agent: IndexPolicy, env: Env) -> bool:
     """Whether nothing but hooks and our own samplers take part."""
+    if os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
+        return False
     samplers = core(env).setting.samplers
     return plays_by_hooks(agent) and is_plain(env) and all(each.compiles for each in samplers)
 

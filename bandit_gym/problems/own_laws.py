@@ -2,6 +2,7 @@
 
 import inspect
 import reprlib
+import threading
 from copy import copy
 from typing import Any
 
@@ -13,6 +14,8 @@ from bandit_gym.arms.adapting import check_mean
 from bandit_gym.core import checks as check
 from bandit_gym.core.types import Floats
 from bandit_gym.core.user_code import users_code
+
+_ONE_AT_A_TIME = threading.RLock()  # compiled blocks are played in threads
 
 
 def check_means(kind: type[Arm], name: str, means: Floats) -> Floats:
@@ -51,7 +54,10 @@ class Function(OwnLaw):
             raise TypeError(f"the prior {name} must take the arguments (rng, n_arms)") from None
 
     def _draw(self, rng: Generator, runs: int, n_arms: int) -> Floats:
-        with users_code():  # copied at once, in case it fills the same list each time
+        with (
+            _ONE_AT_A_TIME,
+            users_code(),
+        ):  # copied at once, in case it fills the same list each time
             drawn = [copy(self.source(rng, n_arms)) for _ in range(runs)]
         if (means := _as_rows(drawn, n_arms)) is not None:
             return means

@@ -5,10 +5,11 @@ changes. So callees are bound as globals of copies, whose names hold the key of 
 """
 
 import hashlib
+import math
 import sys
 import threading
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import CellType, FunctionType, ModuleType
 from typing import Any, NamedTuple
@@ -124,10 +125,16 @@ class _Compiler:
     def __init__(self, key: str) -> None:
         self._key, self._made = key, dict[FunctionCopy, Any]()
 
-    def __call__(self, value: Any) -> Any:
+    def __call__(self, value: Any, *, for_user: bool = False) -> Any:
+        if for_user and value is math.log:
+            from agents.engine.compiler.logarithm import log
+
+            return log
         if isinstance(value, NamespaceCopy):
             module = ModuleType(value.name)
-            vars(module).update({name: self(each) for name, each in value.members.items()})
+            vars(module).update(
+                {name: self(each, for_user=for_user) for name, each in value.members.items()}
+            )
             return module
         if isinstance(value, FunctionCopy):
             if value not in self._made:
@@ -146,9 +153,10 @@ class _Compiler:
         inner: Any = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
         self._made[copy] = numba.njit(**inner, **_jit_options(original))(function)
         # Only now, so that a function may refer to itself.
-        scope.update({name: self(value) for name, value in copy.scope.items()})
+        restore = partial(self, for_user=not is_ours(original))
+        scope.update({name: restore(value) for name, value in copy.scope.items()})
         for cell, value in zip(cells, copy.closure, strict=True):
-            cell.cell_contents = self(value)
+            cell.cell_contents = restore(value)
         return function
 
 
