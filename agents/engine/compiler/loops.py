@@ -26,7 +26,9 @@ from agents.policies.base import is_ours
 Family = tuple[Any, Any, Any]  # a sampler's `functions`
 Loop = Callable[..., None]
 
+_TEMPLATES = {each.__name__ for each in (draws, kernel, steps)}
 _LOOPS: dict[Any, Loop] = {}
+_LEAVES: dict[FunctionType, Any] = {}  # the dispatchers of parts that are the same in every loop
 _LOCK = threading.Lock()
 
 
@@ -64,6 +66,9 @@ def _build(layout: Layout, variant: Variant) -> Loop:
     late = {**layout.hooks, "at_time": views.at_time}
     for copy in frame.functions.values():  # the templates' remaining placeholders
         copy.scope |= {name: part for name, part in late.items() if name in copy.scope}
+    for function, copy in frame.functions.items():
+        if function.__module__ not in _TEMPLATES:
+            _LEAVES[function] = compiled.adopt(copy, _LEAVES.get(function))
     loop, options = compiled.plain(play), {"nogil": True, **_jit_options(play.original)}
     try:
         on_disk = layout.snapshot.certain and frame.certain
@@ -141,6 +146,12 @@ class _Compiler:
                 self.plain(value)
             return self._made[value]
         return value
+
+    def adopt(self, copy: FunctionCopy, dispatcher: Any) -> Any:
+        """Use this dispatcher for the copy, if there is one. Return the one in use."""
+        if dispatcher is not None:
+            self._made[copy] = dispatcher
+        return self(copy)
 
     def plain(self, copy: FunctionCopy) -> FunctionType:
         import numba
