@@ -82,6 +82,11 @@ class Layout:
         return values, memory.view(np.uint8), self._fresh.view(np.uint8)
 
     @property
+    def arm_type(self) -> np.dtype[Any]:
+        arms: Any = self.fields["arms"]
+        return self._memory[arms.position].dtype
+
+    @property
     def reads_variance(self) -> bool:
         return "variance" in self.snapshot.names
 

@@ -28,7 +28,7 @@ Loop = Callable[..., None]
 
 _TEMPLATES = {each.__name__ for each in (draws, kernel, steps)}
 _LOOPS: dict[Any, Loop] = {}
-_LEAVES: dict[FunctionType, Any] = {}  # the dispatchers of parts that are the same in every loop
+_LEAVES: dict[Any, Any] = {}  # the dispatchers of parts that loops share, by the arms' type too
 _LOCK = threading.Lock()
 
 
@@ -68,7 +68,8 @@ def _build(layout: Layout, variant: Variant) -> Loop:
         copy.scope |= {name: part for name, part in late.items() if name in copy.scope}
     for function, copy in frame.functions.items():
         if function.__module__ not in _TEMPLATES:
-            _LEAVES[function] = compiled.adopt(copy, _LEAVES.get(function))
+            leaf = function, layout.arm_type  # or Numba takes one record for a kind of another
+            _LEAVES[leaf] = compiled.adopt(copy, _LEAVES.get(leaf))
     loop, options = compiled.plain(play), {"nogil": True, **_jit_options(play.original)}
     try:
         on_disk = layout.snapshot.certain and frame.certain
