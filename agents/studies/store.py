@@ -167,7 +167,7 @@ def _connected(folder: Path, *, create: bool = False) -> Iterator[sqlite3.Connec
     path = folder / FILE
     try:
         with closing(
-            sqlite3.connect(path if create or path.exists() else ":memory:", 60)
+            sqlite3.connect(path if create or path.exists() else ":memory:", timeout=60)
         ) as database:
             yield database
     except sqlite3.OperationalError as error:
