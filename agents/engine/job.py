@@ -21,7 +21,7 @@ from bandit_gym.core import checks as check
 
 MAX_RUNS = 10**8
 
-Path = CompiledPath | GymnasiumPath | LockstepPath
+BlockPath = CompiledPath | GymnasiumPath | LockstepPath
 
 
 class Job:
@@ -50,7 +50,7 @@ class Job:
         self.compiled = isinstance(self.path, CompiledPath)
         self.bound = guarantee(agent, self.setting) if is_plain(env) else None
 
-    def _path(self, agent: Any, env: Env, compiled: bool) -> Path:
+    def _path(self, agent: Any, env: Env, compiled: bool) -> BlockPath:
         if isinstance(agent, type):
             raise TypeError(f"an agent must be an instance, not a class: write {agent.__name__}()")
         if isinstance(agent, TrainedAgent) and is_stock(agent):
@@ -65,7 +65,7 @@ class Job:
             return self._path(adapt(agent, env), env, compiled)
         raise not_an_agent(agent)
 
-    def _policy_path(self, policy: IndexPolicy, env: Env, compiled: bool) -> Path:
+    def _policy_path(self, policy: IndexPolicy, env: Env, compiled: bool) -> BlockPath:
         with code_of(policy):
             policy = prepared(policy, self.setting.problem, warn=True)
         if compiled and can_compile(policy, env):

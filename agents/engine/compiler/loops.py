@@ -23,7 +23,7 @@ from agents.engine.trace import note_step
 from agents.policies.arm_state import update_variance
 from agents.policies.base import is_ours
 
-Family = tuple[Any, Any, Any]  # a sampler's `functions`
+Functions = tuple[Any, Any, Any]  # those of one family's sampler
 Loop = Callable[..., None]
 
 _TEMPLATES = {each.__name__ for each in (draws, kernel, steps)}
@@ -35,7 +35,7 @@ _LOCK = threading.Lock()
 class Variant(NamedTuple):
     """What a loop depends on, apart from its policy."""
 
-    families: tuple[Family, ...]
+    families: tuple[Functions, ...]
     drifts: bool
     records: bool
 
@@ -94,13 +94,13 @@ def _assemble(layout: Layout, variant: Variant) -> FunctionType:
     return _bind(kernel.play, play_run=play_run, end_run=end_run)
 
 
-def _draws(families: tuple[Family, ...]) -> dict[str, Any]:
+def _draws(families: tuple[Functions, ...]) -> dict[str, Any]:
     if len(families) == 1 and (halves := families[0][2]):
         return {"draw_noise": halves[0], "draw": _bind(draws.draw_given_noise, given=halves[1])}
     return {"draw_noise": draws.no_noise, "draw": _draw(families)}
 
 
-def _draw(families: tuple[Family, ...]) -> FunctionType:
+def _draw(families: tuple[Functions, ...]) -> FunctionType:
     """Return a function that draws a batch's sum from the family at position `kind`."""
     if len(families) > 1:
         own, other = _draw(families[-1:]), _draw(families[:-1])
