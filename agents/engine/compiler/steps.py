@@ -78,7 +78,8 @@ def play_run(
 def decide_by_largest(policy: Any, t: float, rng: Generator) -> int:
     """Do what the default `choose` does, while scoring.
 
-    Arms go in pairs, which halves the chain of comparisons that each must wait for the last.
+    The loop finds the best pair of arms, which halves its chain of comparisons. An odd first arm
+    stands alone.
     """
     arms = policy.arms
     odd, best, top, second = len(arms) & 1, 0, -math.inf, -math.inf
@@ -88,13 +89,15 @@ def decide_by_largest(policy: Any, t: float, rng: Generator) -> int:
         at = odd + 2 * pair
         one = score(policy, arms[np.uint64(at)], t, rng)
         other = score(policy, arms[np.uint64(at + 1)], t, rng)
-        high, low = other if other > one else one, other if other < one else one
+        high = other if other > one else one
         beaten = high if high < top else top
-        beaten = low if low > beaten else beaten
         second = beaten if beaten > second else second
-        best = at + (other > one) if high > top else best
+        best = at if high >= top else best
         top = high if high > top else top
-    return pick_among(arms, top, rng) if second >= top else best
+    one, other = arms[np.uint64(best)].index, arms[np.uint64(best + 1)].index
+    if second >= top or one == other:
+        return pick_among(arms, top, rng)
+    return best + int(other > one)
 
 
 def decide_by_choice(policy: Any, t: float, rng: Generator) -> Any:
