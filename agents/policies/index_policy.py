@@ -132,7 +132,7 @@ class IndexPolicy(check.Strict):
     def reset(self, problem: Problem, rng: Generator) -> None:
         _prepare(self, problem)
         self._warn()
-        begin_run(self)
+        start_memory(self)
         self._rng, self._pulls, self._opening = rng, 0, True
 
     @_with_own_arms
@@ -187,7 +187,7 @@ def prepared(policy: SomePolicy, problem: Problem, *, warn: bool = False) -> Som
     return own
 
 
-def begin_run(policy: IndexPolicy) -> None:
+def start_memory(policy: IndexPolicy) -> None:
     """Give a prepared policy its arms and its memory."""
     policy.arms = policy._arms = [ArmState(number) for number in range(policy.problem.n_arms)]
     policy.time_term = 0.0

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from agents.engine.compiler.snapshot import FunctionCopy, Snapshot, is_bag, is_list_of_numbers
 from agents.policies.arm_state import VARIANCE_FIELDS, ArmState
 from agents.policies.base import is_ours
-from agents.policies.index_policy import IndexPolicy, begin_run, overrides, prepared
+from agents.policies.index_policy import IndexPolicy, overrides, prepared, start_memory
 from bandit_gym import Problem
 
 _LONGEST_TUPLE = 16
@@ -59,7 +59,7 @@ class Layout:
     def __init__(self, policy: IndexPolicy, problem: Problem, hooks: Sequence[str]) -> None:
         self._policy = policy = prepared(policy, problem)
         before = set(vars(policy))
-        begin_run(policy)
+        start_memory(policy)
         self._remembered = (vars(policy).keys() - before).union(_set_by_start_run(policy))
         self.opening = policy.opening_rounds * problem.n_arms
         self.is_ours, self.chooses = is_ours(type(policy)), overrides(policy, "choose")
