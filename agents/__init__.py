@@ -5,6 +5,7 @@ Importing a policy here registers it: that one line gives it its public and comm
 
 from agents.engine.api import compare, evaluate
 from agents.engine.sweeping import sweep
+from agents.engine.tuning.tuned import Tuned
 from agents.optimal.bayes import BayesOptimal as BayesOptimal
 from agents.optimal.gittins import Gittins as Gittins
 from agents.optimal.minimax import Minimax as Minimax
@@ -56,6 +57,7 @@ __all__ = [
     "Study",
     "Sweep",
     "TrainedAgent",
+    "Tuned",
     "WorstCase",
     "compare",
     "evaluate",

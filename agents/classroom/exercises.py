@@ -4,9 +4,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agents.classroom.assignment import Assignment, ProblemEntry
-from agents.engine.api import jobs_for, run_entries
+from agents.engine.entry import Entry, run_entries
 from agents.engine.environment import Env, core, make, resolve
-from agents.engine.job import Job
 from agents.results.result import Result
 from agents.specs.agents import build_agent, split_spec
 from agents.specs.environments import located
@@ -37,25 +36,27 @@ class ExerciseSheet:
 
     def play_baselines(self) -> list[Exercise]:
         exercises = []
-        for exercise, jobs in self._problems:
-            results = run_entries(list(jobs.values()), 1, False)
-            exercises.append(exercise._replace(baselines=dict(zip(jobs, results, strict=True))))
+        for exercise, baselines in self._problems:
+            results = run_entries(list(baselines.values()), 1, False)
+            exercises.append(
+                exercise._replace(baselines=dict(zip(baselines, results, strict=True)))
+            )
         return exercises
 
 
 def _prepare(
     assignment: Assignment, entry: ProblemEntry, folder: Path
-) -> tuple[Exercise, dict[str, list[Job]]]:
+) -> tuple[Exercise, dict[str, Entry]]:
     env, runs = (
         resolve(make(entry.id, **located(entry.args, folder))),
         entry.runs or assignment.runs,
     )
     if (steps := runs * len(core(env).problem.batch_sizes)) > MAX_STEPS:
         raise ValueError(f"the runs make {steps:,} steps, past the limit of {MAX_STEPS:,}")
-    jobs = {
-        spec: jobs_for(
+    baselines = {
+        spec: Entry(
             build_agent(*split_spec(spec), folder=folder), env, runs=runs, seed=assignment.seed
         )
         for spec in dict.fromkeys(each.baseline for each in entry.thresholds)
     }
-    return Exercise(entry, env, runs, {}), jobs
+    return Exercise(entry, env, runs, {}), baselines

@@ -25,6 +25,7 @@ class Purpose(IntEnum):
     TRAINING = 2
     SELECTION = 3
     TRIAL = 4  # checks before any work, whose results are thrown away
+    TUNING = 5
 
 
 class Stream(IntEnum):

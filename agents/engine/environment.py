@@ -73,10 +73,21 @@ def layers(env: Env) -> Iterator[Env]:
 
 def is_plain(env: Env) -> bool:
     """Whether `env` is as `gym.make` left it, so that its `Setting` is the whole story."""
+    return not additions(env)
+
+
+def additions(env: Env) -> list[Env]:
+    """Return the layers that a user added or changed, from the outside in."""
     stock = (OrderEnforcing, PassiveEnvChecker, *ENVIRONMENTS.values())
-    return all(
-        type(layer) in stock and not vars(layer).keys() & {"reset", "step"} for layer in layers(env)
-    )
+    return [
+        layer
+        for layer in layers(env)
+        if type(layer) not in stock or vars(layer).keys() & {"reset", "step"}
+    ]
+
+
+def wrapper_names(env: Env) -> tuple[str, ...]:
+    return tuple(type(each).__name__ for each in additions(env) if isinstance(each, gym.Wrapper))
 
 
 def plain_setting(env: Env) -> Setting | None:
@@ -85,12 +96,13 @@ def plain_setting(env: Env) -> Setting | None:
 
 
 def describe(env: Env, *, without: str | None = None) -> str:
-    spec = env.unwrapped.spec
+    spec, wrappers = env.unwrapped.spec, ", ".join(wrapper_names(env))
+    under = f" under {wrappers}" if wrappers else ""
     if spec is None:
-        return type(env.unwrapped).__name__
+        return type(env.unwrapped).__name__ + under
     hidden = ("render_mode", without)
     shown = [f"{key}={_brief(v)}" for key, v in spec.kwargs.items() if key not in hidden]
-    return f"{spec.id} ({', '.join(shown)})" if shown else spec.id
+    return (f"{spec.id} ({', '.join(shown)})" if shown else spec.id) + under
 
 
 def _brief(value: Any) -> str:

@@ -1,22 +1,35 @@
 """One agent on one environment, cut into blocks that can be played anywhere and in any order."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from agents.engine.blocks import Purpose, Stream, Streams, block_size, curve_grid, split_runs
 from agents.engine.compiled_path import CompiledPath, can_compile
-from agents.engine.environment import Env, core, is_plain
+from agents.engine.environment import Env, core, is_plain, wrapper_names
 from agents.engine.gymnasium_path import GymnasiumPath
 from agents.engine.lockstep_path import LockstepPath
+from agents.engine.reward_changes import reward_caveat
 from agents.engine.trace import records_of
 from agents.engine.trial import obstacle_to_compiling
-from agents.policies.base import Agent, ManyAgent, code_of, is_stock, not_an_agent, warn_caller
-from agents.policies.index_policy import IndexPolicy, overrides, prepared
+from agents.policies.base import (
+    Agent,
+    Caveat,
+    ManyAgent,
+    code_of,
+    is_stock,
+    not_an_agent,
+    warn_caller,
+)
+from agents.policies.index_policy import IndexPolicy, overrides, prepared, take_caveat
+from agents.policies.ucb1_lt import BELOW_THE_THEOREM
 from agents.results.block import Block
 from agents.results.floors import guarantee
+from agents.results.preparation import Preparation, from_recipe
 from agents.results.records import check_size, record_names, values_per_run
 from agents.rl.sb3_model import adapt
-from agents.rl.trained import TrainedAgent, player_for
+from agents.rl.trained import TrainedAgent, brain_of, fitted
 from bandit_gym.core import checks as check
 
 MAX_RUNS = 10**8
@@ -24,8 +37,23 @@ MAX_RUNS = 10**8
 BlockPath = CompiledPath | GymnasiumPath | LockstepPath
 
 
+@dataclass(frozen=True)
+class Chosen:
+    """A tuned agent, with what its results should say."""
+
+    agent: Any
+    preparation: Preparation
+    caveats: Sequence[Caveat]
+
+
 class Job:
-    """Making a job checks that the agent suits the problem, before any work starts."""
+    """Making a job checks that the agent suits the problem, before any work starts.
+
+    Args:
+        largest_block: For few runs, which a `ManyAgent` would round up to a whole block. It changes
+            the seeded result.
+        place: Says where an error in the runs arose, as in "on the problem coins".
+    """
 
     def __init__(
         self,
@@ -37,24 +65,36 @@ class Job:
         compiled: bool = True,
         record: Any = (),
         purpose: Purpose = Purpose.EVALUATION,
+        largest_block: int = MAX_RUNS,
+        place: str | None = None,
     ) -> None:
         self.runs = check.integer("runs", runs, low=1, high=MAX_RUNS)
         self.seed = check.integer("seed", seed, low=0, high=check.MAX_SEED)
-        self.purpose, self.setting = purpose, core(env).setting
-        self.size, self.grid = block_size(self.setting), curve_grid(len(self.setting.sizes))
+        self.purpose, self.setting, self.place = purpose, core(env).setting, place
+        self.size = min(block_size(self.setting), largest_block)
+        self.grid = curve_grid(len(self.setting.sizes))
         self.record = record_names(record)
         self.recorded_values = self.runs * values_per_run(self.record, self.setting.problem)
         check_size(self.recorded_values)
         self.slowness: str | None = None  # why a policy that might have been compiled is not
+        self.preparation: Preparation | None = None
+        self.caveats: list[Caveat | None] = []
+        if isinstance(agent, Chosen):
+            agent, self.preparation, self.caveats = agent.agent, agent.preparation, [*agent.caveats]
         self.path = self._path(agent, env, check.flag("compiled", compiled))
         self.compiled = isinstance(self.path, CompiledPath)
         self.bound = guarantee(agent, self.setting) if is_plain(env) else None
+        self.wrappers = wrapper_names(env)
+        if purpose is Purpose.EVALUATION:
+            self.caveats.append(reward_caveat(env))
 
     def _path(self, agent: Any, env: Env, compiled: bool) -> BlockPath:
         if isinstance(agent, type):
             raise TypeError(f"an agent must be an instance, not a class: write {agent.__name__}()")
-        if isinstance(agent, TrainedAgent) and is_stock(agent):
-            agent = player_for(agent, self.setting.problem)
+        if isinstance(agent, TrainedAgent):
+            self.preparation = from_recipe(brain_of(agent, self.setting.problem).recipe)
+            agent, caveat = fitted(agent, self.setting.problem)
+            self.caveats.append(caveat)
         if isinstance(agent, ManyAgent):
             return LockstepPath(agent, env, self.grid, self.record)
         if isinstance(agent, IndexPolicy) and not overrides(agent, "reset"):
@@ -67,7 +107,10 @@ class Job:
 
     def _policy_path(self, policy: IndexPolicy, env: Env, compiled: bool) -> BlockPath:
         with code_of(policy):
-            policy = prepared(policy, self.setting.problem, warn=True)
+            policy = prepared(policy, self.setting.problem)
+        if (caveat := take_caveat(policy)) and self.preparation:
+            caveat = Caveat(BELOW_THE_THEOREM)
+        self.caveats.append(caveat)
         if compiled and can_compile(policy, env):
             if is_stock(policy) or not (
                 obstacle := obstacle_to_compiling(policy, env, self.record)
@@ -76,25 +119,50 @@ class Job:
             self.slowness = f"{type(policy).__name__} plays in Python, far slower: {obstacle}"
         return GymnasiumPath(policy, env, self.grid, self.record)
 
+    @property
+    def facts(self) -> dict[str, Any]:
+        """The fields of its `Result` that no run tells."""
+        return {
+            "compiled": self.compiled,
+            "bound": self.bound,
+            "preparation": self.preparation,
+            "wrappers": self.wrappers,
+            "notes": tuple(dict.fromkeys(each.note for each in self.caveats if each)),
+        }
+
     def blocks(self) -> Iterator[tuple[int, int]]:
         return split_runs(self.runs, self.size)
 
     def play(self, number: int, runs: int) -> Block:
         streams = Streams(self.seed, self.purpose, number)
         instances = self.setting.draw(streams.rng(Stream.INSTANCES), self.size)
-        block, trace = self.path.play(instances, streams, runs)
+        with errors_at(self.place):
+            block, trace = self.path.play(instances, streams, runs)
         if not self.record:
             return block
         played, ties = instances.take(slice(runs)), streams.rng(Stream.RECORDS)
         return block._replace(records=records_of(trace, self.record, self.setting, played, ties))
 
 
-def check_together(jobs: Iterable[Job]) -> None:
-    """Refuse more records than memory should hold. Give each warning once, whoever shares it."""
-    values, reasons = 0, dict[str, None]()
+@contextmanager
+def errors_at(place: str | None) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if place is not None:
+            error.add_note(f"That was {place}.")
+        raise
+
+
+def check_together(jobs: Iterable[Job], said: Container[str] = ()) -> list[str]:
+    """Refuse more records than memory should hold. Give and return each new warning, once."""
+    values, warnings = 0, dict[str | None, None]()
     for job in jobs:
         check_size(values := values + job.recorded_values)
-        if job.slowness and job.purpose is Purpose.EVALUATION:
-            reasons[job.slowness] = None
-    for reason in reasons:
-        warn_caller(reason)
+        if job.purpose is Purpose.EVALUATION:
+            due = [job.slowness, *(each.warning for each in job.caveats if each)]
+            warnings |= dict.fromkeys(due)
+    new = [warning for warning in warnings if warning and warning not in said]
+    for warning in new:
+        warn_caller(warning)
+    return new

@@ -1,7 +1,7 @@
 """Plays jobs' blocks on local workers, and gathers them into results."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from agents.engine.job import Job
 from agents.engine.progress import progress_bar
@@ -27,23 +27,27 @@ def check_workers(workers: int) -> int:
     return check.integer("workers", workers, low=1, high=MAX_WORKERS)
 
 
-def play_tasks(tasks: Iterable[Task], workers: int, *, compiled: bool) -> Iterator[Block]:
+def play_tasks(
+    tasks: Iterable[Task],
+    workers: int,
+    *,
+    compiled: bool,
+    play: Callable[[Job, int, int], Any] = Job.play,
+) -> Iterator[Any]:
     """Yield the tasks' blocks in order. The compiled loop frees the GIL, so it takes threads."""
     if workers == 1:
-        yield from (job.play(number, runs) for job, number, runs in tasks)
+        yield from (play(*task) for task in tasks)
         return
     from joblib import Parallel, delayed
 
     prefer = "threads" if compiled else "processes"
     parallel = Parallel(workers, prefer=prefer, return_as="generator", max_nbytes=None)
-    yield from parallel(delayed(job.play)(number, runs) for job, number, runs in tasks)
+    yield from parallel(delayed(play)(*task) for task in tasks)
 
 
 def gather(job: Job, blocks: Iterable[Block]) -> Result:
     pulls = job.setting.pulls_before[job.grid]
-    return result_of(
-        job.setting.problem, pulls, add_up(blocks, job.runs), compiled=job.compiled, bound=job.bound
-    )
+    return result_of(job.setting.problem, pulls, add_up(blocks, job.runs), **job.facts)
 
 
 def run_jobs(jobs: Sequence[Job], workers: int, progress: bool) -> list[Result]:

@@ -5,8 +5,8 @@ from typing import Any
 
 import gymnasium as gym
 
-from agents.engine.api import jobs_for, named, run_entries
 from agents.engine.blocks import Purpose
+from agents.engine.entry import Entry, named, run_entries
 from agents.engine.environment import (
     Env,
     core,
@@ -73,9 +73,7 @@ def sweep(
     envs = [resolve(each) for each in _variants(base, argument, grid)]
     options = {"runs": runs, "seed": seed, "compiled": compiled}
     entries = [
-        jobs_for(agent, each, record=record, **options)
-        for each in envs
-        for agent in players.values()
+        Entry(agent, each, record=record, **options) for each in envs for agent in players.values()
     ]
     results = iter(run_entries(entries, workers, progress))
     comparisons = [
@@ -85,9 +83,7 @@ def sweep(
         for each in envs
     ]
     outcome = Sweep(describe(base, without=argument), argument, grid, comparisons, is_scaled(envs))
-    fresh = [
-        jobs_for(players[name], envs[at], purpose=Purpose.CONFIRMATION, **options)
-        for name, at in peaks(outcome).items()
-    ]
+    worst = [entries[at * len(players) + row] for row, at in enumerate(peaks(outcome).values())]
+    fresh = [Entry(each.agent, each.env, purpose=Purpose.CONFIRMATION, **options) for each in worst]
     confirm_peaks(outcome, run_entries(fresh, workers, progress))
     return outcome

@@ -7,11 +7,13 @@ import numpy as np
 from numpy.random import Generator
 
 from agents.optimal.gittins_tables import bernoulli_indices, gaussian_indices, kept_horizons
+from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.base import optional_positive
 from agents.policies.index_policy import IndexPolicy
 from agents.policies.needs import known_variance, require_steps
 from agents.policies.thompson import beta_model, normal_model, posterior
+from bandit_gym import Problem
 from bandit_gym.core.types import Floats
 
 MAX_BERNOULLI_STEPS = 1500  # 220 MB
@@ -45,6 +47,11 @@ class Gittins(IndexPolicy, name="gittins"):
 
     def __post_init__(self) -> None:
         self.variance = optional_positive("variance", self.variance)
+
+    @classmethod
+    def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
+        """`None` is the family's own model."""
+        return {"variance": [None, *grids.variances(deviation)]}
 
     def prepare(self) -> None:
         problem, steps = self.problem, len(self.problem.batch_sizes)

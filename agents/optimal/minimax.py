@@ -13,10 +13,12 @@ import numpy as np
 from numpy.random import Generator
 
 from agents.optimal.cache import cached
+from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.base import optional_positive
 from agents.policies.index_policy import IndexPolicy
 from agents.policies.needs import known_variance, require_family, require_steps, unsuitable
+from bandit_gym import Problem
 from bandit_gym.core import checks as check
 from bandit_gym.core.types import Floats
 
@@ -109,6 +111,10 @@ class Minimax(IndexPolicy, name="minimax"):
 
     def __post_init__(self) -> None:
         self.variance = optional_positive("variance", self.variance)
+
+    @classmethod
+    def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
+        return {"variance": grids.variances(deviation)}
 
     def prepare(self) -> None:
         require_family(self, "gaussian")

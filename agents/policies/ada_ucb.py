@@ -4,10 +4,12 @@ import math
 
 from numpy.random import Generator
 
+from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.base import optional_positive
 from agents.policies.index_policy import IndexPolicy
 from agents.policies.needs import known_variance
+from bandit_gym import Problem
 
 
 class AdaUCB(IndexPolicy, name="ada-ucb"):
@@ -27,19 +29,28 @@ class AdaUCB(IndexPolicy, name="ada-ucb"):
     def __post_init__(self) -> None:
         self.variance = optional_positive("variance", self.variance)
 
+    @classmethod
+    def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
+        return {"variance": grids.variances(deviation)}
+
     def prepare(self) -> None:
         self._variance, self._horizon = known_variance(self, self.variance), self.problem.horizon
 
     def start_run(self) -> None:
         for arm in self.arms:
-            arm.root = 0.0
+            arm.root = arm.radius = 0.0
 
     def learn(self, arm: ArmState, reward: float, pulls: float) -> None:
-        arm.root = math.sqrt(arm.pulls)
+        before, arm.root = arm.root, math.sqrt(arm.pulls)
+        for each in self.arms:
+            if each.root > before:  # the other arms' H is as it was
+                spent = 0.0
+                for other in self.arms:
+                    spent += each.root * min(each.root, other.root)
+                level = math.log(self._horizon / spent + math.e)
+                each.radius = (
+                    math.sqrt(2 * self._variance * (level + math.log(level) / 2)) / each.root
+                )
 
     def index(self, arm: ArmState, t: float, rng: Generator) -> float:
-        spent = 0.0
-        for other in self.arms:
-            spent += arm.root * min(arm.root, other.root)
-        level = math.log(self._horizon / spent + math.e)
-        return arm.mean + math.sqrt(2 * self._variance * (level + math.log(level) / 2)) / arm.root
+        return arm.mean + arm.radius

@@ -6,7 +6,7 @@ import warnings
 from contextlib import AbstractContextManager, nullcontext
 from itertools import takewhile
 from traceback import walk_stack
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from numpy.random import Generator
 
@@ -50,6 +50,13 @@ class ManyAgent(Protocol):
 
 class UnsuitableError(ValueError):
     """An agent cannot play this problem."""
+
+
+class Caveat(NamedTuple):
+    """What a result should say beside an agent's figures, and the warning, if one is due."""
+
+    note: str
+    warning: str | None = None
 
 
 def warn_caller(message: str) -> None:

@@ -5,10 +5,12 @@ from typing import Literal
 
 from numpy.random import Generator
 
+from agents.policies import grids
 from agents.policies.arm_state import ArmState, new_squares
 from agents.policies.base import optional_positive
 from agents.policies.index_policy import IndexPolicy
 from agents.policies.needs import known_variance
+from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
 
@@ -38,6 +40,12 @@ class BatchUCB(IndexPolicy, name="batch-ucb"):
             raise ValueError(
                 check.wrong("variance", self.variance, "a positive number or 'estimate'")
             )
+
+    @classmethod
+    def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
+        if not problem.variance:
+            return {"a": grids.radii(1 / 3), "variance": [deviation**2]}
+        return {"a": grids.radii(deviation / math.sqrt(problem.variance) / 3)}
 
     def prepare(self) -> None:
         self._pooled = isinstance(self.variance, str)

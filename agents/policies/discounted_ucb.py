@@ -4,11 +4,13 @@ import math
 
 from numpy.random import Generator
 
+from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.base import optional_positive
 from agents.policies.index_policy import IndexPolicy
 from agents.policies.needs import known_variance
-from agents.policies.sliding_window_ucb import kept_index
+from agents.policies.sliding_window_ucb import exploration, kept_index
+from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
 
@@ -35,6 +37,12 @@ class DiscountedUCB(IndexPolicy, name="discounted-ucb"):
             self.discount = check.number("discount", self.discount, above=0, high=1)
         self.xi = check.positive("xi", self.xi)
         self.variance = optional_positive("variance", self.variance)
+
+    @classmethod
+    def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
+        rates = grids.ladder(0.5 / problem.horizon, min(0.5, 300 / problem.horizon), 3)
+        discounts = [round(1 - rate, 15) for rate in reversed(rates)]
+        return {"discount": [*discounts, 1.0], **exploration(problem, deviation)}
 
     def prepare(self) -> None:
         self._discount = self.discount or 1 - 1 / (4 * math.sqrt(self.problem.horizon))

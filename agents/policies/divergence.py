@@ -3,9 +3,11 @@
 import math
 from typing import NamedTuple
 
+from agents.policies import grids
 from agents.policies.base import optional_positive
 from agents.policies.index_policy import IndexPolicy
 from agents.policies.needs import known_variance, unsuitable
+from bandit_gym import Problem
 
 GAUSSIAN, BERNOULLI, EXPONENTIAL, POISSON = range(4)
 KINDS = {
@@ -48,6 +50,11 @@ class FamilyPolicy(IndexPolicy):
 
     def __post_init__(self) -> None:
         self.variance = optional_positive("variance", self.variance)
+
+    @classmethod
+    def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
+        """`None` is the family's own model."""
+        return {"variance": [None, *grids.variances(deviation)]}
 
     def prepare(self) -> None:
         family = self.problem.family if self.variance is None else "gaussian"

@@ -12,10 +12,12 @@ import math
 
 from numpy.random import Generator
 
+from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.base import optional_positive
 from agents.policies.index_policy import IndexPolicy
 from agents.policies.needs import unsuitable
+from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
 
@@ -69,6 +71,10 @@ class DSEE(Scheduled, name="dsee"):
         if self.w is not None:
             check.absent("with w", gap=self.gap)
 
+    @classmethod
+    def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
+        return {"w": grids.ladder(0.1, max(1, problem.horizon / problem.n_arms), 6)}
+
     def prepare(self) -> None:
         self._weight = self.w or 0.0  # 0 stands for one that grows slowly
         if self.gap is not None:
@@ -100,6 +106,10 @@ class HeavyDSEE(Scheduled, name="heavy-dsee"):
     def __post_init__(self) -> None:
         self.moment = check.number("moment", self.moment, above=1)
         self.v = optional_positive("v", self.v)
+
+    @classmethod
+    def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
+        return {"v": grids.ladder(0.1, problem.n_arms * math.sqrt(problem.horizon), 6)}
 
     def prepare(self) -> None:
         self._weight = self.v or 1.0 * self.problem.n_arms

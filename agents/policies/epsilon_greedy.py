@@ -4,8 +4,10 @@ import math
 
 from numpy.random import Generator
 
+from agents.policies import grids
 from agents.policies.arm_state import ArmState, one_of
 from agents.policies.index_policy import IndexPolicy
+from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
 
@@ -33,6 +35,10 @@ class EpsilonGreedy(IndexPolicy, name="epsilon-greedy"):
         self.initial = check.number("initial", self.initial)
         if self.step_size is not None:
             self.step_size = check.number("step_size", self.step_size, above=0, high=1)
+
+    @classmethod
+    def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
+        return {"epsilon": grids.ladder(0.0003, 1, 6)}
 
     def prepare(self) -> None:
         self._epsilon, self._step_size = float(self.epsilon), self.step_size or 0.0

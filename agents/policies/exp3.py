@@ -2,9 +2,11 @@
 
 import math
 
+from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.needs import unsuitable
 from agents.policies.softmax import ByChance
+from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
 
@@ -38,6 +40,10 @@ class Exp3(ByChance, name="exp3"):
         if self.low is not None:
             self.low = check.number("low", self.low)
             self.high = check.number("high", self.high, above=self.low)
+
+    @classmethod
+    def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
+        return {"gamma": grids.ladder(0.001, 1, 7)}
 
     def prepare(self) -> None:
         if self.high is None and self.problem.family != "bernoulli":

@@ -4,8 +4,10 @@ import math
 
 from numpy.random import Generator
 
+from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.index_policy import IndexPolicy
+from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
 
@@ -28,6 +30,10 @@ class ExploreThenCommit(IndexPolicy, name="explore-then-commit"):
     def __post_init__(self) -> None:
         if self.pulls is not None:
             self.pulls = check.integer("pulls", self.pulls, low=1, high=check.MAX_HORIZON)
+
+    @classmethod
+    def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
+        return {"pulls": grids.counts(1, problem.horizon / problem.n_arms)}
 
     def prepare(self) -> None:
         share = self.problem.horizon / self.problem.n_arms

@@ -1,7 +1,9 @@
 """The gradient bandit."""
 
+from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.softmax import ByChance
+from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
 
@@ -25,6 +27,10 @@ class GradientBandit(ByChance, name="gradient"):
     def __post_init__(self) -> None:
         self.step_size = check.positive("step_size", self.step_size)
         self.baseline = check.flag("baseline", self.baseline)
+
+    @classmethod
+    def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
+        return {"step_size": grids.ladder(0.003 / deviation, 300 / deviation, 5)}
 
     def start_run(self) -> None:
         super().start_run()

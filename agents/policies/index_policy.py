@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from agents.policies import arguments
 from agents.policies.arm_state import ArmState, add_batch, least_played, pick_among, update_variance
-from agents.policies.base import BUILT_IN, STEPPING, checked_step, is_ours, warn_caller
+from agents.policies.base import BUILT_IN, STEPPING, Caveat, checked_step, is_ours, warn_caller
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 from bandit_gym.core.types import Floats
@@ -131,7 +131,8 @@ class IndexPolicy(check.Strict):
     @_with_own_arms
     def reset(self, problem: Problem, rng: Generator) -> None:
         _prepare(self, problem)
-        self._warn()
+        if (caveat := take_caveat(self)) and caveat.warning:
+            warn_caller(caveat.warning)
         start_memory(self)
         self._rng, self._pulls, self._opening = rng, 0, True
 
@@ -164,11 +165,6 @@ class IndexPolicy(check.Strict):
         type(self).learn(self, *batch)
         self._pulls += pulls
 
-    def _warn(self) -> None:
-        if self._caveat not in (None, self._warned):
-            warn_caller(f"{self!r}: {self._caveat}")
-            self._warned = self._caveat
-
     def _started(self) -> Generator:
         if self._rng is None:
             raise RuntimeError(f"call reset(problem, rng) before {type(self).__name__} plays")
@@ -178,13 +174,19 @@ class IndexPolicy(check.Strict):
 SomePolicy = TypeVar("SomePolicy", bound=IndexPolicy)
 
 
-def prepared(policy: SomePolicy, problem: Problem, *, warn: bool = False) -> SomePolicy:
+def prepared(policy: SomePolicy, problem: Problem) -> SomePolicy:
     """Return a copy with its constants for `problem`, or raise the reason why it can't play."""
     own = copy.copy(policy)
     _prepare(own, problem)
-    if warn:
-        own._warn()
     return own
+
+
+def take_caveat(policy: IndexPolicy) -> Caveat | None:
+    """Return what a prepared policy would warn of. From then on, it leaves that unsaid."""
+    if (note := policy._caveat) is None:
+        return None
+    known, policy._warned = note == policy._warned, note
+    return Caveat(note, None if known else f"{policy!r}: {note}")
 
 
 def start_memory(policy: IndexPolicy) -> None:

@@ -4,10 +4,12 @@ import math
 
 from numpy.random import Generator
 
+from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.base import optional_positive
 from agents.policies.index_policy import IndexPolicy
 from agents.policies.needs import known_variance
+from bandit_gym import Problem
 
 
 class MOSS(IndexPolicy, name="moss"):
@@ -25,6 +27,10 @@ class MOSS(IndexPolicy, name="moss"):
 
     def __post_init__(self) -> None:
         self.variance = optional_positive("variance", self.variance)
+
+    @classmethod
+    def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
+        return {"variance": grids.variances(deviation)}
 
     def prepare(self) -> None:
         self._variance = known_variance(self, self.variance)

@@ -5,10 +5,12 @@ import math
 import numpy as np
 from numpy.random import Generator
 
+from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.base import optional_positive
 from agents.policies.index_policy import IndexPolicy
 from agents.policies.needs import require_steps, unsuitable
+from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
 
@@ -36,6 +38,10 @@ class RobustUCB(IndexPolicy, name="robust-ucb"):
             optional_positive("bound", self.bound),
             check.number("c", self.c, low=0),
         )
+
+    @classmethod
+    def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
+        return {"c": grids.ladder(0.0003, 1, 6)}
 
     def prepare(self) -> None:
         if not self.bound and not self.problem.variance:

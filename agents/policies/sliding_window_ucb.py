@@ -5,10 +5,12 @@ import math
 import numpy as np
 from numpy.random import Generator
 
+from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.base import optional_positive
 from agents.policies.index_policy import IndexPolicy
 from agents.policies.needs import known_variance
+from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
 
@@ -16,6 +18,13 @@ def kept_index(arm: ArmState, radius_at_one_pull: float) -> float:
     """Return the mean of what is remembered plus its radius; inf for a forgotten arm."""
     n = arm.kept_pulls
     return arm.kept_total / n + radius_at_one_pull / math.sqrt(n) if n > 1e-200 else math.inf
+
+
+def exploration(problem: Problem, deviation: float) -> grids.Grid:
+    """Return the part of a default grid that sets the radius."""
+    share = deviation**2 / problem.variance if problem.variance else 1
+    xi = {"xi": grids.ladder(0.0003 * share, share, 3)}
+    return xi if problem.variance else {**xi, "variance": [deviation**2]}
 
 
 class SlidingWindowUCB(IndexPolicy, name="sliding-window-ucb"):
@@ -41,6 +50,11 @@ class SlidingWindowUCB(IndexPolicy, name="sliding-window-ucb"):
             self.window = check.integer("window", self.window, low=1, high=check.MAX_HORIZON)
         self.xi = check.positive("xi", self.xi)
         self.variance = optional_positive("variance", self.variance)
+
+    @classmethod
+    def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
+        windows = grids.counts(problem.horizon / 300, problem.horizon / 2, 3)
+        return {"window": sorted({*windows, problem.horizon}), **exploration(problem, deviation)}
 
     def prepare(self) -> None:
         horizon, sizes = self.problem.horizon, self.problem.batch_sizes

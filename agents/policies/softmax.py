@@ -4,8 +4,10 @@ import math
 
 from numpy.random import Generator
 
+from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.index_policy import IndexPolicy
+from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
 
@@ -53,6 +55,10 @@ class Softmax(ByChance, name="softmax"):
 
     def __post_init__(self) -> None:
         self.temperature = check.positive("temperature", self.temperature)
+
+    @classmethod
+    def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
+        return {"temperature": grids.ladder(0.003 * deviation, 4 * deviation, 7)}
 
     def learn(self, arm: ArmState, reward: float, pulls: float) -> None:
         arm.preference = arm.mean

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from numpy.random import Generator
 
+from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.base import optional_positive
 from agents.policies.index_policy import IndexPolicy
@@ -86,6 +87,11 @@ class Thompson(IndexPolicy, name="thompson"):
 
     def __post_init__(self) -> None:
         self.variance = optional_positive("variance", self.variance)
+
+    @classmethod
+    def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
+        """`None` is the family's own model."""
+        return {"variance": [None, *grids.variances(deviation)]}
 
     def prepare(self) -> None:
         family = self.problem.family if self.variance is None else None

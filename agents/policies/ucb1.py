@@ -4,8 +4,10 @@ import math
 
 from numpy.random import Generator
 
+from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.index_policy import IndexPolicy
+from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
 
@@ -23,6 +25,10 @@ class UCB1(IndexPolicy, name="ucb1"):
 
     def __post_init__(self) -> None:
         self.c = check.number("c", self.c, low=0)
+
+    @classmethod
+    def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
+        return {"c": grids.radii(deviation)}
 
     # An `index` of arm.mean + self.c * math.sqrt(math.log(t) / arm.pulls) would do. It is split
     # for speed: the part in t is tabulated, and the part in n changes for the played arm alone.

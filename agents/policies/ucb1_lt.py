@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
+from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.base import optional_positive
 from agents.policies.index_policy import IndexPolicy
@@ -12,6 +13,11 @@ from agents.policies.needs import unsuitable
 from bandit_gym import Problem, arms
 from bandit_gym.bounds import ROUNDING
 from bandit_gym.core import checks as check
+
+BELOW_THE_THEOREM = (
+    "tuning goes below the constants of UCB1-LT's theorem on purpose, so its regret bound (10) "
+    "does not hold"
+)
 
 
 class Constants(NamedTuple):
@@ -92,6 +98,10 @@ class UCB1LT(IndexPolicy, name="ucb1-lt"):
         self.zeta, self.a1 = optional_positive("zeta", self.zeta), optional_positive("a1", self.a1)
         self.u0 = None if self.u0 is None else check.number("u0", self.u0, above=0, infinite=True)
         self.a2 = None if self.a2 is None else check.number("a2", self.a2, low=0)
+
+    @classmethod
+    def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
+        return {"a1": grids.variances(deviation)}
 
     def prepare(self) -> None:
         p = constants_for(self, self.problem)

@@ -4,10 +4,12 @@ import math
 
 from numpy.random import Generator
 
+from agents.policies import grids
 from agents.policies.arm_state import ArmState, new_squares
 from agents.policies.base import optional_positive
 from agents.policies.index_policy import IndexPolicy
 from agents.policies.needs import known_variance
+from bandit_gym import Problem
 
 
 class UCB1Tuned(IndexPolicy, name="ucb1-tuned"):
@@ -28,6 +30,10 @@ class UCB1Tuned(IndexPolicy, name="ucb1-tuned"):
 
     def __post_init__(self) -> None:
         self.variance = optional_positive("variance", self.variance)
+
+    @classmethod
+    def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
+        return {"variance": grids.variances(deviation)}
 
     def prepare(self) -> None:
         self._variance = known_variance(self, self.variance)

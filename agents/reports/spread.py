@@ -7,6 +7,7 @@ import numpy as np
 from agents.results.comparison import Comparison
 from agents.results.result import Result, ranked
 from agents.results.table import Table, title_of
+from agents.results.tails import runs_by_seed, tail_terms
 from bandit_gym.core.types import Floats
 
 _QUANTILES = {"min": 0, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95, "q99": 0.99, "max": 1}
@@ -14,24 +15,19 @@ _HEADER = ["agent", "std", "min", "25%", "median", "75%", "95%", "99%", "max", "
 _TAIL_POINTS = 400
 
 
-def single_runs(result: Result) -> Floats:
-    """Return every run of every training seed. A mean over the seeds would thin the tail."""
-    return np.ravel(result.regrets if result.seed_regrets is None else result.seed_regrets)
-
-
 def spread(result: Result) -> dict[str, float]:
-    regrets = np.sort(single_runs(result))
+    regrets = np.sort(runs_by_seed(result), axis=None)
     quantiles = np.quantile(regrets, list(_QUANTILES.values())).tolist()
     return {
         "std": float(regrets.std(ddof=1)) if len(regrets) > 1 else math.nan,
         **dict(zip(_QUANTILES, quantiles, strict=True)),
-        "worst_5_percent_mean": float(regrets[-math.ceil(len(regrets) / 20) :].mean()),
+        "worst_5_percent_mean": float(tail_terms(regrets).mean()),
     }
 
 
 def tail(result: Result) -> tuple[Floats, Floats]:
     """Return rising regrets, and the share of runs that reach each. They are denser at the top."""
-    regrets = np.sort(single_runs(result))
+    regrets = np.sort(runs_by_seed(result), axis=None)
     count = len(regrets)
     from_the_top = np.geomspace(count, 1, _TAIL_POINTS).round().astype(int)
     levels = np.unique(regrets[count - from_the_top])
@@ -47,6 +43,6 @@ def spread_table(comparison: Comparison) -> Table:
         for name, each in spreads.items()
     ]
     notes = ["Final regret in single runs. Worst 5% is the mean over that share of the runs."]
-    if min(len(single_runs(result)) for result in comparison.values()) < 100:
+    if min(runs_by_seed(result).size for result in comparison.values()) < 100:
         notes.append("With under 100 runs, the upper tail rests on very few of them.")
     return Table(f"Spread and upper tail on {title_of(comparison)}", _HEADER, rows, notes)

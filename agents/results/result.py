@@ -20,6 +20,7 @@ from agents.results.estimate import (
     t_curve,
 )
 from agents.results.frames import curves_frame, runs_frame
+from agents.results.preparation import Preparation, typical
 from agents.results.records import Records
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
@@ -45,6 +46,9 @@ class Result:
         records: What `record=` asked for, by name, with a row for each run. For several training
             seeds it is the mean over them, and leaves out `actions`.
         seed_records: For several training seeds, each one's records along a first axis.
+        preparation: For a tuned or trained agent, what was chosen and what that cost.
+        wrappers: The names of the wrappers that it was played under, from the outside in.
+        notes: What a reader of these figures should know, such as the warnings that they came with.
     """
 
     problem: Problem
@@ -58,6 +62,9 @@ class Result:
     reward_curve: Curve | None = None
     records: Mapping[str, NDArray[Any]] = field(default_factory=Records)
     seed_records: Mapping[str, NDArray[Any]] | None = None
+    preparation: Preparation | None = None
+    wrappers: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
     @property
     def mean(self) -> float:
@@ -99,13 +106,18 @@ class Result:
 
     def __repr__(self) -> str:
         seeds = "" if self.seed_means is None else f"{len(self.seed_means)} seeds of "
-        return f"Result(regret {self.estimate}, {seeds}{len(self.regrets):,} runs)"
+        parts = [f"regret {self.estimate}", f"{seeds}{len(self.regrets):,} runs"]
+        if self.wrappers:
+            parts.append(f"under {', '.join(self.wrappers)}")
+        parts = [", ".join(parts), *filter(None, [self.preparation and str(self.preparation)])]
+        return f"Result({'; '.join([*parts, *self.notes])})"
 
 
-def result_of(
-    problem: Problem, pulls: Ints, block: Block, *, compiled: bool, bound: float | None
-) -> Result:
-    """Summarise all of an agent's runs. `pulls` are those made at each point of the curves."""
+def result_of(problem: Problem, pulls: Ints, block: Block, **facts: Any) -> Result:
+    """Summarise all of an agent's runs.
+
+    `pulls` are those made at each point of the curves. `facts` are the fields that no run tells.
+    """
     sums, runs = block.sums, len(block.regrets)
     regret = t_curve(pulls, sums[REGRET], sums[REGRET_SQUARES], runs)
     optimal = share_curve(pulls, sums[OPTIMAL], runs)
@@ -117,10 +129,9 @@ def result_of(
         block.regrets,
         regret,
         optimal,
-        compiled,
-        bound=bound,
         reward_curve=reward,
         records=block.records,
+        **facts,
     )
 
 
@@ -148,6 +159,9 @@ def over_seeds(seeds: Sequence[Result]) -> Result:
             {name: each.mean(axis=0) for name, each in records.items() if name != "actions"}
         ),
         seed_records=records,
+        preparation=typical([seed.preparation for seed in seeds]),
+        wrappers=seeds[0].wrappers,
+        notes=tuple(dict.fromkeys(note for seed in seeds for note in seed.notes)),
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from agents.files.writing import PathLike
-from agents.policies.base import UnsuitableError, checked_step, warn_caller
+from agents.policies.base import Caveat, UnsuitableError, checked_step, is_stock, warn_caller
 from agents.rl import agent_format
 from agents.rl.features import extractor
 from agents.rl.networks import NETWORKS, Weights
@@ -18,6 +18,7 @@ from bandit_gym.core import checks as check
 from bandit_gym.core.tally import Tally
 from bandit_gym.core.types import Floats, Ints
 
+OUTSIDE_TRAINING = "outside its training range"
 _TIE = 1e-4  # scores this close, relative to their size, are a tie and break at random
 
 
@@ -116,7 +117,8 @@ class TrainedAgent(check.Strict):
         agent_format.write(path, self._brain._asdict())
 
     def reset(self, problem: Problem, rng: Generator) -> None:
-        self._fit(problem)
+        if (caveat := self._take_caveat(problem)) and caveat.warning:
+            warn_caller(caveat.warning)
         self._runs = Runs(self._brain_for(problem))
         self._runs.reset_many(problem, 1, rng)
 
@@ -131,17 +133,17 @@ class TrainedAgent(check.Strict):
     def _brain_for(self, problem: Problem) -> Brain:
         return self._brain
 
-    def _fit(self, problem: Problem) -> None:
-        """Refuse a problem that the network can't play, and warn once of an unfamiliar one."""
+    def _take_caveat(self, problem: Problem) -> Caveat | None:
+        """Refuse a problem that the network can't play. An unfamiliar one gets a single warning."""
         brain, refusal = self._brain_for(problem), f"{self!r} does not suit this problem"
         if not NETWORKS[brain.network].per_arm and brain.trained_on["n_arms"] != problem.n_arms:
             raise UnsuitableError(f"{refusal}: it can only play {brain.trained_on['n_arms']} arms")
         if not problem.variance and brain.features != ["last-step"]:
             raise UnsuitableError(f"{refusal}: its features need a variance, and none is known")
-        found = "; ".join(departures(brain, problem))
-        if found and found != self._warned:
-            warn_caller(f"{self!r} is outside its training range: {found}")
-            self._warned = found
+        if not (found := "; ".join(departures(brain, problem))):
+            return None
+        note, known, self._warned = f"{OUTSIDE_TRAINING}: {found}", found == self._warned, found
+        return Caveat(note, None if known else f"{self!r} is {note}")
 
     def _started(self) -> Runs:
         if self._runs is None:
@@ -153,7 +155,8 @@ def brain_of(agent: TrainedAgent, problem: Problem) -> Brain:
     return agent._brain_for(problem)
 
 
-def player_for(agent: TrainedAgent, problem: Problem) -> Runs:
-    """Return what plays many runs at once for the agent. It refuses and warns as `reset` does."""
-    copy.copy(agent)._fit(problem)
-    return Runs(brain_of(agent, problem))
+def fitted(agent: TrainedAgent, problem: Problem) -> tuple["Runs | TrainedAgent", Caveat | None]:
+    """Return what plays for the agent, and what `reset` would warn of. It refuses as that does."""
+    own = copy.copy(agent)
+    caveat = own._take_caveat(problem)
+    return Runs(brain_of(agent, problem)) if is_stock(agent) else own, caveat

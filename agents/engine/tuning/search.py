@@ -1,0 +1,111 @@
+"""One `Tuned` on one environment."""
+
+from collections.abc import Iterator, Sequence
+from numbers import Real
+from typing import Any
+
+from agents.engine.blocks import Purpose
+from agents.engine.environment import Env, core, describe
+from agents.engine.job import Chosen, Job, errors_at
+from agents.engine.progress import progress_bar
+from agents.engine.runner import check_workers
+from agents.engine.tuning.candidates import Candidate, candidates_of
+from agents.engine.tuning.race import Racer, race, rounds
+from agents.engine.tuning.tuned import Tuned
+from agents.policies.base import Caveat, warn_caller
+from agents.results.estimate import estimate_of, within_noise
+from agents.results.preparation import Preparation
+from bandit_gym.core import checks as check
+
+# A finalist's default runs: at most this many, and this many steps on ten arms.
+_COMPILED, _IN_PYTHON = (32_000, 160_000_000), (4000, 1_000_000)
+_LEAST_RUNS = 60
+_FLAT = 0.01  # of the regret
+
+
+class Search:
+    """Making one checks every candidate; `run` does the work.
+
+    A default grid leaves out candidates that don't suit the problem. One's own grid may hold none.
+    """
+
+    def __init__(self, tuned: Tuned, env: Env, seed: int) -> None:
+        self.env, self.seed, self.by_default = env, seed, tuned.grid is None
+        self.candidates: list[Candidate] = []
+        self.racers: list[Racer] = []
+        check.integer("seed", seed, low=0, high=check.MAX_SEED)
+        refusals = []
+        for candidate in candidates_of(tuned, core(env).setting):
+            try:
+                self.racers.append(Racer(self._job(candidate)))
+                self.candidates.append(candidate)
+            except ValueError as error:
+                if not self.by_default:
+                    raise
+                refusals.append(error)
+        if not self.racers:
+            raise refusals[0]
+        self.runs = tuned.runs or self._default_runs()
+        for racer in self.racers:  # or a `ManyAgent` would play whole blocks in the first rounds
+            racer.job.size = min(racer.job.size, rounds(self.runs)[0])
+
+    def run(self, workers: int, progress: bool) -> Chosen:
+        for reason in dict.fromkeys(filter(None, (each.job.slowness for each in self.racers))):
+            warn_caller(reason)
+        with progress_bar("Tuning", len(rounds(self.runs)), shown=progress) as advance:
+            self.winner = race(self.racers, self.runs, check_workers(workers), advance)
+        self.best = best = self.candidates[self.racers.index(self.winner)]
+        steps = len(core(self.env).setting.sizes) * sum(len(each.regrets) for each in self.racers)
+        seconds = round(sum(each.seconds for each in self.racers), 2)
+        preparation = Preparation(
+            "tuned", str(best), dict(best.values), describe(self.env), steps, seconds
+        )
+        edges = [Caveat(note, f"{best}: {note}") for note in self._edges()]
+        return Chosen(best.build(), preparation, edges)
+
+    def _job(self, candidate: Candidate) -> Job:
+        with errors_at(place := f"the candidate {candidate}"):
+            options: dict[str, Any] = {"seed": self.seed, "purpose": Purpose.TUNING}
+            return Job(candidate.build(), self.env, runs=1, place=place, **options)
+
+    def _default_runs(self) -> int:
+        problem, compiled = core(self.env).problem, all(each.job.compiled for each in self.racers)
+        most, steps = _COMPILED if compiled else _IN_PYTHON
+        work = len(problem.batch_sizes) * max(problem.n_arms / 10 if compiled else 1, 1)
+        return max(_LEAST_RUNS, min(most, int(float(f"{steps / work:.2g}"))))
+
+    def _edges(self) -> Iterator[str]:
+        """Say where a better value may lie past the grid."""
+        for name, value in self.best.values.items():
+            line = _numbers(self.best.grid[name])
+            if len(line) < 2 or not _numbers([value]) or line[0] < value < line[-1]:
+                continue
+            lowest = value == line[0]
+            inner = self.best.moved(name, line[1 if lowest else -2])
+            if not (self._is_a_limit(name, lowest) or (self.by_default and self._is_flat(inner))):
+                yield (
+                    f"the best {name}, {value:g}, lies at the edge of the grid; "
+                    f"try {'smaller' if lowest else 'larger'} values too"
+                )
+
+    def _is_a_limit(self, name: str, lowest: bool) -> bool:
+        """Whether the agent refuses a value just past the best."""
+        value = self.best.values[name]
+        step = 1 if isinstance(value, int) else 1e-9 * (abs(value) or 1)
+        try:
+            self.best.moved(name, value - step if lowest else value + step).build()
+        except ValueError:
+            return True
+        return False
+
+    def _is_flat(self, inner: Candidate) -> bool:
+        """Whether the next candidate does as well, as it may where play is all but greedy."""
+        if inner not in self.candidates:
+            return True
+        rival = self.racers[self.candidates.index(inner)].regrets
+        behind = estimate_of(rival - self.winner.regrets[: len(rival)])
+        return within_noise(behind) or behind.mean < _FLAT * rival.mean()
+
+
+def _numbers(values: Sequence[Any]) -> list[Any]:
+    return sorted(each for each in values if isinstance(each, Real) and not isinstance(each, bool))

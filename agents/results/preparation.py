@@ -1,0 +1,54 @@
+"""The tuning or training that came before an agent's runs."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+
+class Preparation(NamedTuple):
+    """What was chosen, where, and at what cost. For several training seeds, the cost is of each.
+
+    Attributes:
+        method: `"tuned"` or `"trained"`.
+        outcome: The chosen agent, as in a call; or the RL algorithm.
+        values: The chosen arguments by name; none after training.
+        env: The environment that it was tuned or trained on.
+        steps: The environment steps that it took.
+        cpu_seconds: The time that it took, over all workers.
+    """
+
+    method: str
+    outcome: str
+    values: Mapping[str, Any]
+    env: str
+    steps: int
+    cpu_seconds: float
+
+    def __str__(self) -> str:
+        return f"{self.outcome}, {self.method} on {self.env} {cost_of([self])}"
+
+
+def cost_of(preparations: Sequence[Preparation]) -> str:
+    steps = sum(each.steps for each in preparations)
+    seconds = sum(each.cpu_seconds for each in preparations)
+    count = f"{steps / 1e6:,.{int(steps < 10**7)}f} million" if steps >= 10**6 else f"{steps:,}"
+    return f"in {count} steps and {seconds:,.{int(seconds < 10)}f} CPU-seconds"
+
+
+def from_recipe(recipe: Mapping[str, Any]) -> Preparation | None:
+    if not (recipe.keys() >= {"algo", "env", "cpu_seconds"} and recipe.get("curve")):
+        return None
+    steps = recipe["curve"][-1]["steps"]
+    return Preparation("trained", recipe["algo"], {}, recipe["env"], steps, recipe["cpu_seconds"])
+
+
+def typical(seeds: Sequence[Preparation | None]) -> Preparation | None:
+    """Return the training seeds' mean cost, if every one's is known."""
+    known = [each for each in seeds if each is not None]
+    if len(known) < len(seeds):
+        return None
+    return known[0]._replace(
+        outcome=" or ".join(dict.fromkeys(each.outcome for each in known)),
+        env=" or ".join(dict.fromkeys(each.env for each in known)),
+        steps=sum(each.steps for each in known) // len(known),
+        cpu_seconds=sum(each.cpu_seconds for each in known) / len(known),
+    )
