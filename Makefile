@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench leaderboard
+.PHONY: demo test bench leaderboard tuned-ucb
 
 demo: .venv/.core
 	$(BIN)/python examples/demo.py
@@ -18,7 +18,10 @@ bench: .venv/.all
 	$(BIN)/python -m benchmarks
 
 leaderboard: .venv/.core
-	$(BIN)/bandit-gym leaderboard --out docs/leaderboard.md
+	$(BIN)/bandit-gym leaderboard --out docs/leaderboard.md --plot docs/img/scorecard.png
+
+tuned-ucb: .venv/.core
+	$(BIN)/python -m agents.scoring.retune
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -5,6 +5,7 @@ Importing a policy here registers it: that one line gives it its public and comm
 
 from agents.engine.api import compare, evaluate
 from agents.engine.sweeping import sweep
+from agents.engine.tuning.api import tune
 from agents.engine.tuning.tuned import Tuned
 from agents.optimal.bayes import BayesOptimal as BayesOptimal
 from agents.optimal.gittins import Gittins as Gittins
@@ -37,10 +38,14 @@ from agents.results.comparison import Comparison
 from agents.results.estimate import Curve, Estimate
 from agents.results.floors import Floor
 from agents.results.result import Result
+from agents.results.score import Score
+from agents.results.scorecard import Scorecard
 from agents.results.sweep import Sweep, WorstCase
+from agents.results.tuning import Tuning
 from agents.rl.loading import load
 from agents.rl.pretrained import Pretrained as Pretrained
 from agents.rl.trained import TrainedAgent
+from agents.scoring.api import benchmark
 from agents.studies.api import run_study
 from agents.studies.results import Study, load_study
 from agents.training.api import train
@@ -54,11 +59,15 @@ __all__ = [
     "IndexPolicy",
     "ManyAgent",
     "Result",
+    "Score",
+    "Scorecard",
     "Study",
     "Sweep",
     "TrainedAgent",
     "Tuned",
+    "Tuning",
     "WorstCase",
+    "benchmark",
     "compare",
     "evaluate",
     "load",
@@ -66,5 +75,6 @@ __all__ = [
     "run_study",
     "sweep",
     "train",
+    "tune",
 ]
 __all__ += sorted(kind.__name__ for kind in _BUILT_IN.values())

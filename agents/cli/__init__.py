@@ -10,7 +10,16 @@ from typing import Any
 
 import typer
 
-from agents.cli import advising, classroom, comparing, interactive, listing, studies, training
+from agents.cli import (
+    advising,
+    classroom,
+    comparing,
+    interactive,
+    listing,
+    scoring,
+    studies,
+    training,
+)
 from bandit_gym.core.user_code import is_blamed
 
 __all__: list[str] = []
@@ -25,12 +34,14 @@ app = typer.Typer(
 app.command("list")(listing.list_all)
 app.command()(comparing.compare)
 app.command()(comparing.sweep)
+app.command()(scoring.tune)
+app.command()(scoring.benchmark)
 app.command()(interactive.watch)
 app.command()(interactive.play)
 app.command()(comparing.reproduce)
 app.command()(classroom.check)
 app.command()(classroom.grade)
-app.command()(comparing.leaderboard)
+app.command()(scoring.leaderboard)
 app.command()(training.train)
 app.command()(studies.run)
 app.command()(studies.report)

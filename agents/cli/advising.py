@@ -11,7 +11,7 @@ from agents.advice.advising import Advice
 from agents.cli import options
 from agents.policies.base import is_stock
 from agents.results.table import Table, to_json
-from agents.specs.agents import build_agent, split_spec
+from agents.specs.agents import build_agent, is_tuned, split_spec
 from bandit_gym.data import Reading, Rewards, read
 
 _SOURCES = {
@@ -72,6 +72,11 @@ def advise(
         decimal=decimal,
         encoding=encoding,
     )
+    if is_tuned(split_spec(agent)[0]):
+        raise ValueError(
+            "advise has no environment to tune on. Run `bandit-gym tune EmpiricalBandit-v0 "
+            "-e data=FILE -a NAME`, and give the constant that it chooses, as in --agent ucb1:c=0.5"
+        )
     player, seen = build_agent(*split_spec(agent)), read(files, reading)
     advice = advising.advise(
         seen,

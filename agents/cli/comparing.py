@@ -8,12 +8,10 @@ from typer import Argument, Option
 from agents.cli import options
 from agents.engine import api, sweeping
 from agents.engine.environment import make
-from agents.files.writing import atomic, check_writable
 from agents.reproduce import REPRODUCTIONS
 from agents.reproduce.common import Effort
 from agents.results import plots
 from agents.results.sweep import grid_table
-from agents.scoring.leaderboard import leaderboard_page
 from agents.specs.agents import agents_from
 from agents.specs.values import parse_arguments, parse_grid
 from bandit_gym.core import checks as check
@@ -33,9 +31,10 @@ def compare(
     record: options.Record = None,
     per_run: options.PerRun = False,
     curves: options.Curves = False,
+    figure: options.Figure = None,
 ) -> None:
     """Rank agents by regret on the same instances."""
-    output = options.Output(json, csv, plot, record, per_run, curves)
+    output = options.Output(json, csv, plot, record, per_run, curves, figure, agent)
     made = options.make_env(env, env_arg)
     result = api.compare(
         agents_from(agent, trust_pickle),
@@ -68,9 +67,10 @@ def sweep(
     record: options.Record = None,
     per_run: options.PerRun = False,
     curves: options.Curves = False,
+    figure: options.Figure = None,
 ) -> None:
     """Compare agents over a grid of one environment argument, and find their worst cases."""
-    output = options.Output(json, csv, plot, record, per_run, curves)
+    output = options.Output(json, csv, plot, record, per_run, curves, figure, agent)
     argument, values = parse_grid(over)
     fixed = parse_arguments(env_arg or [])
     if argument in fixed:
@@ -109,19 +109,3 @@ def reproduce(
     print(*tables, sep="\n\n")
     plots.save(figure, target)
     print(f"\nSaved {target}")
-
-
-def leaderboard(
-    out: Annotated[Path, Option(metavar="FILE", help="The page to write.")] = Path(
-        "leaderboard.md"
-    ),
-    runs: Annotated[int | None, Option(help="Runs for each entry, in place of its own.")] = None,
-    seed: options.Seed = 0,
-    workers: options.Workers = -1,
-) -> None:
-    """Rank every suitable built-in agent on every default environment, in Markdown."""
-    check_writable(out)
-    page = leaderboard_page(Effort(runs, seed, workers, progress=True))
-    with atomic(out) as file:
-        file.write(page.encode())
-    print(f"Saved {out}")

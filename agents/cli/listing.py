@@ -41,6 +41,7 @@ def _agents(problems: dict[str, Problem]) -> Table:
     notes = [
         "Yes: it suits that environment with the defaults of both; for ppo, it was trained there.",
         "With a dash, other arguments may make it fit. Try it, and it says what it needs.",
+        "tuned:NAME tunes an agent's constant first. tuned-ucb is the best of five UCBs, tuned.",
     ]
     return Table("Agents", ["name", *short, "arguments"], rows, notes)
 

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from agents.engine.environment import Env, make
 from agents.results import plots
+from agents.results.look import look_of
 from agents.results.records import KINDS, is_per, record_names
 from agents.results.table import rows_of, to_csv, to_json
 from agents.specs.values import parse_arguments
@@ -23,7 +24,8 @@ Agents = Annotated[
         "--agent",
         "-a",
         metavar="AGENT",
-        help=f"{AGENT_FORMS} A quoted pattern such as 'ppo-*.npz' is several seeds. Repeatable.",
+        help=f"{AGENT_FORMS} tuned:NAME tunes it first, and tuned-ucb is the best of five UCB "
+        "policies, tuned. A quoted pattern such as 'ppo-*.npz' is several seeds. Repeatable.",
     ),
 ]
 TrustPickle = Annotated[
@@ -36,6 +38,14 @@ Workers = Annotated[int, Option(help="Parallel workers, or -1 for all cores.")]
 Json = Annotated[bool, Option("--json", help="Print JSON in place of the table.")]
 Csv = Annotated[bool, Option("--csv", help="Print CSV in place of the table.")]
 Plot = Annotated[Path | None, Option(metavar="FILE", help="Save a plot: .png, .pdf or .svg.")]
+Figure = Annotated[
+    list[str] | None,
+    Option(
+        metavar="KEY=VALUE",
+        help="How to draw: agents=a,b; size=3.4,2.5 in inches; title=TEXT or false; log_x or "
+        "log_y=true or false. Repeatable.",
+    ),
+]
 Record = Annotated[
     list[str] | None,
     Option(metavar="NAME", help=f"Also measure any of: {', '.join(KINDS)}. Repeatable."),
@@ -52,6 +62,14 @@ def make_env(name: str, arguments: list[str] | None) -> Env:
     return make(name, **parse_arguments(arguments or []))
 
 
+def figure_options(texts: list[str] | None) -> Any:
+    given = parse_arguments(texts or [])
+    if isinstance(names := given.get("agents"), str):
+        given["agents"] = [name.strip() for name in names.strip("[]").split(",")]
+    look_of(given)
+    return given
+
+
 class Output:
     """Where a result goes, and what is recorded for it. It is checked before the work starts."""
 
@@ -63,6 +81,8 @@ class Output:
         record: list[str] | None,
         per_run: bool,
         curves: bool,
+        figure: list[str] | None,
+        agents: list[str],
     ) -> None:
         if json and csv:
             raise ValueError("give --json or --csv, not both")
@@ -70,6 +90,10 @@ class Output:
             raise ValueError("give --per-run or --curves, not both")
         if plot is not None:
             plots.check_target(plot)
+        elif figure:
+            raise ValueError("--figure says how to draw; add --plot FILE to say where")
+        self.figure = figure_options(figure)
+        look_of(self.figure).pick(agents)
         self.record = record_names(
             [name.strip() for each in record or () for name in each.split(",")]
         )
@@ -91,4 +115,4 @@ class Output:
         else:
             print(to_csv(detail or rows_of(result)) if self.csv else f"{text}\n", end="")
         if self.plot is not None:
-            result.plot(self.plot)
+            result.plot(self.plot, **self.figure)

@@ -36,8 +36,9 @@ def report(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Where to write; DIR/report by default.")
     ] = None,
+    figure: options.Figure = None,
 ) -> None:
     """Write a study's HTML page, with CSV, Markdown, LaTeX tables and PDF figures."""
     from agents.reports import write_report
 
-    print(f"Saved {write_report(folder, out=out)}")
+    print(f"Saved {write_report(folder, out=out, figure=options.figure_options(figure))}")

@@ -40,10 +40,15 @@ class Entry:
 
 
 def run_entries(entries: Sequence[Entry], workers: int, progress: bool) -> list[Result]:
+    """Give the warnings, tune, and play."""
     check_workers(workers)
     check.flag("progress", progress)
     said = check_together(job for entry in entries for job in entry.jobs)
     check_together((job for entry in entries for job in entry.tune(workers, progress)), said)
+    return play_entries(entries, workers, progress)
+
+
+def play_entries(entries: Sequence[Entry], workers: int, progress: bool) -> list[Result]:
     results = iter(run_jobs([job for entry in entries for job in entry.jobs], workers, progress))
     return [over_seeds([next(results) for _ in entry.jobs]) for entry in entries]
 
@@ -59,10 +64,13 @@ def named(agents: Any) -> dict[str, Any]:
             if not isinstance(name, str):
                 raise TypeError(check.wrong("an agent's name", name, "a string"))
         return dict(agents)
-    names = [
-        repr(each) if isinstance(each, IndexPolicy | TrainedAgent | Tuned) else type(each).__name__
-        for each in agents
-    ]
+    names = [_name_of(each) for each in agents]
     if len(set(names)) < len(names):
         raise ValueError(f"agents must have distinct names, not {names}; give a dict")
     return dict(zip(names, agents, strict=True))
+
+
+def _name_of(agent: Any) -> str:
+    if isinstance(agent, IndexPolicy | TrainedAgent | Tuned):
+        return repr(agent)
+    return (agent if isinstance(agent, type) else type(agent)).__name__

@@ -23,7 +23,6 @@ from agents.policies.base import (
     warn_caller,
 )
 from agents.policies.index_policy import IndexPolicy, overrides, prepared, take_caveat
-from agents.policies.ucb1_lt import BELOW_THE_THEOREM
 from agents.results.block import Block
 from agents.results.floors import guarantee
 from agents.results.preparation import Preparation, from_recipe
@@ -85,7 +84,7 @@ class Job:
         self.compiled = isinstance(self.path, CompiledPath)
         self.bound = guarantee(agent, self.setting) if is_plain(env) else None
         self.wrappers = wrapper_names(env)
-        if purpose is Purpose.EVALUATION:
+        if purpose is not Purpose.TUNING:
             self.caveats.append(reward_caveat(env))
 
     def _path(self, agent: Any, env: Env, compiled: bool) -> BlockPath:
@@ -108,9 +107,7 @@ class Job:
     def _policy_path(self, policy: IndexPolicy, env: Env, compiled: bool) -> BlockPath:
         with code_of(policy):
             policy = prepared(policy, self.setting.problem)
-        if (caveat := take_caveat(policy)) and self.preparation:
-            caveat = Caveat(BELOW_THE_THEOREM)
-        self.caveats.append(caveat)
+        self.caveats.append(take_caveat(policy))
         if compiled and can_compile(policy, env):
             if is_stock(policy) or not (
                 obstacle := obstacle_to_compiling(policy, env, self.record)
@@ -154,14 +151,17 @@ def errors_at(place: str | None) -> Iterator[None]:
         raise
 
 
+def warn_of_slowness(jobs: Iterable[Job]) -> None:
+    for reason in dict.fromkeys(job.slowness for job in jobs if job.slowness):
+        warn_caller(reason)
+
+
 def check_together(jobs: Iterable[Job], said: Container[str] = ()) -> list[str]:
     """Refuse more records than memory should hold. Give and return each new warning, once."""
     values, warnings = 0, dict[str | None, None]()
     for job in jobs:
         check_size(values := values + job.recorded_values)
-        if job.purpose is Purpose.EVALUATION:
-            due = [job.slowness, *(each.warning for each in job.caveats if each)]
-            warnings |= dict.fromkeys(due)
+        warnings |= dict.fromkeys([job.slowness, *(each.warning for each in job.caveats if each)])
     new = [warning for warning in warnings if warning and warning not in said]
     for warning in new:
         warn_caller(warning)

@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium as gym
 
 from agents.engine.blocks import Purpose
-from agents.engine.entry import Entry, named, run_entries
+from agents.engine.entry import Entry, named, play_entries, run_entries
 from agents.engine.environment import (
     Env,
     core,
@@ -85,5 +85,5 @@ def sweep(
     outcome = Sweep(describe(base, without=argument), argument, grid, comparisons, is_scaled(envs))
     worst = [entries[at * len(players) + row] for row, at in enumerate(peaks(outcome).values())]
     fresh = [Entry(each.agent, each.env, purpose=Purpose.CONFIRMATION, **options) for each in worst]
-    confirm_peaks(outcome, run_entries(fresh, workers, progress))
+    confirm_peaks(outcome, play_entries(fresh, workers, progress))  # their warnings have been given
     return outcome

@@ -68,6 +68,10 @@ def warn_caller(message: str) -> None:
     warnings.warn(message, stacklevel=depth + 1)
 
 
+def built_in_name(kind: type[Any]) -> str:
+    return next(name for name, each in BUILT_IN.items() if each is kind)
+
+
 def is_ours(definition: Any) -> bool:
     """Whether a class or a function is this project's own."""
     return str(definition.__module__).startswith(("agents.", "bandit_gym."))

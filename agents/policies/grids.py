@@ -20,11 +20,15 @@ def counts(low: float, high: float, per_decade: int = 10) -> list[int]:
     return sorted({max(1, round(value)) for value in ladder(low, max(low, high), per_decade)})
 
 
-def radii(unit: float) -> list[float]:
-    """Return factors of a confidence radius, from all but greedy to wider than any proof needs."""
-    return ladder(0.03 * unit, 4 * unit)
+def radii(unit: float, power: int = 1) -> list[float]:
+    """Return factors of a confidence radius, or their squares, for noise of deviation `unit`.
+
+    They run from all but greedy to wider than any proof needs, and lie closest together where
+    regret can have a sharp minimum.
+    """
+    rungs = ladder((0.032 * unit) ** power, (4.5 * unit) ** power, 20 // power)
+    return [*rungs[:16:3], *rungs[16:33], *rungs[35::3]]
 
 
 def variances(deviation: float) -> list[float]:
-    """Return assumed variances, whose roots are as `radii`."""
-    return ladder(0.001 * deviation**2, 16 * deviation**2, 5)
+    return radii(deviation, 2)

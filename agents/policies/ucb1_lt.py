@@ -14,11 +14,6 @@ from bandit_gym import Problem, arms
 from bandit_gym.bounds import ROUNDING
 from bandit_gym.core import checks as check
 
-BELOW_THE_THEOREM = (
-    "tuning goes below the constants of UCB1-LT's theorem on purpose, so its regret bound (10) "
-    "does not hold"
-)
-
 
 class Constants(NamedTuple):
     zeta: float

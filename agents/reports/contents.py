@@ -1,17 +1,20 @@
 """What a report says, whatever the format."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
 from agents.reports import limits
-from agents.reports.figures import Picture, point_pictures, sweep_picture
+from agents.reports.figures import Picture, point_pictures, sweep_pictures
 from agents.reports.pairs import pair_table
 from agents.reports.spread import spread_table
 from agents.results.comparison import Comparison
+from agents.results.look import Look
 from agents.results.result import ranked
 from agents.results.sweep import Sweep, grid_table, measure_of
 from agents.results.table import Table, table_of, title_of
+from agents.rl.trained import OUTSIDE_TRAINING
 from agents.studies.results import Study
 
 METHOD = (
@@ -53,30 +56,33 @@ class Report:
         return (part for section in self.sections for part in (section, *section.inner))
 
 
-def assemble(study: Study, notes: Sequence[str]) -> Report:
+def assemble(study: Study, notes: Sequence[str], look: Look) -> Report:
+    look.pick(dict.fromkeys(name for comparison in study.values() for name in comparison))
     sweeps = list(study.sweeps.values())
     swept = {title_of(each) for sweep in sweeps for each in sweep.comparisons}
     # Points outside sweeps get the figures first, since no other figure shows them.
     order = [label for label in study if label not in swept]
     order += [title_of(each) for sweep in sweeps for each in sweep.comparisons]
     points = {
-        label: _point(study[label], number)
+        label: _point(study[label], number, look)
         for number, label in enumerate(order[: limits.TABULATED], 1)
     }
     sections = [part for label, part in points.items() if label not in swept]
     sections += [
-        _sweep(sweep, number, points) for number, sweep in enumerate(sweeps[: limits.TABULATED], 1)
+        _sweep(sweep, number, points, look)
+        for number, sweep in enumerate(sweeps[: limits.TABULATED], 1)
     ]
     agents = len({name for comparison in study.values() for name in comparison})
     summary = (
         f"{agents:,} agent{'s' * (agents > 1)} at {len(study):,} point{'s' * (len(study) > 1)}."
     )
-    notes = [*_left_out(len(study), "points"), *_left_out(len(sweeps), "sweeps"), *notes]
+    left_out = [*_left_out(len(study), "points"), *_left_out(len(sweeps), "sweeps")]
+    notes = [*_outside_training(study), *left_out, *notes]
     return Report(study, summary, notes, sections, _floors(study), _versions(study))
 
 
-def _point(comparison: Comparison, number: int) -> Part:
-    pictures = point_pictures(comparison, number) if number <= limits.DRAWN else []
+def _point(comparison: Comparison, number: int, look: Look) -> Part:
+    pictures = point_pictures(comparison, number, look) if number <= limits.DRAWN else []
     pairs = [pair_table(comparison)] if len(comparison) > 1 else []
     tables = [*pairs, spread_table(comparison)]
     ranking = table_of(comparison)
@@ -85,16 +91,30 @@ def _point(comparison: Comparison, number: int) -> Part:
     return Part(title_of(comparison), ranking, pictures, tables)
 
 
-def _sweep(sweep: Sweep, number: int, points: dict[str, Part]) -> Part:
+def _sweep(sweep: Sweep, number: int, points: dict[str, Part], look: Look) -> Part:
     grid = grid_table(limits.best_of_sweep(sweep, limits.TABULATED_AGENTS))
     notes = limits.only_best(limits.TABULATED_AGENTS, len(sweep.worst))
     return Part(
         f"{title_of(sweep)}, over {sweep.argument}",
         table_of(sweep),
-        [sweep_picture(sweep, number)] if number <= limits.DRAWN else [],
+        sweep_pictures(sweep, number, look) if number <= limits.DRAWN else [],
         [replace(grid, notes=notes)],
         [points[title_of(each)] for each in sweep.comparisons if title_of(each) in points],
     )
+
+
+def _outside_training(study: Study) -> list[str]:
+    counts = Counter(
+        name
+        for comparison in study.values()
+        for name, result in comparison.items()
+        if any(note.startswith(OUTSIDE_TRAINING) for note in result.notes)
+    )
+    return [
+        f"The agent {name} is {OUTSIDE_TRAINING} at {count:,} of "
+        f"{sum(name in comparison for comparison in study.values()):,} points; the tables say how."
+        for name, count in counts.items()
+    ]
 
 
 def _left_out(total: int, things: str) -> list[str]:

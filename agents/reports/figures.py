@@ -6,14 +6,16 @@ import io
 import re
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from agents.reports import limits
 from agents.reports.spread import tail
 from agents.results import plots
-from agents.results.comparison import Comparison
+from agents.results.comparison import Comparison, keeping
 from agents.results.comparison_plot import draw_regret
+from agents.results.look import Look
 from agents.results.result import ranked
 from agents.results.sweep import Sweep, draw_sweep, measure_of
 from agents.results.table import caption_of, title_of
@@ -22,8 +24,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-# A user's own settings might hand the labels to TeX. Publishers refuse Type 3 fonts.
-_STYLE: Any = ["default", {"pdf.fonttype": 42}]
+# A user's own settings might hand the labels to TeX.
+_STYLE: Any = ["default", plots.EMBEDDED_FONTS]
 _NO_GLYPH = "Characters that the plot's font lacks show as boxes; the tables have the names."
 
 
@@ -35,9 +37,11 @@ class Picture(NamedTuple):
     pdf: bytes
 
 
-def point_pictures(comparison: Comparison, number: int) -> list[Picture]:
-    best = limits.best_of(comparison, limits.DRAWN_AGENTS)
-    picture = partial(_picture, title=caption_of(best), agents=ranked(best), total=len(comparison))
+def point_pictures(comparison: Comparison, number: int, look: Look) -> list[Picture]:
+    if not (names := limits.drawn(comparison, ranked(comparison), look)):
+        return []
+    best, total = keeping(comparison, names), len(names if look.agents else comparison)
+    picture = partial(_picture, look=look, title=caption_of(best), agents=ranked(best), total=total)
     stem = f"point-{number}-{slug(title_of(best))}"
     return [
         picture(
@@ -51,17 +55,19 @@ def point_pictures(comparison: Comparison, number: int) -> list[Picture]:
     ]
 
 
-def sweep_picture(sweep: Sweep, number: int) -> Picture:
-    best = limits.best_of_sweep(sweep, limits.DRAWN_AGENTS)
-
-    return _picture(
-        partial(draw_sweep, best),
+def sweep_pictures(sweep: Sweep, number: int, look: Look) -> list[Picture]:
+    if not (names := limits.drawn(sweep.comparisons[0], limits.by_worst_case(sweep), look)):
+        return []
+    picture = _picture(
+        partial(draw_sweep, sweep),
         f"sweep-{number}-{slug(title_of(sweep))}",
-        f"Mean {measure_of(sweep)} over {sweep.argument}, with 95% bands.",
+        f"Mean {measure_of(sweep)} over {sweep.argument}, with 95% intervals.",
+        look=replace(look, agents=names),
         title=caption_of(sweep),
-        agents=list(best.comparisons[0]),
-        total=len(sweep.worst),
+        agents=names,
+        total=len(names if look.agents else sweep.worst),
     )
+    return [picture]
 
 
 def slug(label: str) -> str:
@@ -73,10 +79,11 @@ def slug(label: str) -> str:
     return "-".join(re.findall("[a-z0-9]+", label.lower()))[:48].rstrip("-")
 
 
-def _draw_tail(comparison: Comparison, axes: Axes) -> None:
+def _draw_tail(comparison: Comparison, axes: Axes, look: Look) -> None:
     for position, (name, result) in enumerate(comparison.items()):
-        label, style = plots.literal(name, 36), plots.style(position)
-        axes.step(*tail(result), label=label, marker="o", markersize=4, markevery=[-1], **style)
+        style = {"marker": "o", **plots.style(position), "markersize": 4, "markevery": [-1]}
+        axes.step(*tail(result), label=plots.literal(name, 36), **style)
+    axes.set_xscale("log" if look.log_x else "linear")
     axes.set(xlabel="final regret", ylabel="share of runs with at least this", yscale="log")
     axes.set_ylim(min(0.08, axes.get_ylim()[0]), 1.25)
     axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
@@ -84,10 +91,11 @@ def _draw_tail(comparison: Comparison, axes: Axes) -> None:
 
 
 def _picture(
-    draw: Callable[[Axes], None],
+    draw: Callable[[Axes, Look], None],
     stem: str,
     caption: str,
     *,
+    look: Look,
     title: str,
     agents: list[str],
     total: int,
@@ -98,8 +106,8 @@ def _picture(
     with style.context(_STYLE), warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", "Glyph |Matplotlib currently does not support")
         figure, (axes,) = plots.new_figure()
-        draw(axes)
-        _frame(figure, axes, title)
+        draw(axes, look)
+        _frame(figure, axes, title, look)
         figure.savefig(png, format="png", dpi=150)
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     notes = limits.only_best(len(agents), total)
@@ -108,22 +116,19 @@ def _picture(
     return Picture(
         f"figures/{stem.rstrip('-').replace('--', '-')}.pdf",
         " ".join([caption, *notes]),
-        f"{caption} {title}. One line each for {', '.join(agents)}.",
+        f"{caption} {title}. It shows {', '.join(agents)}.",
         png.getvalue(),
         pdf.getvalue(),
     )
 
 
-def _frame(figure: Figure, axes: Axes, title: str) -> None:
+def _frame(figure: Figure, axes: Axes, title: str, look: Look) -> None:
     """Add the title, and the legend below, where a phone has room. The figure grows to fit them."""
-    heading = figure.suptitle(plots.literal(title, 60), fontsize="medium")
-    handles, labels = axes.get_legend_handles_labels()
-    widest = max(len(line) for label in labels for line in label.split("\n"))
-    columns = 3 if widest < 14 else 2 if widest < 27 else 1
-    legend = figure.legend(
-        handles, labels, loc="outside lower center", frameon=False, ncols=columns
-    )
-    boxes = [each.get_window_extent() for each in (heading, legend)]
+    if look.size:
+        look.frame(figure, axes, title)
+        return
+    parts = look.add_title(figure, title), plots.legend_below(figure, axes)
+    boxes = [each.get_window_extent() for each in parts if each]
     figure.set_size_inches(
         max(figure.get_figwidth(), *(0.2 + box.width / figure.dpi for box in boxes)),
         3.4 + sum(box.height for box in boxes) / figure.dpi,

@@ -1,16 +1,17 @@
 """The report's tables as a LaTeX document, from which any one can be copied."""
 
 import math
-import re
 from collections.abc import Iterator, Sequence
 
 from agents.reports.contents import METHOD, Report
+from agents.reports.tex_numbers import aligned
 from agents.reports.tex_text import escape, printed_length
 from agents.results.table import Table
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[margin=2cm]{geometry}
 \usepackage{array,booktabs}
+\renewcommand{\bfdefault}{b} % bold digits as wide as the others
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{1ex}
 \begin{document}
@@ -34,32 +35,37 @@ def _table(table: Table) -> str:
     columns = zip(table.header, *table.rows, strict=True)
     widths = [max(map(printed_length, column)) for column in columns]
     keys = 2 if table.header[0] == "#" or table.header[1] == "versus" else 1
-    blocks = []
+    header, rows, blocks = list(map(_cell, table.header)), _typeset(table), []
     for group in _groups(widths, keys):
         layout = "".join("l" if widths[at] <= _WIDEST else _WRAPPED for at in group)
-        header, *rows = ([row[at] for at in group] for row in (table.header, *table.rows))
-        for chunk in _pages(rows):
-            lines = [rf"\begin{{tabular}}{{@{{}}{layout}@{{}}}}", r"\toprule", _row(header)]
-            lines += [r"\midrule", *map(_row, chunk), r"\bottomrule", r"\end{tabular}"]
-            blocks.append("\n".join(lines))
-    body = "\n\n".join([*blocks, escape(" ".join(table.notes))]).rstrip()
+        for page in _pages([[row[at] for at in group] for row in table.rows]):
+            lines = [rf"\begin{{tabular}}{{@{{}}{layout}@{{}}}}", r"\toprule", _row(header, group)]
+            lines += [r"\midrule", *(_row(row, group) for row in rows[page])]
+            blocks.append("\n".join([*lines, r"\bottomrule", r"\end{tabular}"]))
+    notes = [*table.notes, *["The least regret is in bold."] * bool(table.leaders)]
+    body = "\n\n".join([*blocks, *map(escape, (" ".join(notes), *table.remarks))]).rstrip()
     return f"\\subsubsection*{{{escape(table.title)}}}\n{body}"
 
 
-def _pages(rows: Sequence[list[str]]) -> Iterator[list[list[str]]]:
-    chunk: list[list[str]] = []
-    used = 0
-    for row in rows:
+def _typeset(table: Table) -> list[list[str]]:
+    columns = [aligned(cells) or list(map(_cell, cells)) for cells in zip(*table.rows, strict=True)]
+    for row, column in table.leaders:
+        columns[column][row] = rf"\textbf{{{columns[column][row]}}}"
+    return list(map(list, zip(*columns, strict=True)))
+
+
+def _pages(rows: Sequence[list[str]]) -> Iterator[slice]:
+    start = used = 0
+    for at, row in enumerate(rows):
         if used >= _PAGE:
-            yield chunk
-            chunk, used = [], 0
-        chunk.append(row)
+            yield slice(start, at)
+            start, used = at, 0
         used += math.ceil(max(map(printed_length, row)) / _WIDEST)
-    yield chunk
+    yield slice(start, None)
 
 
-def _row(cells: Sequence[str]) -> str:
-    return " & ".join(map(_cell, cells)) + r" \\"
+def _row(cells: Sequence[str], columns: Sequence[int]) -> str:
+    return " & ".join(cells[at] for at in columns) + r" \\"
 
 
 def _groups(widths: Sequence[int], keys: int) -> Iterator[list[int]]:
@@ -75,8 +81,6 @@ def _groups(widths: Sequence[int], keys: int) -> Iterator[list[int]]:
 
 
 def _cell(text: str) -> str:
-    if re.fullmatch(r"-\d[\d.e+×]*( ± .*)?", text):
-        return escape(text.replace("-", "−", 1))
     return " ".join(map(_breakable, text.split()))
 
 

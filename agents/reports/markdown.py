@@ -7,7 +7,7 @@ from agents.results.table import Table, markdown_text
 
 
 def markdown(report: Report) -> str:
-    blocks = [_heading(1, report.study.title), report.summary, *report.notes]
+    blocks = [_heading(1, report.study.title), report.summary, *map(markdown_text, report.notes)]
     for part in report.parts():
         blocks += [_heading(2, part.title), _table(part.lead)]
         blocks += [f"[{markdown_text(each.caption)}]({each.file})" for each in part.pictures]

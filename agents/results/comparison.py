@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from agents.files.writing import PathLike
 from agents.results import plots
@@ -12,7 +13,9 @@ from agents.results.comparison_plot import comparison_figure
 from agents.results.estimate import Estimate, within_noise
 from agents.results.floors import Floor, floor_cells, floor_of, with_floor
 from agents.results.frames import Entry
+from agents.results.look import FigureOptions, look_of
 from agents.results.record_summary import record_cells, with_records
+from agents.results.remarks import remark_cells, remarks
 from agents.results.result import Result, ranked
 from agents.results.table import Table, Tabular
 from bandit_gym.core import checks as check
@@ -51,9 +54,15 @@ class Comparison(Tabular, Mapping[str, Result]):
         """Return the first agent's regret minus the second's, paired by instance."""
         return self[first]._minus(self[second])
 
-    def plot(self, path: PathLike | None = None) -> Figure:
-        """Draw regret and the share of optimal pulls. Without a `path`, pyplot can show it."""
-        return plots.save(comparison_figure(self, self._caption, on_screen=path is None), path)
+    def plot(self, path: PathLike | None = None, **options: Unpack[FigureOptions]) -> Figure:
+        """Draw regret and the share of optimal pulls. Without a `path`, pyplot can show it.
+
+        The options are `agents`, `size`, `title`, `log_x` and `log_y`. A figure under five inches
+        wide shows the regret alone.
+        """
+        drawn = keeping(self, (look := look_of(options)).pick(self))
+        figure = comparison_figure(drawn, self._caption, look, on_screen=path is None)
+        return plots.save(figure, path)
 
     @property
     def _caption(self) -> str:
@@ -86,6 +95,7 @@ class Comparison(Tabular, Mapping[str, Result]):
                     **floor_cells(self.floor, result.mean),
                     "bound_10": result.bound,
                     **record_cells(result),
+                    **remark_cells(result),
                 }
             )
         return rows
@@ -110,22 +120,22 @@ class Comparison(Tabular, Mapping[str, Result]):
         header = ["#", "agent", "regret", "scaled", "optimal", "behind the leader"]
         notes = ["± is a 95% interval. Differences are paired. Optimal is at the last step."]
         table = with_floor(
-            Table(self._caption, header, rows, notes),
+            Table(self._caption, header, rows, notes, leaders={(0, 1), (0, 2)} if rows[1:] else ()),
             self.floor,
             [self[name].mean for name in ranking],
         )
         table = with_records(table, [self[name] for name in ranking])
         bounds = [self[name].bound for name in ranking]
         if any(bounds):
-            return table.with_column(
+            table = table.with_column(
                 "bound (10)", [f"{bound:.0f}" if bound else "" for bound in bounds]
             )
-        return table
+        return replace(table, remarks=remarks({name: [self[name]] for name in ranking}))
 
 
-def keeping(comparison: Comparison, names: Container[str]) -> Comparison:
-    """Return the comparison of these agents alone."""
-    results = {name: result for name, result in comparison.items() if name in names}
+def keeping(comparison: Comparison, names: Iterable[str]) -> Comparison:
+    """Return the comparison of these agents alone, in this order."""
+    results = {name: comparison[name] for name in names}
     kept = Comparison(results, comparison._title, comparison._seed, None)
     kept.floor = comparison.floor
     return kept

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from agents.results import plots
+from agents.results.look import PLAIN, Look
 from agents.results.result import ranked
 
 if TYPE_CHECKING:
@@ -13,17 +14,21 @@ if TYPE_CHECKING:
 
     from agents.results.comparison import Comparison
 
-
-def comparison_figure(comparison: Comparison, title: str, *, on_screen: bool) -> Figure:
-    figure, (regret, optimal) = plots.new_figure(1, 2, on_screen=on_screen, width=4.6)
-    draw_regret(comparison, regret)
-    _draw_optimal(comparison, optimal)
-    figure.suptitle(plots.literal(f"{title}, 95% bands", 100))
-    plots.side_legend(figure, regret)
-    return figure
+_TWO_PANELS = 5  # inches
 
 
-def draw_regret(comparison: Comparison, axes: Axes) -> None:
+def comparison_figure(
+    comparison: Comparison, title: str, look: Look = PLAIN, *, on_screen: bool
+) -> Figure:
+    panels = 1 if look.size and look.size[0] < _TWO_PANELS else 2
+    figure, (regret, *optimal) = plots.new_figure(1, panels, on_screen=on_screen, width=4.6)
+    draw_regret(comparison, regret, look)
+    for axes in optimal:
+        _draw_optimal(comparison, axes, look)
+    return look.frame(figure, regret, f"{title}, 95% bands")
+
+
+def draw_regret(comparison: Comparison, axes: Axes, look: Look) -> None:
     for position, (name, result) in enumerate(comparison.items()):
         plots.band(axes, result.regret_curve, name, position)
     horizon = result.problem.horizon
@@ -34,20 +39,23 @@ def draw_regret(comparison: Comparison, axes: Axes) -> None:
         )
     for position, (name, result) in enumerate(comparison.items()):
         if result.bound is not None and result.bound < 3 * comparison[ranked(comparison)[-1]].mean:
-            label, colour = (
-                plots.literal(f"bound (10) on {name}", 24),
-                plots.style(position)["color"],
-            )
-            axes.plot(horizon, result.bound, "v", color=colour, label=label)
-    axes.set(xlabel="pulls", ylabel="mean regret", ylim=(0, None))
+            label = plots.literal(f"bound (10) on {name}", 24)
+            axes.plot(horizon, result.bound, "v", color=plots.colour(position), label=label)
+    axes.set(xlabel="pulls", ylabel="mean regret", xscale="log" if look.log_x else "linear")
+    plots.scale_regret_axis(axes, look.log_y)
     *others, last = ranked(comparison)
-    if len(others) > 1 and comparison[last].mean > 4 * comparison[others[-1]].mean > 0:
+    if (
+        look.log_y is None
+        and len(others) > 1
+        and comparison[last].mean > 4 * comparison[others[-1]].mean > 0
+    ):
         axes.set_ylim(0, 1.3 * comparison[others[-1]].mean)  # or the others are squashed flat
         note = f"{last} leaves the top, and ends at {comparison[last].mean:.4g}"
         axes.set_title(plots.literal(note), fontsize="small")
 
 
-def _draw_optimal(comparison: Comparison, axes: Axes) -> None:
+def _draw_optimal(comparison: Comparison, axes: Axes, look: Look) -> None:
     for position, (name, result) in enumerate(comparison.items()):
         plots.band(axes, result.optimal_curve, name, position)
     axes.set(xlabel="pulls", ylabel="share of optimal pulls", ylim=(0, 1.02))
+    axes.set_xscale("log" if look.log_x else "linear")

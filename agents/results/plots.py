@@ -14,10 +14,15 @@ from bandit_gym.core import checks as check
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.legend import Legend
 
-# Okabe and Ito's colour-blind-safe palette, less its yellow. Dashes tell lines apart in grey too.
+# Okabe and Ito's colour-blind-safe palette, less its yellow, and then four of Paul Tol's. The three
+# lengths share no factor, so a style is slow to come again. Dashes tell lines apart in grey too.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_ALL_COLOURS = (*COLOURS, "#882255", "#999933", "#332288", "#888888")
 _DASHES = ("-", "--", "-.", ":")
+_MARKERS = "osD^vPX<>"
+EMBEDDED_FONTS: Any = {"pdf.fonttype": 42}  # publishers refuse Type 3 fonts
 _FORMATS = (".png", ".pdf", ".svg")
 
 
@@ -50,10 +55,18 @@ def new_figure(
 
 
 def style(position: int) -> dict[str, Any]:
-    return {
-        "color": COLOURS[position % len(COLOURS)],
-        "linestyle": _DASHES[position % len(_DASHES)],
-    }
+    """Return a line's style. Past the first palette, lines carry markers too."""
+    line = {"color": colour(position), "linestyle": _DASHES[position % len(_DASHES)]}
+    marks = {"marker": marker(position), "markersize": 4, "markevery": 0.12}
+    return line if position < len(COLOURS) else line | marks
+
+
+def colour(position: int) -> str:
+    return _ALL_COLOURS[position % len(_ALL_COLOURS)]
+
+
+def marker(position: int) -> str:
+    return _MARKERS[position % len(_MARKERS)]
 
 
 def literal(text: str, width: int = 60) -> str:
@@ -65,9 +78,9 @@ def literal(text: str, width: int = 60) -> str:
 def band(axes: Axes, curve: Sequence[Any], label: str, position: int) -> None:
     """Draw (x, mean, low, high) as a line in a band."""
     x, mean, low, high = curve
-    marker = "o" if len(x) == 1 else None
-    axes.plot(x, mean, label=literal(label, 36), marker=marker, **style(position))
-    axes.fill_between(x, low, high, color=style(position)["color"], alpha=0.2, linewidth=0)
+    lone: Any = {"marker": marker(position), "markevery": None} if len(x) == 1 else {}
+    axes.plot(x, mean, label=literal(label, 36), **style(position) | lone)
+    axes.fill_between(x, low, high, color=colour(position), alpha=0.2, linewidth=0)
 
 
 def estimates(axes: Axes, x: Any, values: Sequence[Estimate], label: str, position: int) -> None:
@@ -86,9 +99,45 @@ def side_legend(figure: Figure, axes: Axes) -> None:
     figure.legend(handles, labels, loc="outside right center", frameon=False, ncols=columns)
 
 
+def legend_below(figure: Figure, axes: Axes, **text: Any) -> Legend:
+    """Put the legend under the axes, in as many columns as fit."""
+    handles, labels = axes.get_legend_handles_labels()
+    for columns in range(min(len(labels), 5), 0, -1):
+        legend = figure.legend(
+            handles, labels, loc="outside lower center", frameon=False, ncols=columns, **text
+        )
+        if columns == 1 or legend.get_window_extent().width < figure.bbox.width:
+            break
+        legend.remove()
+    return legend
+
+
+def scale_regret_axis(axes: Axes, log: bool | None) -> None:
+    """Make the y axis logarithmic, or start it at 0."""
+    if log:
+        axes.set_yscale("log")
+        plain_ticks(axes.yaxis, *axes.get_ylim())
+    else:
+        axes.set_ylim(0, None)
+
+
+def plain_ticks(axis: Any, low: float, high: float) -> None:
+    """Label a log axis in plain numbers, and between the decades where it spans few."""
+    from matplotlib import ticker
+
+    span = high / low
+    steps = (1,) if span > 300 else (1, 2, 5) if span > 6 else range(1, 10)
+    axis.set_major_locator(ticker.LogLocator(subs=steps) if span > 2 else ticker.AutoLocator())
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(ticker.NullFormatter())
+
+
 def save(figure: Figure, path: PathLike | None) -> Figure:
     if path is not None:
         check_target(path)
         Path(path).parent.mkdir(parents=True, exist_ok=True)
-        figure.savefig(path, dpi=130)
+        from matplotlib import rc_context
+
+        with rc_context(EMBEDDED_FONTS):
+            figure.savefig(path, dpi=130)
     return figure

@@ -12,7 +12,9 @@ _MOST_NOTES = 3  # of one agent, over a grid
 def remarks(results: Mapping[str, Sequence[Result]], *, over: str = "point") -> list[str]:
     """Return sentences on each agent's results. A note that several share stands once."""
     sentences = [
-        sentence for name, own in results.items() if (sentence := _preparation(name, own, over))
+        sentence
+        for name, own in results.items()
+        if (sentence := preparation_remark(name, own, over))
     ]
     named: dict[str, list[str]] = {}
     for name, own in results.items():
@@ -27,7 +29,7 @@ def remarks(results: Mapping[str, Sequence[Result]], *, over: str = "point") -> 
     return sentences
 
 
-def _preparation(name: str, results: Sequence[Result], over: str) -> str | None:
+def preparation_remark(name: str, results: Sequence[Result], over: str) -> str | None:
     known = [each.preparation for each in results if each.preparation is not None]
     if not known:
         return None

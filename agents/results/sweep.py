@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from numbers import Real
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
+
+import numpy as np
 
 from agents.files.writing import PathLike
 from agents.results import plots
@@ -13,6 +14,9 @@ from agents.results.comparison import Comparison
 from agents.results.estimate import Estimate
 from agents.results.floors import Floor, with_floor, worst_case_floor
 from agents.results.frames import Entry, as_cell
+from agents.results.grid_plot import Series, draw_over_grid, shown
+from agents.results.look import PLAIN, FigureOptions, Look, look_of
+from agents.results.remarks import remarks
 from agents.results.result import Result, regret_of
 from agents.results.table import Table, Tabular
 from bandit_gym.core.user_code import name_of
@@ -61,9 +65,12 @@ class Sweep(Tabular):
         """Return an agent's regret at each value."""
         return [regret_of(comparison[name], scaled=self.scaled) for comparison in self.comparisons]
 
-    def plot(self, path: PathLike | None = None) -> Figure:
-        """Draw each agent's regret over the grid. Without a `path`, pyplot can show it."""
-        return plots.save(sweep_figure(self, on_screen=path is None), path)
+    def plot(self, path: PathLike | None = None, **options: Unpack[FigureOptions]) -> Figure:
+        """Draw each agent's regret over the grid. Without a `path`, pyplot can show it.
+
+        The options are `agents`, `size`, `title`, `log_x` and `log_y`.
+        """
+        return plots.save(sweep_figure(self, look_of(options), on_screen=path is None), path)
 
     @property
     def _caption(self) -> str:
@@ -99,20 +106,23 @@ class Sweep(Tabular):
         rows = [[name, str(worst.regret), shown(worst.value)] for name, worst in ranked]
         header = ["agent", f"worst {measure_of(self)}", f"at {self.argument}"]
         notes = ["± is a 95% interval. Each worst point was measured again on fresh runs."]
-        table = Table(f"Worst case over {self.argument} on {self._caption}", header, rows, notes)
+        results = {name: [each[name] for each in self.comparisons] for name, _ in ranked}
+        table = Table(
+            f"Worst case over {self.argument} on {self._caption}",
+            header,
+            rows,
+            notes,
+            remarks(results, over=self.argument),
+            {(0, 0), (0, 1)} if rows[1:] else (),
+        )
         return with_floor(table, self.floor, [worst.regret.mean for _, worst in ranked])
 
 
-def shown(value: Any) -> str:
-    return f"{value:g}" if isinstance(value, float) else name_of(value) or str(value)
-
-
-def sweep_figure(sweep: Sweep, *, on_screen: bool) -> Figure:
+def sweep_figure(sweep: Sweep, look: Look = PLAIN, *, on_screen: bool) -> Figure:
+    look.pick(sweep.comparisons[0])  # before pyplot has a figure to show
     figure, (axes,) = plots.new_figure(on_screen=on_screen, width=6)
-    draw_sweep(sweep, axes)
-    figure.suptitle(plots.literal(f"{sweep._caption}, 95% bands", 80))
-    plots.side_legend(figure, axes)
-    return figure
+    draw_sweep(sweep, axes, look)
+    return look.frame(figure, axes, f"{sweep._caption}, 95% intervals")
 
 
 def peaks(sweep: Sweep) -> dict[str, int]:
@@ -130,27 +140,31 @@ def measure_of(sweep: Sweep) -> str:
     return "scaled regret" if sweep.scaled else "regret"
 
 
-def draw_sweep(sweep: Sweep, axes: Axes) -> None:
-    order: Sequence[int] = range(len(sweep.values))
-    if all(isinstance(value, Real) for value in sweep.values):
-        order = sorted(order, key=sweep.values.__getitem__)
-        x = [sweep.values[at] for at in order]
-    else:
-        x = [plots.literal(shown(value), 14) for value in sweep.values]
-    for position, name in enumerate(sweep.comparisons[0]):
-        curve = sweep.curve(name)
-        plots.estimates(axes, x, [curve[at] for at in order], name, position)
+def draw_sweep(sweep: Sweep, axes: Axes, look: Look = PLAIN) -> None:
+    names = look.pick(sweep.comparisons[0])
+    draw_over_grid(
+        axes, [Series(name, sweep.values, sweep.curve(name)) for name in names], look.log_x
+    )
     if sweep.floor is not None:
         plots.reference(
             axes, sweep.floor.value, plots.literal(f"{sweep.floor}, a floor on each peak", 24)
         )
-    axes.set(
-        xlabel=plots.literal(sweep.argument), ylabel=f"mean {measure_of(sweep)}", ylim=(0, None)
-    )
+    axes.set(xlabel=plots.literal(sweep.argument), ylabel=f"mean {measure_of(sweep)}")
+    plots.scale_regret_axis(axes, look.log_y)
 
 
 def grid_table(sweep: Sweep) -> Table:
-    names = list(sweep.comparisons[0])
-    columns = [map(shown, sweep.values), *(map(str, sweep.curve(name)) for name in names)]
-    title = f"{sweep._caption}; {measure_of(sweep)}"
-    return Table(title, [sweep.argument, *names], list(zip(*columns, strict=True)))
+    curves = {name: sweep.curve(name) for name in sweep.comparisons[0]}
+    columns = [map(shown, sweep.values), *(map(str, curve) for curve in curves.values())]
+    means = np.array([[each.mean for each in curve] for curve in curves.values()])
+    table = Table(
+        f"{sweep._caption}; {measure_of(sweep)}",
+        [sweep.argument, *curves],
+        list(zip(*columns, strict=True)),
+        leaders=set(enumerate((1 + means.argmin(axis=0)).tolist())) if len(curves) > 1 else (),
+    )
+    for name in curves:
+        choices = [comparison[name].preparation for comparison in sweep.comparisons]
+        if any(each and each.method == "tuned" and each != choices[0] for each in choices):
+            table = table.with_column(f"{name} as", [each.outcome for each in choices if each])
+    return table

@@ -6,8 +6,8 @@ import io
 import json
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from agents.results.frames import Entry, frame_of
@@ -17,14 +17,21 @@ JSON_VERSION = 1
 
 @dataclass(frozen=True)
 class Table:
+    """`notes` say how to read it, and `remarks` concern single agents.
+
+    `leaders` are the best cells, each as its row and column.
+    """
+
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     notes: Sequence[str] = ()
+    remarks: Sequence[str] = ()
+    leaders: Collection[tuple[int, int]] = ()
 
     def with_column(self, name: str, cells: Sequence[str], *notes: str) -> "Table":
         rows = [[*row, cell] for row, cell in zip(self.rows, cells, strict=True)]
-        return Table(self.title, [*self.header, name], rows, [*self.notes, *notes])
+        return replace(self, header=[*self.header, name], rows=rows, notes=[*self.notes, *notes])
 
     def __str__(self) -> str:
         from rich import box, console, table, text
@@ -39,7 +46,7 @@ class Table:
         out = io.StringIO()
         console.Console(file=out, width=1000, color_system=None, force_jupyter=False).print(grid)
         lines = [line.rstrip() for line in out.getvalue().splitlines()]
-        return "\n".join([self.title, *lines, *self.notes])
+        return "\n".join([self.title, *lines, *self.notes, *self.remarks])
 
     def markdown(self) -> str:
         lines = [map(markdown_text, row) for row in (self.header, *self.rows)]
@@ -49,6 +56,7 @@ class Table:
             f"## {markdown_text(self.title)}",
             "\n".join(grid),
             markdown_text(" ".join(self.notes)),
+            "\n".join(f"- {_list_item(remark)}" for remark in self.remarks),
         ]
         return "\n\n".join(filter(None, parts)) + "\n"
 
@@ -57,7 +65,9 @@ class Table:
             return f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in row)}</tr>"
 
         body = "".join(cells("td", row) for row in self.rows)
-        notes = "".join(f"<p><small>{html.escape(note)}</small></p>" for note in self.notes)
+        notes = "".join(
+            f"<p><small>{html.escape(note)}</small></p>" for note in (*self.notes, *self.remarks)
+        )
         return (
             f'<div class="tex2jax_ignore mathjax_ignore"><table>'
             f"<caption>{html.escape(self.title)}</caption><thead>{cells('th', self.header)}</thead>"
@@ -77,6 +87,9 @@ class Tabular:
     def _table(self) -> Table:
         raise NotImplementedError
 
+    def _tables(self) -> list[Table]:
+        return [self._table()]
+
     def _rows(self) -> list[dict[str, Any]]:
         raise NotImplementedError
 
@@ -93,10 +106,10 @@ class Tabular:
         return frame_of(self._rows, self._entries(), per_run=per_run, curves=curves)
 
     def __repr__(self) -> str:
-        return str(self._table())
+        return "\n\n".join(map(str, self._tables()))
 
     def _repr_html_(self) -> str:
-        return self._table().html()
+        return "".join(table.html() for table in self._tables())
 
 
 def title_of(result: Tabular) -> str:
@@ -110,6 +123,10 @@ def caption_of(result: Tabular) -> str:
 
 def table_of(result: Tabular) -> Table:
     return result._table()
+
+
+def tables_of(result: Tabular) -> list[Table]:
+    return result._tables()
 
 
 def rows_of(result: Tabular) -> list[dict[str, Any]]:
@@ -133,6 +150,11 @@ def to_json(content: Mapping[str, Any]) -> str:
 
 def markdown_text(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|$&~]|:(?=//)|(?<=www)\.|@", r"\\\g<0>", " ".join(text.split()))
+
+
+def _list_item(text: str) -> str:
+    """Keep an agent's name from starting a heading or a list of its own."""
+    return re.sub(r"^(\d*)([#+.)-])", r"\1\\\2", markdown_text(text))
 
 
 def _inert(cell: Any) -> Any:

@@ -1,3 +1,3 @@
-"""Every built-in agent on the default problems."""
+"""The suite of problems, the scorecard of any agent on it, and the leaderboard."""
 
 __all__: list[str] = []

@@ -1,32 +1,93 @@
-"""Every suitable agent on every default environment, as a Markdown page."""
+"""Every built-in agent on the suite and on every default environment, as a Markdown page."""
+
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import quote
 
 from agents.engine.api import compare
 from agents.engine.environment import Env, core, make
+from agents.engine.runner import check_workers
 from agents.engine.sweeping import sweep
+from agents.engine.tuning.search import Search
+from agents.engine.tuning.tuned import Tuned
+from agents.policies.base import BUILT_IN
+from agents.policies.batch_ucb import BatchUCB
+from agents.policies.ucb1_lt import UCB1LT
 from agents.reproduce.common import GAPS, Effort
-from agents.results.table import table_of
+from agents.results.scorecard import Scorecard
+from agents.results.scorecard_tables import problem_table
+from agents.results.table import Table, table_of
+from agents.rl.trained import TrainedAgent
+from agents.scoring.api import benchmark
 from agents.scoring.suitability import suitable
+from agents.scoring.suite import suite
+from agents.specs.agents import TUNED, TUNED_UCB
 from bandit_gym.envs import DEFAULT_IDS
 
 _STEPS = 10**7  # for each agent in each table
+_SUITE_RUNS = 2000
+_PEAK_GAP = 3.5
+_BY_PROBLEM = ("ppo", "gittins", "batch-ucb", "thompson")
 _INTRODUCTION = """\
 # Leaderboard
 
-`make leaderboard` writes this page. It holds every built-in agent that suits each problem, with
-default arguments; `ppo` only where it was trained. Several policies have constants that were chosen
-for a proof, and would do better tuned.
+`make leaderboard` writes this page. It starts with the scorecard of every built-in agent. Each
+later table holds those that suit one problem, beside tuned UCB, and `ppo` only where it was
+trained. An untuned agent has its default constants, which were often chosen for a proof.
 """
+
+
+def leaderboard_page(effort: Effort, picture: str | None) -> tuple[str, Scorecard]:
+    """Return the page and its scorecard. `picture` is where the page finds the latter drawn."""
+    everyone = {
+        name: None for problem in suite() for name in suitable(core(problem.make()).problem)
+    }
+    agents = {name: BUILT_IN[name]() for name in sorted(everyone)}
+    card = benchmark(agents, **effort.options(_SUITE_RUNS))
+    parts = [_INTRODUCTION, _marked(table_of(card))]
+    if picture is not None:
+        parts.append(
+            f"![Each agent's regret over tuned UCB's, on each problem]({quote(picture)})\n"
+        )
+    parts.append(problem_table(card, [name for name in _BY_PROBLEM if name in card]).markdown())
+    parts.append(_marked(_worst_cases(effort)))
+    for env in (make("BernoulliBandit-v0", n_arms=2), *map(make, DEFAULT_IDS)):
+        agents = suitable(core(env).problem)
+        agents |= _tuned(agents, effort)
+        parts.append(_marked(table_of(compare(agents, env, **effort.options(_runs(env))))))
+    return "\n".join(parts), card
 
 
 def _runs(env: Env) -> int:
     return min(100_000, 2 * _STEPS // len(core(env).problem.batch_sizes))
 
 
-def leaderboard_page(effort: Effort) -> str:
-    close, parts = make("CloseGaussianBandit-v0"), [_INTRODUCTION]
-    over_gap = sweep(suitable(core(close).problem), close, "gap", GAPS, **effort.options(30_000))
-    parts.append(table_of(over_gap).markdown())
-    for env in (make("BernoulliBandit-v0", n_arms=2), *map(make, DEFAULT_IDS)):
-        comparison = compare(suitable(core(env).problem), env, **effort.options(_runs(env)))
-        parts.append(table_of(comparison).markdown())
-    return "\n".join(parts)
+def _tuned(beside: Iterable[str], effort: Effort) -> dict[str, Any]:
+    """Return tuned UCB and, where PPO plays, our two papers' policies tuned."""
+    kinds = {f"{TUNED}batch-ucb": BatchUCB, f"{TUNED}ucb1-lt": UCB1LT} if "ppo" in beside else {}
+    return {
+        name: Tuned(kind, runs=effort.runs) for name, kind in {TUNED_UCB: None, **kinds}.items()
+    }
+
+
+def _worst_cases(effort: Effort) -> Table:
+    """One policy must serve every gap, so each is tuned once, where PPO trained: at the peak."""
+    close, workers = make("CloseGaussianBandit-v0", gap=_PEAK_GAP), check_workers(effort.workers)
+    agents = suitable(core(close).problem)
+    for name, tuned in _tuned(agents, effort).items():
+        agents[name] = Search(tuned, close, effort.seed).run(workers, effort.progress)
+    return table_of(sweep(agents, close, "gap", GAPS, **effort.options(30_000)))
+
+
+def _marked(table: Table) -> str:
+    """Say of each row where its constants came from."""
+    names = (row[table.header.index("agent")] for row in table.rows)
+    return table.with_column("constants", list(map(_constants, names))).markdown()
+
+
+def _constants(name: str) -> str:
+    if name not in BUILT_IN:
+        return "tuned"
+    if issubclass(BUILT_IN[name], TrainedAgent):
+        return "trained"
+    return "untuned" if hasattr(BUILT_IN[name], "default_grid") else "none"

@@ -1,12 +1,14 @@
-"""Agents written as text: `ucb1:c=2`, `my_file.py:MyAgent`, `ppo.npz`."""
+"""Agents written as text: `ucb1:c=2`, `my_file.py:MyAgent`, `ppo.npz`, `tuned:ucb1`."""
 
 import glob
 import inspect
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from agents.engine.tuning.tuned import Tuned
 from agents.policies.base import BUILT_IN
 from agents.rl.loading import load
 from agents.specs.agent_file import find_class
@@ -14,11 +16,15 @@ from agents.specs.values import parse_arguments
 from bandit_gym.core import checks as check
 from bandit_gym.core.user_code import split_file, users_code
 
+TUNED, TUNED_UCB = "tuned:", "tuned-ucb"
 _FILE = re.compile(r"(?P<source>.+?\.py(?::\w+(?![\w=]))?)(?::(?P<arguments>.*))?")
 
 
 def split_spec(spec: str) -> tuple[str, dict[str, Any]]:
     """Split `SOURCE:key=value,...` into the source and its arguments."""
+    if spec.startswith(TUNED):
+        source, given = split_spec(spec.removeprefix(TUNED))
+        return TUNED + source, given
     if match := _FILE.fullmatch(spec):
         source, arguments = match["source"], match["arguments"]
     else:
@@ -26,9 +32,13 @@ def split_spec(spec: str) -> tuple[str, dict[str, Any]]:
     return source, parse_arguments([arguments] if arguments else [])
 
 
+def is_tuned(source: str) -> bool:
+    return source == TUNED_UCB or source.startswith(TUNED)
+
+
 def is_saved(source: str, folder: Path) -> bool:
     """Whether `source` names saved agents, as opposed to a built-in one or a Python file."""
-    if source in BUILT_IN or _FILE.fullmatch(source):
+    if source in BUILT_IN or is_tuned(source) or _FILE.fullmatch(source):
         return False
     return bool(set(source) & set("./*")) or (folder / source).is_file()
 
@@ -43,14 +53,15 @@ def build_agent(
     source: str, arguments: Mapping[str, Any], *, folder: Path = Path(), trust_pickle: bool = False
 ) -> Any:
     """Build a built-in agent by name, a user's from `file.py[:Class]`, or a saved one."""
+    if is_tuned(source):
+        return build_tuned(source, arguments, folder=folder)
     if is_saved(source, folder):
         check.absent("to a saved agent", **arguments)
         seeds = [load(path, trust_pickle=trust_pickle) for path in saved_files(source, folder)]
         return seeds if len(seeds) > 1 else seeds[0]
-    if not _FILE.fullmatch(source):
-        return BUILT_IN[check.choice("agent", source, BUILT_IN)](**arguments)
-    file, name = split_file(source)
-    kind = find_class(folder / file, name)
+    kind = _kind_of(source, folder)
+    if source in BUILT_IN:
+        return kind(**arguments)
     check.keywords(kind.__name__, kind, arguments)
     try:
         inspect.signature(kind).bind(**arguments)
@@ -60,11 +71,41 @@ def build_agent(
         return kind(**arguments)
 
 
+def build_tuned(
+    source: str,
+    arguments: Mapping[str, Any],
+    *,
+    folder: Path = Path(),
+    grid: Mapping[str, Any] | None = None,
+) -> Tuned:
+    """A list among the arguments joins the grid, and the others stay fixed."""
+    source, fixed = source.removeprefix(TUNED), dict(arguments)
+    if is_saved(source, folder):
+        raise ValueError(f"{source} is a saved agent, and has no arguments to tune")
+    runs = fixed.pop("tuning_runs", None)
+    if twice := fixed.keys() & (grid or {}):
+        raise ValueError(f"the argument {min(twice)} is given twice")
+    listed = {key: fixed.pop(key) for key, value in [*fixed.items()] if check.is_list(value)}
+    kind = None if source == TUNED_UCB else _kind_of(source, folder)
+    return Tuned(kind, grid={**listed, **(grid or {})} or None, args=fixed, runs=runs)
+
+
+def _kind_of(source: str, folder: Path) -> type[Any]:
+    if not _FILE.fullmatch(source):
+        return BUILT_IN[check.choice("agent", source, [*BUILT_IN, TUNED_UCB])]
+    file, name = split_file(source)
+    return find_class(folder / file, name)
+
+
+def distinct(specs: Iterable[str]) -> list[str]:
+    for spec, count in (counts := Counter(specs)).items():
+        if count > 1:
+            raise ValueError(f"the agent {spec} is given twice")
+    return list(counts)
+
+
 def agents_from(specs: Iterable[str], trust_pickle: bool = False) -> dict[str, Any]:
     """Build each agent, named by its text."""
-    agents = {}
-    for spec in specs:
-        if spec in agents:
-            raise ValueError(f"the agent {spec} is given twice")
-        agents[spec] = build_agent(*split_spec(spec), trust_pickle=trust_pickle)
-    return agents
+    return {
+        spec: build_agent(*split_spec(spec), trust_pickle=trust_pickle) for spec in distinct(specs)
+    }

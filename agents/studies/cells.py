@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from agents.engine.blocks import Purpose
 from agents.engine.environment import Env, core, make, resolve
 from agents.engine.job import Job, check_together
-from agents.policies.base import BUILT_IN, UnsuitableError
+from agents.engine.tuning.tuned import Tuned, kinds_of
+from agents.policies.base import BUILT_IN, UnsuitableError, built_in_name
 from agents.results.records import check_size, values_per_run
 from agents.rl.loading import read_brain
 from agents.rl.torch_use import require_extra
@@ -17,6 +19,7 @@ from agents.rl.trained import TrainedAgent
 from agents.specs import agents as specs
 from agents.specs.environments import code_files, located
 from agents.studies import identity
+from agents.studies.preparing import Choice, Trainee
 from agents.studies.schema import (
     AgentEntry,
     EnvironmentEntry,
@@ -25,23 +28,8 @@ from agents.studies.schema import (
     labelled,
 )
 from agents.training.api import Training
+from bandit_gym.core import checks as check
 from bandit_gym.core.user_code import is_blamed, split_file
-
-
-class Trainee(NamedTuple):
-    """An RL agent that the study trains, on its environment's `args` without the grid."""
-
-    label: str
-    env_id: str
-    env_args: dict[str, Any]
-    algo: str
-    seed: int
-    settings: dict[str, Any]
-    path: Path
-
-    def training(self) -> Training:
-        return Training(make(self.env_id, **self.env_args), self.algo, self.seed, self.settings)
-
 
 Seeds = list[tuple[str, Any]]  # an agent's key and itself; several for an algorithm's seeds
 
@@ -56,7 +44,7 @@ class Point:
     key: str
     runs: int
     record: list[str]
-    players: dict[str, Seeds | list[Trainee]]
+    players: dict[str, Seeds | list[Trainee] | list[Choice]]
 
     @property
     def label(self) -> str:
@@ -68,9 +56,10 @@ class Cells:
         self.experiment, self.source, self.out = experiment, source, out
         self.trust_pickle, self.points = trust_pickle, list[Point]()
         self.trainees: dict[Path, Trainee] = {}
+        self.choices: dict[str, Choice] = {}
         self._loaded: dict[Path, tuple[str, Any]] = {}
         built = {id(entry): self._agents(entry) for entry in experiment.agents}
-        for entry in experiment.environments:
+        for entry in filter(experiment.players, experiment.environments):
             players: dict[str, Any] = {}
             for player in experiment.players(entry):
                 own = (
@@ -85,7 +74,12 @@ class Cells:
                 players |= own
             self.points += [self._point(entry, values, players) for values in entry.points()]
         check_size(sum(map(_recorded_values, self.points)))  # with agents that are not trained yet
-        check_together(job for _, job in self.every_job())
+        self._said = check_together(job for _, job in self.every_job())
+
+    def warn_of_the_prepared(self) -> None:
+        """Give the warnings of the agents that have been trained or tuned since."""
+        if self.trainees or self.choices:
+            check_together((job for _, job in self.every_job()), self._said)
 
     def every_job(self) -> Iterator[tuple[str, Job]]:
         """Yield the key and job of each cell whose agent is there."""
@@ -96,15 +90,15 @@ class Cells:
     def jobs(
         self, point: Point, name: str, purpose: Purpose = Purpose.EVALUATION
     ) -> list[tuple[str, Job] | None]:
-        """Return the key and job of each of an agent's seeds; `None` if it is not trained yet."""
+        """Return the key and job of each of an agent's seeds; `None` until trained or tuned."""
         jobs: list[tuple[str, Job] | None] = []
         record = point.record if purpose is Purpose.EVALUATION else ()
         for seed in point.players[name]:
-            if isinstance(seed, Trainee) and not seed.path.exists():
-                jobs.append(None)
-                continue
             with self._at(f"{name} on {point.label}"):
-                key, agent = self._trained(seed.path) if isinstance(seed, Trainee) else seed
+                if (ready := self._ready(seed)) is None:
+                    jobs.append(None)
+                    continue
+                key, agent = ready
                 job = Job(
                     agent,
                     point.env,
@@ -116,18 +110,37 @@ class Cells:
             jobs.append((identity.key_of(key, point.key, job.seed, purpose, job.size), job))
         return jobs
 
+    def _ready(self, seed: tuple[str, Any] | Trainee | Choice) -> tuple[str, Any] | None:
+        if isinstance(seed, Trainee):
+            return self._trained(seed.path) if seed.path.exists() else None
+        return seed.made if isinstance(seed, Choice) else seed
+
     def _trained(self, path: Path) -> tuple[str, Any]:
         if path not in self._loaded:
             self._loaded[path] = identity.brain_key(brain := read_brain(path)), TrainedAgent(brain)
         return self._loaded[path]
 
     def _point(self, entry: EnvironmentEntry, values: dict[str, Any], players: Any) -> Point:
-        with self._at(labelled(entry.label, values)):
-            arguments, key = self._env_arguments(entry.args | values)
-            env = resolve(make(entry.id, **arguments))
+        (env, key), label = self._environment(entry, values), labelled(entry.label, values)
+        own = dict(players)
+        for name, (seed, *_) in players.items():
+            with self._at(place := f"{name} on {label}"):
+                if isinstance(seed, Trainee | Choice):
+                    Job(seed.stand_in, env, runs=1, seed=0)  # a refusal comes before any work
+                elif isinstance(seed[1], Tuned):
+                    own[name] = [self._choice(place, seed[0], seed[1], env, key)]
         runs = entry.runs or self.experiment.runs
         record = self.experiment.record if entry.record is None else entry.record
-        return Point(entry, values, env, identity.key_of(entry.id, key), runs, record, players)
+        return Point(entry, values, env, key, runs, record, own)
+
+    def _environment(self, entry: EnvironmentEntry, values: dict[str, Any]) -> tuple[Env, str]:
+        with self._at(labelled(entry.label, values)):
+            arguments, key = self._env_arguments(entry.args | values)
+            return resolve(make(entry.id, **arguments)), identity.key_of(entry.id, key)
+
+    def _choice(self, label: str, code_key: str, tuned: Tuned, env: Env, env_key: str) -> Choice:
+        choice = Choice(label, tuned, code_key, env, env_key, self.experiment.seed)
+        return self.choices.setdefault(choice.key, choice)
 
     def _env_arguments(self, arguments: dict[str, Any]) -> tuple[dict[str, Any], str]:
         """Return the arguments with files found beside the experiment file, and their key."""
@@ -146,12 +159,27 @@ class Cells:
             source, inline = specs.split_spec(entry.use)
             if twice := inline.keys() & {*entry.args, *entry.grid}:
                 raise ValueError(f"the argument {min(twice)} is given twice")
+            tuned = entry.tune is not None or specs.is_tuned(source)
+            if not tuned:
+                check.absent("to an agent that is not tuned", on=entry.on)
+            build = partial(self._tuned_seeds, entry) if tuned else self._built_seeds
             return {
-                labelled(entry.label, values): self._built_seeds(
-                    source, inline | entry.args | values
-                )
+                labelled(entry.label, values): build(source, inline | entry.args | values)
                 for values in entry.points()
             }
+
+    def _tuned_seeds(self, entry: AgentEntry, source: str, arguments: dict[str, Any]) -> Any:
+        """Return a `Tuned`, which each point tunes anew; or, with `on`, one `Choice` for all."""
+        folder, source = self.source.parent, source.removeprefix(specs.TUNED)
+        tuned = specs.build_tuned(source, arguments, folder=folder, grid=entry.tune)
+        if source in (*BUILT_IN, specs.TUNED_UCB):
+            key = identity.key_of(*(identity.code_key(built_in_name(k)) for k in kinds_of(tuned)))
+        else:
+            key = identity.source_key(folder / split_file(source)[0])
+        if entry.on is None:
+            return [(key, tuned)]
+        home = self._environment(self.experiment.environment(entry.on), {})
+        return [self._choice(entry.label, key, tuned, *home)]
 
     def _built_seeds(self, source: str, arguments: dict[str, Any]) -> Seeds:
         folder = self.source.parent
@@ -165,16 +193,25 @@ class Cells:
         return [(identity.key_of(code, type(agent).__name__, arguments), agent)]
 
     def _trainees(self, entry: TrainEntry, env: EnvironmentEntry) -> dict[str, list[Trainee]]:
-        trainees = []
+        trainees, env = [], env if entry.on is None else self.experiment.environment(entry.on)
         with self._at(f"{entry.label} on {env.label}"):
             arguments, env_key = self._env_arguments(env.args)
-            settings = Training(make(env.id, **arguments), entry.algo, 0, entry.settings).settings
+            training = Training(make(env.id, **arguments), entry.algo, 0, entry.settings)
         for seed in entry.seeds:
-            key = identity.key_of(env.id, env_key, entry.algo, seed, settings)
+            key = identity.key_of(env.id, env_key, entry.algo, seed, training.settings)
             path = self.out / "agents" / f"{entry.algo}-seed{seed}-{key[:12]}.npz"
             label = f"{entry.label}, seed {seed}, on {env.label}"
             trainees.append(
-                Trainee(label, env.id, arguments, entry.algo, seed, entry.settings, path)
+                Trainee(
+                    label,
+                    env.id,
+                    arguments,
+                    entry.algo,
+                    seed,
+                    entry.settings,
+                    path,
+                    training.untrained(),
+                )
             )
             self.trainees[path] = trainees[-1]
             if not path.exists():

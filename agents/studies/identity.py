@@ -38,13 +38,13 @@ def brain_key(brain: Brain) -> str:
 
 
 @cache
-def _code_key(name: str) -> str:
+def code_key(name: str) -> str:
     shipped = sorted(WEIGHTS.iterdir()) if BUILT_IN[name] is Pretrained else []
     return key_of(*map(file_key, [Path(inspect.getfile(BUILT_IN[name])), *shipped]))
 
 
 def built_in_key(name: str, arguments: Mapping[str, Any]) -> str:
-    return key_of(name, arguments, _code_key(name))
+    return key_of(name, arguments, code_key(name))
 
 
 def source_key(path: Path) -> str:

@@ -19,6 +19,7 @@ from agents.results.block import add_up
 from agents.results.comparison import Comparison
 from agents.results.floors import Floor
 from agents.results.frames import as_cell, frame_of
+from agents.results.preparation import Preparation
 from agents.results.result import Result, over_seeds, result_of
 from agents.results.sweep import Sweep, confirm_peaks, peaks
 from agents.studies.store import Store, reading
@@ -135,7 +136,19 @@ def describe_problem(job: Job) -> dict[str, Any]:
 
 
 def describe_job(key: str, job: Job) -> dict[str, Any]:
-    return {"key": key, "compiled": job.compiled, "bound": job.bound, "record": job.record}
+    preparation = job.preparation and job.preparation._asdict()
+    return {"key": key, "record": job.record, **job.facts, "preparation": preparation}
+
+
+def _facts(job: Mapping[str, Any]) -> dict[str, Any]:
+    """Release 0.1.0 stored no preparation and no notes."""
+    preparation = job.get("preparation")
+    return {
+        "compiled": job["compiled"],
+        "bound": job["bound"],
+        "preparation": preparation and Preparation(**preparation),
+        "notes": tuple(job.get("notes", ())),
+    }
 
 
 def stored_result(store: Store, point: dict[str, Any], jobs: list[dict[str, Any]]) -> Result:
@@ -149,9 +162,7 @@ def stored_result(store: Store, point: dict[str, Any], jobs: list[dict[str, Any]
             store.block(job["key"], *each, len(pulls), job.get("record", ())) for each in wanted
         )
         block = add_up(blocks, point["runs"])
-        seeds.append(
-            result_of(point["problem"], pulls, block, compiled=job["compiled"], bound=job["bound"])
-        )
+        seeds.append(result_of(point["problem"], pulls, block, **_facts(job)))
     return over_seeds(seeds)
 
 

@@ -1,9 +1,8 @@
-"""Runs a study: trains what is missing, plays what is missing, and records the manifest."""
+"""Runs a study: trains, tunes and plays what is missing, and records the manifest."""
 
 import copy
 import platform
 import shlex
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from importlib.metadata import version
@@ -25,12 +24,14 @@ from agents.results.records import record_names
 from agents.results.sweep import peaks
 from agents.results.table import Table
 from agents.studies import cluster, store
-from agents.studies.cells import Cells, Point, Trainee
+from agents.studies.cells import Cells, Point
+from agents.studies.preparing import Choice, Trainee, train_and_save
 from agents.studies.results import Study, describe_job, describe_problem
 from agents.studies.schema import VERSION, Experiment, labelled
 from bandit_gym.core import checks as check
 
 _LIBRARIES = ("bandit-gym-suite", "gymnasium", "numba", "numpy", "scipy")
+_CHOICE = "choice "
 
 Jobs = dict[tuple[str, int, tuple[str, ...]], Job]  # by key, runs and records
 
@@ -53,6 +54,7 @@ class StudyRun:
         """Return the cells, and the runs that each still needs."""
         rows, total = [], 0
         with store.reading(self.out) as held:
+            untuned = self._restore_choices(held)
             for point in self.cells.points:
                 for name in point.players:
                     jobs = self.cells.jobs(point, name)
@@ -62,6 +64,7 @@ class StudyRun:
                     rows.append([point.label, name, f"{point.runs * len(jobs):,}", f"{due:,}"])
                     total += due
         notes = [f"To train: {trainee.label}" for trainee in self._untrained()]
+        notes += [f"To tune: {choice.label}" for choice in untuned]
         notes.append(f"{len(rows):,} cells, {total:,} runs to play.")
         if any(self._lines()):
             notes.append("Each sweep's worst points then get fresh runs, unless they have them.")
@@ -74,8 +77,13 @@ class StudyRun:
         )
         connection = nullcontext() if scheduler is None else cluster.connect(scheduler)
         with connection as self.client, store.writing(self.out) as self.store:
+            untuned = self._restore_choices(self.store)
             self._begin()
             self._train()
+            for choice in untuned:
+                self.store.set(**{_CHOICE + choice.key: choice.make(self.workers, self.progress)})
+                choice.restore(self.store.get(_CHOICE + choice.key))
+            self.cells.warn_of_the_prepared()
             manifest = self._evaluate()
             self._confirm(manifest)
             self.store.set(manifest=manifest, unfinished=None, source=self.source.name)
@@ -94,6 +102,13 @@ class StudyRun:
             unfinished=self.command, versions=[*earlier, versions], source=owner or self.source.name
         )
 
+    def _restore_choices(self, held: store.Store) -> list[Choice]:
+        """Take up the tuning that the store holds, and return the choices still to make."""
+        for key, choice in self.cells.choices.items():
+            if stored := held.get(_CHOICE + key):
+                choice.restore(stored)
+        return [choice for choice in self.cells.choices.values() if choice.made is None]
+
     def _untrained(self) -> list[Trainee]:
         return [trainee for path, trainee in self.cells.trainees.items() if not path.exists()]
 
@@ -103,7 +118,7 @@ class StudyRun:
         if trainees := self._untrained():
             parallel = Parallel(min(self.workers, len(trainees)), return_as="generator_unordered")
             with progress_bar("Training", len(trainees), shown=self.progress) as advance:
-                for _ in parallel(map(delayed(_train_and_save), trainees)):
+                for _ in parallel(map(delayed(train_and_save), trainees)):
                     advance(1)
 
     def _evaluate(self) -> dict[str, Any]:
@@ -200,12 +215,3 @@ class StudyRun:
             for compiled in (False, True):
                 if group := [each for each in due if each[1].job.compiled == compiled]:
                     self.store.add(finished(group))
-
-
-def _train_and_save(trainee: Trainee) -> None:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "training was interrupted")
-        agent = trainee.training().run(progress=False)
-    if not agent.recipe["finished"]:  # keeping it would change the study's numbers
-        raise KeyboardInterrupt
-    agent.save(trainee.path)

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field, model_validator
 from agents.engine.job import MAX_RUNS
 from agents.files.toml import Name, Section, Seed
 from agents.results.records import KINDS
+from agents.specs.agents import TUNED, is_tuned
 from bandit_gym.core import checks as check
 
 VERSION = 1
@@ -57,10 +58,13 @@ class EnvironmentEntry(_Gridded):
 class AgentEntry(_Gridded):
     use: str
     only: list[str] | None = None
+    tune: dict[str, Annotated[list[Any], Field(min_length=1)]] | None = None
+    on: str | None = None
 
     @property
     def label(self) -> str:
-        return self.name or labelled(self.use, self.args)
+        use = f"{TUNED}{self.use}" if self.tune and not is_tuned(self.use) else self.use
+        return self.name or labelled(use, self.args) + _from(self.on)
 
 
 class TrainEntry(Section):
@@ -68,6 +72,7 @@ class TrainEntry(Section):
     algo: str = "ppo"
     seeds: Annotated[list[Seed], Field(min_length=1, max_length=1000)] = Field(default=[0, 1, 2])
     settings: dict[str, Any] = Field(default_factory=dict)
+    on: str | None = None
     only: list[str] | None = None
 
     @model_validator(mode="after")
@@ -78,7 +83,7 @@ class TrainEntry(Section):
 
     @property
     def label(self) -> str:
-        return self.name or f"trained {self.algo}"
+        return self.name or f"trained {self.algo}{_from(self.on)}"
 
     @property
     def size(self) -> int:
@@ -95,28 +100,45 @@ class Experiment(Section):
     agents: list[AgentEntry] = Field(default_factory=list)
     train: list[TrainEntry] = Field(default_factory=list)
 
+    @property
+    def entries(self) -> list[AgentEntry | TrainEntry]:
+        return [*self.agents, *self.train]
+
     def players(self, env: EnvironmentEntry) -> list[AgentEntry | TrainEntry]:
-        entries: list[AgentEntry | TrainEntry] = [*self.agents, *self.train]
-        return [each for each in entries if each.only is None or env.label in each.only]
+        return [each for each in self.entries if each.only is None or env.label in each.only]
+
+    def environment(self, label: str) -> EnvironmentEntry:
+        return next(env for env in self.environments if env.label == label)
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
         labels = [env.label for env in self.environments]
-        for name in (name for each in (*self.agents, *self.train) for name in each.only or ()):  # type: ignore[attr-defined]
+        for name in (name for each in self.entries for name in each.only or ()):
             check.choice("environment name in only:", name, labels)
+        homes = {
+            check.choice("environment name in on:", each.on, labels)
+            for each in self.entries
+            if each.on is not None
+        }
         cells = runs = 0
         for env in self.environments:
             if labels.count(env.label) > 1:
                 raise ValueError(f"two environments are called {env.label!r}; give each a name")
-            if not (players := self.players(env)):
+            if not (players := self.players(env)) and env.label not in homes:
                 raise ValueError(f"no agent plays {env.label}; add [[agents]] or [[train]]")
             cells += (count := env.size * sum(each.size for each in players))
             runs += count * (env.runs or self.runs)
+        if not cells:
+            raise ValueError("no agent plays any environment; list some in only")
         if cells > MAX_CELLS:
             raise ValueError(f"the grids make {cells:,} cells, past the limit of {MAX_CELLS:,}")
         if runs > MAX_TOTAL_RUNS:
             raise ValueError(f"the cells make {runs:,} runs, past the limit of {MAX_TOTAL_RUNS:,}")
         return self
+
+
+def _from(home: str | None) -> str:
+    return "" if home is None else f" from {home}"
 
 
 def labelled(name: str, arguments: Mapping[str, Any]) -> str:

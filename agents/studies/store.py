@@ -58,7 +58,7 @@ class Store:
         return None if row is None else json.loads(row[0])
 
     def set(self, **values: Any) -> None:
-        rows = [(key, json.dumps(value)) for key, value in values.items()]
+        rows = [(key, json.dumps(value, default=repr)) for key, value in values.items()]
         with self._database:
             self._database.executemany("INSERT OR REPLACE INTO about VALUES (?, ?)", rows)
 

@@ -115,6 +115,10 @@ class Training:
                 return self._best(finished=False)
         return self._best(finished=True)
 
+    def untrained(self) -> TrainedAgent:
+        """Return the agent without its weights: it can tell which problems it will suit."""
+        return self._agent({}, self.recipe)
+
     def _evaluate(self, weights: Weights, steps: int) -> None:
         score = self.selection.score(self._agent(weights, {}))
         if all(score.mean <= point["mean"] for point in self.curve):

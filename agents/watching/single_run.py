@@ -8,6 +8,8 @@ import numpy as np
 from agents.engine.blocks import Purpose, Stream, Streams, block_size
 from agents.engine.environment import Env, core
 from agents.engine.gymnasium_path import GymnasiumPath, begin_run, play_run
+from agents.engine.tuning.search import Search
+from agents.engine.tuning.tuned import Tuned
 from agents.policies.base import Agent
 from agents.policies.one_of_many import for_one_run
 from agents.results.estimate import Estimate, estimate_of
@@ -39,6 +41,8 @@ class SingleRun:
 
     def frames(self, agent: Any, most: int) -> Iterator[Frame]:
         """Play the agent, and yield up to `most` of its choices: all the early ones, then fewer."""
+        if isinstance(agent, Tuned):
+            agent = Search(agent, self.env, self.streams.seed).run(1, True).agent
         if not isinstance(agent := for_one_run(agent), Agent):
             raise TypeError("to be watched, it must be one agent with reset, act and update")
         steps = len(self.bandit.problem.batch_sizes)

@@ -1,19 +1,20 @@
 """One `Tuned` on one environment."""
 
 from collections.abc import Iterator, Sequence
-from numbers import Real
 from typing import Any
 
 from agents.engine.blocks import Purpose
 from agents.engine.environment import Env, core, describe
-from agents.engine.job import Chosen, Job, errors_at
+from agents.engine.job import Chosen, Job, errors_at, warn_of_slowness
 from agents.engine.progress import progress_bar
 from agents.engine.runner import check_workers
 from agents.engine.tuning.candidates import Candidate, candidates_of
 from agents.engine.tuning.race import Racer, race, rounds
 from agents.engine.tuning.tuned import Tuned
-from agents.policies.base import Caveat, warn_caller
+from agents.policies.base import Caveat
+from agents.policies.index_policy import IndexPolicy, accept_caveat
 from agents.results.estimate import estimate_of, within_noise
+from agents.results.grid_plot import is_number
 from agents.results.preparation import Preparation
 from bandit_gym.core import checks as check
 
@@ -50,8 +51,7 @@ class Search:
             racer.job.size = min(racer.job.size, rounds(self.runs)[0])
 
     def run(self, workers: int, progress: bool) -> Chosen:
-        for reason in dict.fromkeys(filter(None, (each.job.slowness for each in self.racers))):
-            warn_caller(reason)
+        warn_of_slowness(each.job for each in self.racers)
         with progress_bar("Tuning", len(rounds(self.runs)), shown=progress) as advance:
             self.winner = race(self.racers, self.runs, check_workers(workers), advance)
         self.best = best = self.candidates[self.racers.index(self.winner)]
@@ -61,7 +61,7 @@ class Search:
             "tuned", str(best), dict(best.values), describe(self.env), steps, seconds
         )
         edges = [Caveat(note, f"{best}: {note}") for note in self._edges()]
-        return Chosen(best.build(), preparation, edges)
+        return chosen(best, self.env, preparation, edges)
 
     def _job(self, candidate: Candidate) -> Job:
         with errors_at(place := f"the candidate {candidate}"):
@@ -77,8 +77,8 @@ class Search:
     def _edges(self) -> Iterator[str]:
         """Say where a better value may lie past the grid."""
         for name, value in self.best.values.items():
-            line = _numbers(self.best.grid[name])
-            if len(line) < 2 or not _numbers([value]) or line[0] < value < line[-1]:
+            line = sorted(filter(is_number, self.best.grid[name]))
+            if len(line) < 2 or not is_number(value) or line[0] < value < line[-1]:
                 continue
             lowest = value == line[0]
             inner = self.best.moved(name, line[1 if lowest else -2])
@@ -107,5 +107,10 @@ class Search:
         return within_noise(behind) or behind.mean < _FLAT * rival.mean()
 
 
-def _numbers(values: Sequence[Any]) -> list[Any]:
-    return sorted(each for each in values if isinstance(each, Real) and not isinstance(each, bool))
+def chosen(
+    candidate: Candidate, env: Env, preparation: Preparation, caveats: Sequence[Caveat]
+) -> Chosen:
+    """Return the agent that tuning on `env` chose."""
+    if isinstance(agent := candidate.build(), IndexPolicy):
+        accept_caveat(agent, core(env).problem)
+    return Chosen(agent, preparation, caveats)

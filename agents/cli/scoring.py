@@ -1,0 +1,120 @@
+"""The commands that tune agents, and score them on the suite."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from agents.cli import options
+from agents.engine.tuning import api as tuning
+from agents.files.writing import atomic, check_writable
+from agents.reproduce.common import Effort
+from agents.results import plots
+from agents.results.scorecard import score_rows
+from agents.scoring import api as scoring
+from agents.scoring.leaderboard import leaderboard_page
+from agents.specs.agents import agents_from, build_tuned, distinct, split_spec
+from agents.specs.values import parse_arguments, parse_grid
+
+
+def tune(
+    env: options.EnvId,
+    agent: Annotated[
+        list[str],
+        Option(
+            "--agent",
+            "-a",
+            metavar="AGENT",
+            help="NAME, my_file.py:MyAgent or tuned-ucb. Add :key=value to fix an argument, or "
+            ":key=[a,b,c] to try those values. Repeatable.",
+        ),
+    ],
+    grid: Annotated[
+        list[str] | None,
+        Option(
+            metavar="KEY=VALUES",
+            help="Values for every agent to try, in place of the default grid: c=0.5,1,2 or "
+            "c=0.1:1:0.1. Repeatable.",
+        ),
+    ] = None,
+    env_arg: options.EnvArguments = None,
+    runs: Annotated[int | None, Option(help="The most runs that a finalist gets.")] = None,
+    seed: options.Seed = 0,
+    workers: options.Workers = 1,
+    json: options.Json = False,
+    csv: options.Csv = False,
+    plot: options.Plot = None,
+    over: Annotated[
+        str | None, Option(metavar="KEY", help="Which of several parameters to plot.")
+    ] = None,
+    tail: Annotated[
+        bool, Option("--tail", help="Plot the mean against the worst 5% of runs.")
+    ] = False,
+    figure: options.Figure = None,
+) -> None:
+    """Choose agents' constants for one environment, and score the choice on fresh runs."""
+    output = options.Output(json, csv, plot, None, False, False, figure, agent)
+    if plot is None and (over or tail):
+        raise ValueError("--over and --tail say what to draw; add --plot FILE to say where")
+    output.figure |= {"over": over, "tail": tail}
+    made, shared = options.make_env(env, env_arg), dict(map(parse_grid, grid or []))
+    if len(shared) < len(grid or []):
+        raise ValueError("--grid gives an argument twice; list all its values in one")
+    players = {spec: build_tuned(*split_spec(spec), grid=shared) for spec in distinct(agent)}
+    result = tuning.tune(players, made, runs=runs, seed=seed, workers=workers, progress=True)
+    settings = {"env": env, "env_args": parse_arguments(env_arg or []), "seed": seed}
+    output.show(result, str(result), settings)
+
+
+def benchmark(
+    agent: options.Agents,
+    quick: Annotated[bool, Option("--quick", help="Play a tenth of the runs.")] = False,
+    runs: Annotated[
+        int | None, Option(help="Runs on every problem, in place of each one's own.")
+    ] = None,
+    seed: options.Seed = 0,
+    workers: options.Workers = -1,
+    json: options.Json = False,
+    csv: options.Csv = False,
+    plot: Annotated[Path, Option(metavar="FILE", help="Where to draw: .png, .pdf or .svg.")] = Path(
+        "scorecard.png"
+    ),
+    figure: options.Figure = None,
+    trust_pickle: options.TrustPickle = False,
+    per_run: options.PerRun = False,
+) -> None:
+    """Score agents against tuned UCB on a suite of 20 problems, and draw the scorecard."""
+    output = options.Output(json, csv, plot, None, per_run, False, figure, agent)
+    players = agents_from(agent, trust_pickle)
+    card = scoring.benchmark(
+        players, runs=runs, quick=quick, seed=seed, workers=workers, progress=True
+    )
+    settings = {"suite": card.version, "seed": seed, "quick": quick, "scores": score_rows(card)}
+    output.show(card, str(card), settings)
+    print(f"Saved {plot}", file=sys.stderr if json or output.csv else sys.stdout)
+
+
+def leaderboard(
+    out: Annotated[Path, Option(metavar="FILE", help="The page to write.")] = Path(
+        "leaderboard.md"
+    ),
+    runs: Annotated[int | None, Option(help="Runs for each entry, in place of its own.")] = None,
+    seed: options.Seed = 0,
+    workers: options.Workers = -1,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="Draw the scorecard here, for the page to show.")
+    ] = None,
+) -> None:
+    """Score every built-in agent on the suite and on the default environments, in Markdown."""
+    check_writable(out)
+    if plot is not None:
+        plots.check_target(plot)
+    picture = None if plot is None else Path(os.path.relpath(plot, out.parent)).as_posix()
+    page, card = leaderboard_page(Effort(runs, seed, workers, progress=True), picture)
+    with atomic(out) as file:
+        file.write(page.encode())
+    if plot is not None:
+        card.plot(plot)
+    print(f"Saved {out}")

@@ -1,0 +1,111 @@
+"""`benchmark`."""
+
+import copy
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from agents.engine.entry import Entry, named, play_entries
+from agents.engine.environment import Env, core, describe
+from agents.engine.job import errors_at, warn_of_slowness
+from agents.engine.runner import check_workers
+from agents.policies.base import Agent, ManyAgent, UnsuitableError, is_stock
+from agents.results.scorecard import Reference, Scorecard
+from agents.scoring.suite import VERSION, suite, tuned_ucbs
+from bandit_gym import Problem
+from bandit_gym.core import checks as check
+from bandit_gym.core.user_code import users_code
+
+MAX_RUNS = 10**6  # on each problem
+_QUICK = 10  # times fewer runs
+
+
+def benchmark(
+    agents: Mapping[str, Any] | Sequence[Any],
+    *,
+    runs: int | None = None,
+    quick: bool = False,
+    seed: int = 0,
+    workers: int = 1,
+    progress: bool = False,
+) -> Scorecard:
+    """Score agents against tuned UCB on the suite's 20 problems, all on the same instances.
+
+    An agent refuses a problem by raising `ValueError` in `reset`, `reset_many` or `prepare`.
+
+    Args:
+        agents: Any that `compare` takes, as a dict by name or a list.
+        runs: The runs on every problem. By default each has its own number, and together they give
+            the score to about 2%.
+        quick: Play a tenth of the default runs.
+
+    The other arguments are those of `evaluate`.
+    """
+    players = named(agents)
+    workers, progress = check_workers(workers), check.flag("progress", progress)
+    check.integer("seed", seed, low=0, high=check.MAX_SEED)
+    if check.flag("quick", quick):
+        check.absent("in quick mode", runs=runs)
+    if runs is not None:
+        check.integer("runs", runs, low=2, high=MAX_RUNS)
+    entries: dict[tuple[str | None, str], Entry] = {}  # by agent and problem; None is tuned UCB
+    refused: dict[str, dict[str, str]] = {name: {} for name in players}
+    ucbs = tuned_ucbs()
+    for number, problem in enumerate(suite()):
+        env, count = problem.make(), runs or problem.runs // (_QUICK if quick else 1)
+        options = {"runs": count, "seed": _own_seed(seed, number), "largest_block": count}
+        entries[None, problem.name] = Entry(ucbs[problem.name], env, **options)
+        for name, agent in players.items():
+            try:
+                place = f"{name} on the problem {problem.name}, {describe(env)}"
+                entries[name, problem.name] = _entry(agent, env, place, options)
+            except UnsuitableError as refusal:
+                refused[name][problem.name] = str(refusal)
+    warn_of_slowness(job for entry in entries.values() for job in entry.jobs)
+    for entry in entries.values():  # other warnings would come twenty times; the card has them
+        entry.tune(workers, progress)
+    played = dict(zip(entries, play_entries([*entries.values()], workers, progress), strict=True))
+    reference = {
+        name: Reference(
+            group, describe(entries[None, name].env), repr(ucbs[name]), played[None, name]
+        )
+        for name, group, *_ in suite()
+    }
+    results = {
+        name: {problem: played[name, problem] for problem in reference if (name, problem) in played}
+        for name in players
+    }
+    effort = "quick mode" if quick else "default runs" if runs is None else f"{runs:,} runs each"
+    title = f"Scorecard on suite {VERSION}: {len(reference)} problems, {effort}, seed {seed}"
+    return Scorecard(results, refused, reference, VERSION, title)
+
+
+def _own_seed(seed: int, problem: int) -> int:
+    """Problems that shared a seed would share their luck, and the interval would be too narrow."""
+    sequence = np.random.SeedSequence(seed, spawn_key=(problem,))
+    return int(sequence.generate_state(1, np.uint64)[0] >> 1)
+
+
+def _entry(agent: Any, env: Env, place: str, options: Mapping[str, int]) -> Entry:
+    with errors_at(place):
+        for each in agent if isinstance(agent, list | tuple) else [agent]:
+            if isinstance(each, Agent | ManyAgent) and not (
+                isinstance(each, type) or is_stock(each)
+            ):
+                _ask(copy.deepcopy(each), core(env).problem)
+        return Entry(agent, env, place=place, **options)
+
+
+def _ask(agent: Agent | ManyAgent, problem: Problem) -> None:
+    """Find out whether a user's agent refuses the problem."""
+    rng = np.random.default_rng(0)
+    try:
+        with users_code(), warnings.catch_warnings(action="ignore"):
+            if isinstance(agent, ManyAgent):
+                agent.reset_many(problem, 2, rng)
+            else:
+                agent.reset(problem, rng)
+    except ValueError as error:
+        raise UnsuitableError(str(error) or "no reason was given") from error

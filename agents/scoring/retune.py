@@ -1,0 +1,30 @@
+"""`python -m agents.scoring.retune` writes tuned UCB's constants for the suite."""
+
+import json
+from pathlib import Path
+
+from agents.engine.tuning.search import Search
+from agents.engine.tuning.tuned import Tuned
+from agents.files.writing import atomic
+from agents.policies.base import built_in_name
+from agents.scoring.suite import CONSTANTS, VERSION, suite
+
+RUNS, SEED = 128_000, 0
+
+
+def retune(target: Path = CONSTANTS, runs: int = RUNS) -> None:
+    chosen = {}
+    for problem in suite():
+        search = Search(Tuned(runs=runs), problem.make(), SEED)
+        print(f"{problem.name}: {search.run(-1, True).preparation}", flush=True)
+        chosen[problem.name] = {
+            "use": built_in_name(search.best.kind),
+            "args": search.best.arguments,
+        }
+    content = {"suite": VERSION, "runs": runs, "seed": SEED, "problems": chosen}
+    with atomic(target) as file:
+        file.write(f"{json.dumps(content, indent=1)}\n".encode())
+
+
+if __name__ == "__main__":
+    retune()
