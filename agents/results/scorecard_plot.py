@@ -14,10 +14,12 @@ from agents.results.score import Ratio, Score, shown_ratio
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.collections import QuadMesh
     from matplotlib.figure import Figure
-    from matplotlib.image import AxesImage
 
-_FULL_COLOUR = 3  # the ratio, either way
+_LEVELS = {"1/3": 1 / 3, "1/2": 1 / 2, "1": 1, "2": 2, "3": 3}
+_SUMMARIES = ("score", "tail")
+_GAP = 0.35  # of a cell, between groups
 _WIDTH, _ROW, _MARGINS = 12.5, 0.36, 2.3  # inches
 
 
@@ -29,36 +31,27 @@ def scorecard_figure(
     *,
     on_screen: bool,
 ) -> Figure:
-    figure, (whole,) = plots.new_figure(on_screen=on_screen)
-    whole.remove()
+    figure, (axes,) = plots.new_figure(on_screen=on_screen)
     figure.set_size_inches(look.size or (_WIDTH, _MARGINS + _ROW * len(scores)))
     points = min(9, 9.5 * figure.get_figwidth() / _WIDTH)
-    columns = {"all problems": ["score", "tail"], **groups}
-    panels = figure.subplots(
-        1, len(columns), sharey=True, width_ratios=[2.6, *map(len, groups.values())]
-    )
     cells = [{"score": own._whole, "tail": own.tail, **own.ratios} for own in scores.values()]
-    for axes, (group, names) in zip(panels, columns.items(), strict=True):
+    left, places = 0.0, dict[str, float]()
+    for group, names in {"all problems": _SUMMARIES, **groups}.items():
         rows = [[row.get(name) for name in names] for row in cells]
-        image = _draw_cells(axes, rows, points, summary=axes is panels[0])
-        axes.set_title(group, fontsize=points + 1)
-        axes.set_xticks(range(len(names)), names, rotation=40, ha="right", rotation_mode="anchor")
-        axes.tick_params(length=0, labelsize=points)
-        axes.spines[:].set_visible(False)
-    panels[0].set_yticks(range(len(scores)), [plots.literal(name, 28) for name in scores])
-    length = 0.3 * figure.get_figwidth()
+        mesh = _draw_cells(axes, left, rows, points, summary=names is _SUMMARIES)
+        axes.text(left + len(names) / 2, -0.15, group, fontsize=points + 1, ha="center")
+        places |= {name: left + column + 0.5 for column, name in enumerate(names)}
+        left += len(names) + _GAP
+    axes.set_xticks([*places.values()], [*places], rotation=40, ha="right", rotation_mode="anchor")
+    axes.set_yticks(np.arange(len(scores)) + 0.5, [plots.literal(name, 28) for name in scores])
+    axes.set(xlim=(0, left - _GAP), ylim=(len(scores), 0))
+    axes.tick_params(length=0, labelsize=points)
+    axes.spines[:].set_visible(False)
+    axes.grid(visible=False)
     bar = figure.colorbar(
-        image,
-        ax=panels,
-        location="bottom",
-        shrink=0.3,
-        aspect=length / 0.12,
-        fraction=0.3,
-        pad=0.02,
-        extend="both",
+        mesh, location="bottom", shrink=0.3, aspect=30, fraction=0.3, pad=0.02, extend="both"
     )
-    levels = {"1/3": 1 / 3, "1/2": 1 / 2, "1": 1, "2": 2, "3": 3}
-    bar.set_ticks(list(map(math.log, levels.values())), labels=list(levels), fontsize=points)
+    bar.set_ticks(list(map(math.log, _LEVELS.values())), labels=list(_LEVELS), fontsize=points)
     bar.set_label(
         "Regret over tuned UCB's: blue is better, and red worse. Italics are within noise of 1.",
         fontsize=points,
@@ -68,29 +61,33 @@ def scorecard_figure(
 
 
 def _draw_cells(
-    axes: Axes, rows: Sequence[Sequence[Ratio | None]], points: float, *, summary: bool
-) -> AxesImage:
+    axes: Axes, left: float, rows: Sequence[Sequence[Ratio | None]], points: float, *, summary: bool
+) -> QuadMesh:
     from matplotlib import colormaps
 
-    limit = math.log(_FULL_COLOUR)
+    limit = math.log(max(_LEVELS.values()))
     values = np.array([[cell.value if cell else np.nan for cell in row] for row in rows])
-    shades = np.log(values.clip(1 / _FULL_COLOUR, _FULL_COLOUR))
-    colours = colormaps["RdBu_r"].with_extremes(bad="0.8")
-    image = axes.imshow(shades, colours, vmin=-limit, vmax=limit, aspect="auto")
-    style: Any
+    shades = np.log(values.clip(math.exp(-limit), math.exp(limit)))
     for (row, column), shade in np.ndenumerate(shades):
-        if (cell := rows[row][column]) is None:
-            text, style = "partial" if summary else "refused", {"fontsize": 0.72 * points}
-        else:
-            text, style = (
-                shown_ratio(cell.value),
-                {
-                    "fontsize": points,
-                    "color": "white" if abs(shade) > 0.6 * limit else "black",
-                    "fontweight": "bold" if summary else "normal",
-                    "fontstyle": "normal" if cell.low > 1 or cell.high < 1 else "italic",
-                },
-            )
-        axes.text(column, row, text, style, ha="center", va="center")
-    axes.hlines(np.arange(1, len(rows)) - 0.5, -0.5, len(rows[0]) - 0.5, "white", linewidth=1)
-    return image
+        cell, text = rows[row][column], "partial" if summary else "refused"
+        style: dict[str, Any] = {"fontsize": 0.75 * points}
+        if cell is not None:
+            text = shown_ratio(cell.value)
+            style = {
+                "fontsize": points,
+                "color": "white" if abs(shade) > 0.6 * limit else "black",
+                "fontweight": "bold" if summary else "normal",
+                "fontstyle": "italic" if cell.low <= 1 <= cell.high else "normal",
+            }
+        place = left + column + 0.5, row + 0.5
+        axes.text(*place, text, style, ha="center", va="center", in_layout=False)
+    return axes.pcolormesh(
+        left + np.arange(len(rows[0]) + 1),
+        np.arange(len(rows) + 1),
+        shades,
+        cmap=colormaps["RdBu_r"].with_extremes(bad="0.8"),
+        vmin=-limit,
+        vmax=limit,
+        edgecolors="white",
+        linewidth=0.5,
+    )

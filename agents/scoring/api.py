@@ -1,12 +1,14 @@
 """`benchmark`."""
 
 import copy
+import math
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from agents.engine.blocks import block_size
 from agents.engine.entry import Entry, named, play_entries
 from agents.engine.environment import Env, core, describe
 from agents.engine.job import errors_at, warn_of_slowness
@@ -55,7 +57,12 @@ def benchmark(
     ucbs = tuned_ucbs()
     for number, problem in enumerate(suite()):
         env, count = problem.make(), runs or problem.runs // (_QUICK if quick else 1)
-        options = {"runs": count, "seed": _own_seed(seed, number), "largest_block": count}
+        blocks = math.ceil(count / block_size(core(env).setting))
+        options = {
+            "runs": count,
+            "seed": _own_seed(seed, number),
+            "largest_block": math.ceil(count / blocks),
+        }
         entries[None, problem.name] = Entry(ucbs[problem.name], env, **options)
         for name, agent in players.items():
             try:
