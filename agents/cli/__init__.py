@@ -1,6 +1,7 @@
 """The `bandit-gym` command."""
 
 import _thread
+import gc
 import io
 import sys
 import threading
@@ -72,7 +73,9 @@ def main() -> None:
     sys.unraisablehook = _repeat_interrupt
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # tables hold ±, which some locales lack
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()  # or Python takes a second to collect Numba's and Matplotlib's objects as it exits
+    sys.exit(status)
 
 
 def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:

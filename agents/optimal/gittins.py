@@ -50,8 +50,8 @@ class Gittins(IndexPolicy, name="gittins"):
 
     @classmethod
     def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
-        """`None` is the family's own model."""
-        return {"variance": [None, *grids.variances(deviation)]}
+        """`None` is the family's own model. The others are few, as each may need its own table."""
+        return {"variance": [None, *grids.ladder(0.1 * deviation**2, 6 * deviation**2, 5)]}
 
     def prepare(self) -> None:
         problem, steps = self.problem, len(self.problem.batch_sizes)

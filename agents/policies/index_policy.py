@@ -70,7 +70,7 @@ class IndexPolicy(check.Strict):
 
     _caveat: str | None = None  # a built-in policy's `prepare` may leave a warning here
     _warned: str | None = None
-    _tuned_to: str | None = None  # a caveat that tuning chose, and that needs no warning
+    _was_tuned = False
     _rng: Generator | None = None
     _arms: Any = None
 
@@ -186,15 +186,15 @@ def take_caveat(policy: IndexPolicy) -> Caveat | None:
     """Return what a prepared policy would warn of. From then on, it leaves that unsaid."""
     if (note := policy._caveat) is None:
         return None
-    if note == policy._tuned_to:
+    if policy._was_tuned:
         return Caveat(f"tuned below its theorem's constants on purpose: {note}")
     known, policy._warned = note == policy._warned, note
     return Caveat(note, None if known else f"{policy!r}: {note}")
 
 
-def accept_caveat(policy: IndexPolicy, problem: Problem) -> None:
-    """Make what a tuned policy would warn of on `problem` a mere note."""
-    policy._tuned_to = prepared(policy, problem)._caveat
+def mark_as_tuned(policy: IndexPolicy) -> None:
+    """Make what the policy would warn of a mere note: tuning chose it on purpose."""
+    policy._was_tuned = True
 
 
 def start_memory(policy: IndexPolicy) -> None:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _WIDE = 4  # the ratio of regrets past which a plain axis would flatten the minimum
-_NEAR = 2  # times the least mean: the part of the trade-off that one might choose from
+_NEAR = 1.5  # times the least mean: the part of the trade-off that one might choose from
 
 
 class Line(NamedTuple):
@@ -120,7 +120,7 @@ def _draw_tail(axes: Axes, lines: Sequence[Line], look: Look) -> None:
             place = trial.regret.mean, trial.tail.mean
             if trial.chosen:
                 _mark(axes, *place, position)
-            if trial.chosen or at in (0, len(pairs) - 1) or not numeric:
+            if at in (0, len(pairs) - 1) or not numeric:
                 text = plots.literal(shown(value))
                 axes.annotate(text, place, (5, 4), textcoords="offset points", fontsize="small")
     axes.set(xlabel="mean regret", ylabel="mean regret of the worst 5% of runs")

@@ -1,11 +1,13 @@
 """Every built-in agent on the suite and on every default environment, as a Markdown page."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
 from agents.engine.api import compare
 from agents.engine.environment import Env, core, make
+from agents.engine.progress import progress_bar
 from agents.engine.runner import check_workers
 from agents.engine.sweeping import sweep
 from agents.engine.tuning.search import Search
@@ -25,7 +27,6 @@ from agents.specs.agents import TUNED, TUNED_UCB
 from bandit_gym.envs import DEFAULT_IDS
 
 _STEPS = 10**7  # for each agent in each table
-_SUITE_RUNS = 2000
 _PEAK_GAP = 3.5
 _BY_PROBLEM = ("ppo", "gittins", "batch-ucb", "thompson")
 _INTRODUCTION = """\
@@ -39,23 +40,34 @@ trained. An untuned agent has its default constants, which were often chosen for
 
 def leaderboard_page(effort: Effort, picture: str | None) -> tuple[str, Scorecard]:
     """Return the page and its scorecard. `picture` is where the page finds the latter drawn."""
-    everyone = {
-        name: None for problem in suite() for name in suitable(core(problem.make()).problem)
-    }
-    agents = {name: BUILT_IN[name]() for name in sorted(everyone)}
-    card = benchmark(agents, **effort.options(_SUITE_RUNS))
+    from joblib import Parallel, delayed
+
+    envs = [make("BernoulliBandit-v0", n_arms=2), *map(make, DEFAULT_IDS)]
+    sections = [_scorecard, _worst_cases, *(partial(_ranking, env) for env in envs)]
+    # Each section has a process of its own, so that compiling is shared out too.
+    parallel = Parallel(check_workers(effort.workers), return_as="generator")
+    alone, done = effort._replace(workers=1, progress=False), []
+    with progress_bar("Playing", len(sections), shown=effort.progress) as advance:
+        for section in parallel(delayed(each)(alone) for each in sections):
+            done.append(section)
+            advance(1)
+    card, *tables = done
     parts = [_INTRODUCTION, _marked(table_of(card))]
     if picture is not None:
-        parts.append(
-            f"![Each agent's regret over tuned UCB's, on each problem]({quote(picture)})\n"
-        )
+        parts.append(f"![Each agent's ratio on each problem]({quote(picture)})\n")
     parts.append(problem_table(card, [name for name in _BY_PROBLEM if name in card]).markdown())
-    parts.append(_marked(_worst_cases(effort)))
-    for env in (make("BernoulliBandit-v0", n_arms=2), *map(make, DEFAULT_IDS)):
-        agents = suitable(core(env).problem)
-        agents |= _tuned(agents, effort)
-        parts.append(_marked(table_of(compare(agents, env, **effort.options(_runs(env))))))
-    return "\n".join(parts), card
+    return "\n".join([*parts, *map(_marked, tables)]), card
+
+
+def _scorecard(effort: Effort) -> Scorecard:
+    names = {name for problem in suite() for name in suitable(core(problem.make()).problem)}
+    agents = {name: BUILT_IN[name]() for name in sorted(names)}
+    return benchmark(agents, runs=effort.runs, seed=effort.seed)
+
+
+def _ranking(env: Env, effort: Effort) -> Table:
+    agents = suitable(core(env).problem)
+    return table_of(compare(agents | _tuned(agents, effort), env, **effort.options(_runs(env))))
 
 
 def _runs(env: Env) -> int:
@@ -72,10 +84,10 @@ def _tuned(beside: Iterable[str], effort: Effort) -> dict[str, Any]:
 
 def _worst_cases(effort: Effort) -> Table:
     """One policy must serve every gap, so each is tuned once, where PPO trained: at the peak."""
-    close, workers = make("CloseGaussianBandit-v0", gap=_PEAK_GAP), check_workers(effort.workers)
+    close = make("CloseGaussianBandit-v0", gap=_PEAK_GAP)
     agents = suitable(core(close).problem)
     for name, tuned in _tuned(agents, effort).items():
-        agents[name] = Search(tuned, close, effort.seed).run(workers, effort.progress)
+        agents[name] = Search(tuned, close, effort.seed).run(effort.workers, effort.progress)
     return table_of(sweep(agents, close, "gap", GAPS, **effort.options(30_000)))
 
 

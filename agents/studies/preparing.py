@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from agents.engine.environment import Env, make
 from agents.engine.job import Chosen
 from agents.engine.tuning.candidates import Candidate
-from agents.engine.tuning.search import Search, chosen
+from agents.engine.tuning.search import Search
 from agents.engine.tuning.tuned import Tuned
 from agents.policies.base import Caveat
 from agents.results.preparation import Preparation
@@ -74,5 +74,5 @@ class Choice:
     def restore(self, stored: dict[str, Any]) -> None:
         best = self.candidates[stored["candidate"]]
         caveats = [Caveat(*each) for each in stored["caveats"]]
-        agent = chosen(best, self._place[1], Preparation(**stored["preparation"]), caveats)
+        agent = Chosen(best.build(), Preparation(**stored["preparation"]), caveats)
         self.made = identity.key_of(self._code_key, best.kind.__name__, best.arguments), agent

@@ -70,6 +70,6 @@ def _as_tuned(agent: Any, **options: Any) -> Tuned:
 
 
 def _trials(name: str, search: Search) -> Iterator[Trial]:
-    for candidate, racer in zip(search.candidates, search.racers, strict=True):
+    for candidate, racer in search.field():
         kind = candidate.kind.__name__
         yield Trial(name, kind, candidate.values, racer.regrets, racer is search.winner)

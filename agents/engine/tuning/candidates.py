@@ -13,6 +13,7 @@ from agents.engine.blocks import Purpose, Stream, Streams
 from agents.engine.tuning.tuned import Tuned, checked_grid, kinds_of
 from agents.policies.base import is_ours
 from agents.policies.grids import Grid
+from agents.policies.index_policy import IndexPolicy, mark_as_tuned
 from bandit_gym.core.user_code import users_code
 from bandit_gym.problems.setting import Setting
 
@@ -45,7 +46,10 @@ class Candidate(NamedTuple):
         except TypeError as error:
             raise TypeError(f"cannot make a {self.kind.__name__}: {error}") from None
         with nullcontext() if is_ours(self.kind) else users_code():
-            return self.kind(**self.arguments)
+            agent = self.kind(**self.arguments)
+        if isinstance(agent, IndexPolicy):
+            mark_as_tuned(agent)
+        return agent
 
 
 def candidates_of(tuned: Tuned, setting: Setting) -> Iterator[Candidate]:

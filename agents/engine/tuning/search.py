@@ -1,6 +1,6 @@
 """One `Tuned` on one environment."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from agents.engine.blocks import Purpose
@@ -12,7 +12,6 @@ from agents.engine.tuning.candidates import Candidate, candidates_of
 from agents.engine.tuning.race import Racer, race, rounds
 from agents.engine.tuning.tuned import Tuned
 from agents.policies.base import Caveat
-from agents.policies.index_policy import IndexPolicy, accept_caveat
 from agents.results.estimate import estimate_of, within_noise
 from agents.results.grid_plot import is_number
 from agents.results.preparation import Preparation
@@ -52,6 +51,9 @@ class Search:
 
     def run(self, workers: int, progress: bool) -> Chosen:
         warn_of_slowness(each.job for each in self.racers)
+        compiled = {each.kind: racer.job for each, racer in self.field() if racer.job.compiled}
+        for job in compiled.values():
+            job.play(0, 1)  # compiling is no part of the cost
         with progress_bar("Tuning", len(rounds(self.runs)), shown=progress) as advance:
             self.winner = race(self.racers, self.runs, check_workers(workers), advance)
         self.best = best = self.candidates[self.racers.index(self.winner)]
@@ -61,7 +63,10 @@ class Search:
             "tuned", str(best), dict(best.values), describe(self.env), steps, seconds
         )
         edges = [Caveat(note, f"{best}: {note}") for note in self._edges()]
-        return chosen(best, self.env, preparation, edges)
+        return Chosen(best.build(), preparation, edges)
+
+    def field(self) -> Iterator[tuple[Candidate, Racer]]:
+        return zip(self.candidates, self.racers, strict=True)
 
     def _job(self, candidate: Candidate) -> Job:
         with errors_at(place := f"the candidate {candidate}"):
@@ -89,8 +94,10 @@ class Search:
                 )
 
     def _is_a_limit(self, name: str, lowest: bool) -> bool:
-        """Whether the agent refuses a value just past the best."""
+        """Whether the agent refuses a value just past the best, or that would pass the horizon."""
         value = self.best.values[name]
+        if isinstance(value, int) and not lowest and value == core(self.env).problem.horizon:
+            return True
         step = 1 if isinstance(value, int) else 1e-9 * (abs(value) or 1)
         try:
             self.best.moved(name, value - step if lowest else value + step).build()
@@ -105,12 +112,3 @@ class Search:
         rival = self.racers[self.candidates.index(inner)].regrets
         behind = estimate_of(rival - self.winner.regrets[: len(rival)])
         return within_noise(behind) or behind.mean < _FLAT * rival.mean()
-
-
-def chosen(
-    candidate: Candidate, env: Env, preparation: Preparation, caveats: Sequence[Caveat]
-) -> Chosen:
-    """Return the agent that tuning on `env` chose."""
-    if isinstance(agent := candidate.build(), IndexPolicy):
-        accept_caveat(agent, core(env).problem)
-    return Chosen(agent, preparation, caveats)
