@@ -4,7 +4,7 @@ import sys
 import warnings
 from importlib import import_module
 
-GROUPS = ["environments", "engine", "extensions", "rivals", "scaling", "training"]
+GROUPS = ["environments", "engine", "extensions", "rivals", "scaling", "scoring", "training"]
 
 warnings.filterwarnings("error", ".*plays in Python")  # which would take hours
 missed = 0

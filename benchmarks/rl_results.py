@@ -1,4 +1,4 @@
-"""`python -m benchmarks.rl_results [shipped] [stock] [outside]` prints the RL results."""
+"""`python -m benchmarks.rl_results [tails] [stock] [outside]` prints the RL results."""
 
 import sys
 import time
@@ -7,32 +7,34 @@ import warnings
 import gymnasium as gym
 import numpy as np
 
-from agents import UCB1LT, BatchUCB, Estimate, Pretrained, Thompson, compare, evaluate, sweep
+from agents import BatchUCB, Estimate, Pretrained, Thompson, Tuned, compare, evaluate, sweep
 
-SEED = 2026  # no training, selection or tuning used it
+SEED = 2026  # no choice of a recipe or a checkpoint saw it
 CLOSE = "CloseGaussianBandit-v0"
 GAPS = [1, 2, 2.5, 3, 3.5, 4, 5, 7, 10]
 RUNS = {"BernoulliBandit-v0": 200_000, "GaussianBandit-v0": 200_000, "LightTailedBandit-v0": 60_000}
-AGENTS = {"ppo": Pretrained(), "batch-ucb": BatchUCB(), "ucb1-lt": UCB1LT(), "thompson": Thompson()}
+AGENTS = {
+    "ppo": Pretrained(),
+    "tuned-ucb": Tuned(),
+    "batch-ucb": BatchUCB(),
+    "thompson": Thompson(),
+}
 OUTSIDE = [
     (CLOSE, {"gap": 20}),
     (CLOSE, {"gap": 3.5, "horizon": 150_000}),
     ("GaussianBandit-v0", {"horizon": 20_000}),
-    ("GaussianBandit-v0", {"means": [10, 10.5, 11], "shuffle": True}),
     ("BernoulliBandit-v0", {"prior": {"low": 0, "high": 0.1}, "horizon": 3000}),
     ("LightTailedBandit-v0", {"family": "laplace"}),
-    ("HeavyTailedBandit-v0", {}),
 ]
 
 
-def shipped():
-    print(sweep(AGENTS, CLOSE, "gap", GAPS, runs=100_000, seed=SEED), flush=True)
-    for env, runs in RUNS.items():
-        comparison = compare(AGENTS, env, runs=runs, seed=SEED)
-        tails = {
+def tails():
+    for env, runs in {CLOSE: 200_000, **RUNS}.items():
+        comparison = compare(AGENTS, env, runs=runs, seed=SEED, workers=-1)
+        found = {
             name: f"{np.quantile(each.regrets, 0.99):.3g}" for name, each in comparison.items()
         }
-        print(comparison, f"99th percentiles: {tails}", sep="\n", flush=True)
+        print(env, "99th percentiles:", found, flush=True)
 
 
 def stock():
@@ -53,10 +55,9 @@ def stock():
 
 def outside():
     warnings.filterwarnings("ignore", ".*outside its training range")
-    agents = {name: AGENTS[name] for name in ("ppo", "batch-ucb", "thompson")}
     for env, arguments in OUTSIDE:
-        runs = 500 if arguments.get("horizon") == 20_000 else 2000
-        comparison = compare(agents, gym.make(env, **arguments), runs=runs, seed=SEED)
+        runs = 2000 if arguments.get("horizon") == 20_000 else 10_000
+        comparison = compare(AGENTS, gym.make(env, **arguments), runs=runs, seed=SEED, workers=-1)
         print(env, arguments, {name: shown(each) for name, each in comparison.items()}, flush=True)
 
 
@@ -66,5 +67,5 @@ def shown(score):
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["shipped", "stock", "outside"]:
-        {"shipped": shipped, "stock": stock, "outside": outside}[part]()
+    for part in sys.argv[1:] or ["tails", "stock", "outside"]:
+        {"tails": tails, "stock": stock, "outside": outside}[part]()

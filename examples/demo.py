@@ -1,15 +1,15 @@
-"""Batch UCB, UCB1-LT, PPO and the everyday baselines, on a Gaussian and a light-tailed bandit."""
+"""PPO beside tuned UCB, and policies with their default constants, where PPO was trained."""
 
-from agents import UCB1, UCB1LT, BatchUCB, EpsilonGreedy, Pretrained, Random, Thompson, compare
+from agents import UCB1LT, BatchUCB, EpsilonGreedy, Pretrained, Thompson, Tuned, compare
 
 agents = {
-    "batch-ucb": BatchUCB(),
-    "ucb1-lt": UCB1LT(),
-    "ucb1": UCB1(),
-    "epsilon-greedy": EpsilonGreedy(),
-    "thompson": Thompson(),
     "ppo": Pretrained("ppo"),
-    "random": Random(),
+    "tuned ucb": Tuned(runs=4000),  # an eighth of its usual runs, to be quick
+    "tuned ucb1-lt": Tuned(UCB1LT, runs=4000),
+    "untuned ucb1-lt": UCB1LT(),
+    "untuned batch-ucb": BatchUCB(),
+    "untuned thompson": Thompson(),
+    "untuned epsilon-greedy": EpsilonGreedy(),
 }
 
 for env, path in [

@@ -13,6 +13,7 @@ import numpy as np
 from scipy import stats
 
 import agents
+from agents.engine.tuning.candidates import deviation_of
 from bandit_gym import arms, wrappers
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -197,6 +198,27 @@ def confirmed_worst_case():
     return [result.worst["ucb"].value, *result.worst["ucb"].regret.interval]
 
 
+def tuned(kind, problem):
+    with warnings.catch_warnings(action="ignore"):
+        result = agents.evaluate(agents.Tuned(kind), env_of(problem), runs=4, seed=1)
+    return [*result.preparation.values.values(), result.preparation.steps, *result.regrets]
+
+
+def default_grids(problem):
+    setting = env_of(problem).unwrapped.setting
+    kinds = {type(agent) for agent, _ in POLICIES if hasattr(agent, "default_grid")}
+    grids = [
+        kind.default_grid(setting.problem, deviation_of(setting))
+        for kind in sorted(kinds, key=lambda kind: kind.__name__)
+    ]
+    return [sum(filter(None, values)) for grid in grids for values in grid.values()]
+
+
+def scorecard():
+    (score,) = agents.benchmark([agents.BatchUCB()], quick=True, seed=1).values()
+    return [score.score, *score.interval, *score.tail]
+
+
 def _saved(name):
     return agents.load(FIXTURES / "format1" / f"{name}.npz")
 
@@ -243,6 +265,10 @@ TO_ROUNDING = {
         f"indices of {agent!r} on {problems[0]}": partial(indices, agent, problems[0])
         for agent, problems in POLICIES
     },
+    "tuned UCB": partial(tuned, None, "two coins"),
+    "tuned UCB1": partial(tuned, agents.UCB1, "gaussian"),
+    "default grids": partial(default_grids, "coins"),
+    "scorecard, binomial": scorecard,
     "differences": differences,
     "curves": curves,
     "confirmed worst case": confirmed_worst_case,

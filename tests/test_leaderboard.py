@@ -1,20 +1,32 @@
+import re
 from pathlib import Path
 
+from helpers import ROOT
+
+from agents import BayesOptimal, Thompson, Tuned
 from agents.reproduce import rl2
-from agents.scoring import leaderboard
+from agents.scoring import leaderboard, suitability
 
 
 def test_the_leaderboard_holds_each_suitable_agent_and_the_floors(cli, monkeypatch):
-    everyone = leaderboard.suitable
-
-    def a_few(problem):  # compiling them all takes minutes
-        return {k: v for k, v in everyone(problem).items() if k in ("bayes-optimal", "thompson")}
-
-    monkeypatch.setattr(leaderboard, "suitable", a_few)
-    assert cli("leaderboard --runs 20 --workers 1").status == 0
+    a_few = {"bayes-optimal": BayesOptimal, "thompson": Thompson}  # compiling all takes minutes
+    for module in (leaderboard, suitability):
+        monkeypatch.setattr(module, "BUILT_IN", a_few)
+    monkeypatch.setattr(leaderboard, "Tuned", lambda _, runs: Tuned(Thompson, runs=runs))
+    assert cli("leaderboard --runs 20 --workers 1 --plot img/card.png").status == 0
     page = Path("leaderboard.md").read_text()
-    assert page.count("| thompson |") == 2 + len(leaderboard.DEFAULT_IDS)
-    assert (page.count("| bayes-optimal |"), page.count("above the floor")) == (1, 2)
+    assert (page.split("## ")[1].startswith("Scorecard"), "(img/card.png)" in page) == (True, True)
+    assert page.count("| untuned |") == 3 + len(leaderboard.DEFAULT_IDS)
+    assert page.count("| tuned-ucb |") == 2 + len(leaderboard.DEFAULT_IDS)
+    assert (page.count("| bayes-optimal |"), page.count("above the floor")) == (2, 2)
+
+
+def test_the_readme_repeats_the_leaderboards_figures_and_no_other_page_does():
+    figures = re.compile(r"\d[\d.]* ± [\d.]*\d|\d[\d.]* \([\d.]+ to [\d.]+\)").findall
+    pages = {page.name: set(figures(page.read_text())) for page in ROOT.glob("docs/*.md")}
+    board, readme = pages.pop("leaderboard.md"), set(figures((ROOT / "README.md").read_text()))
+    assert set() < readme <= board
+    assert readme.isdisjoint(set().union(*pages.values()))
 
 
 def test_reproduce_rl2(cli, monkeypatch):

@@ -17,8 +17,9 @@ def test_public_names():
         "Arm Bernoulli Empirical Exponential Gamma Gaussian Laplace Pareto Poisson StudentT Uniform"
     )
     assert " ".join(agents.__all__) == (
-        "Agent Comparison Curve Estimate Floor IndexPolicy ManyAgent Result Study Sweep "
-        "TrainedAgent WorstCase compare evaluate load load_study run_study sweep train "
+        "Agent Comparison Curve Estimate Floor IndexPolicy ManyAgent Result Score Scorecard "
+        "Study Sweep TrainedAgent Tuned Tuning WorstCase "
+        "benchmark compare evaluate load load_study run_study sweep train tune "
         "AdaUCB BatchUCB Bather BayesOptimal DSEE DiscountedUCB EpsilonGreedy Exp3 "
         "ExploreThenCommit Gittins GradientBandit HeavyDSEE IMED KLUCB MOSS Minimax Pretrained "
         "Random RobustUCB SlidingWindowUCB Softmax Thompson UCB1 UCB1LT UCB1Tuned"

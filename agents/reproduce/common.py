@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 GAPS = np.linspace(0, 10, 21).tolist()
+PEAK_GAP = 3.5  # where regret on two close arms is worst, and where PPO trains most
 NOT_PUBLISHED = "-"
 LEGEND = "± is a 95% interval. A dash means that no value was published."
 

@@ -1,16 +1,25 @@
-"""Kolnogorov's minimax risk for two Gaussian arms, beside batch UCB and PPO."""
+"""Kolnogorov's minimax risk for two Gaussian arms, beside PPO and UCB."""
 
+from agents.engine.environment import make
 from agents.engine.sweeping import sweep
+from agents.engine.tuning.search import Search
+from agents.engine.tuning.tuned import Tuned
 from agents.optimal.minimax import Minimax, minimax_risk
 from agents.policies.batch_ucb import BatchUCB
-from agents.reproduce.common import GAPS, NOT_PUBLISHED, Effort, Reproduction
+from agents.reproduce.common import GAPS, NOT_PUBLISHED, PEAK_GAP, Effort, Reproduction
 from agents.results.sweep import sweep_figure
 from agents.results.table import Table, table_of
 from agents.rl.pretrained import Pretrained
 
 
 def reproduce(effort: Effort) -> Reproduction:
-    agents = {"batch UCB": BatchUCB(), "PPO": Pretrained("ppo"), "minimax policy": Minimax()}
+    peak = make("CloseGaussianBandit-v0", gap=PEAK_GAP)
+    agents = {
+        "batch UCB": BatchUCB(),
+        "PPO": Pretrained("ppo"),
+        "minimax policy": Minimax(),
+        "tuned UCB": Search(Tuned(), peak, effort.seed).run(effort.workers, effort.progress),
+    }
     result = sweep(agents, "CloseGaussianBandit-v0", "gap", GAPS, **effort.options(50_000))
     published = {50: "0.65", 100: NOT_PUBLISHED, 200: NOT_PUBLISHED}
     rows = [[str(k), f"{minimax_risk(k):.3f}", value] for k, value in published.items()]

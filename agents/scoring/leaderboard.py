@@ -15,19 +15,17 @@ from agents.engine.tuning.tuned import Tuned
 from agents.policies.base import BUILT_IN
 from agents.policies.batch_ucb import BatchUCB
 from agents.policies.ucb1_lt import UCB1LT
-from agents.reproduce.common import GAPS, Effort
+from agents.reproduce.common import GAPS, PEAK_GAP, Effort
 from agents.results.scorecard import Scorecard
 from agents.results.scorecard_tables import problem_table
 from agents.results.table import Table, table_of
 from agents.rl.trained import TrainedAgent
 from agents.scoring.api import benchmark
 from agents.scoring.suitability import suitable
-from agents.scoring.suite import suite
 from agents.specs.agents import TUNED, TUNED_UCB
 from bandit_gym.envs import DEFAULT_IDS
 
 _STEPS = 10**7  # for each agent in each table
-_PEAK_GAP = 3.5
 _BY_PROBLEM = ("ppo", "gittins", "batch-ucb", "thompson")
 _INTRODUCTION = """\
 # Leaderboard
@@ -60,8 +58,7 @@ def leaderboard_page(effort: Effort, picture: str | None) -> tuple[str, Scorecar
 
 
 def _scorecard(effort: Effort) -> Scorecard:
-    names = {name for problem in suite() for name in suitable(core(problem.make()).problem)}
-    agents = {name: BUILT_IN[name]() for name in sorted(names)}
+    agents = {name: kind() for name, kind in sorted(BUILT_IN.items())}
     return benchmark(agents, runs=effort.runs, seed=effort.seed)
 
 
@@ -84,7 +81,7 @@ def _tuned(beside: Iterable[str], effort: Effort) -> dict[str, Any]:
 
 def _worst_cases(effort: Effort) -> Table:
     """One policy must serve every gap, so each is tuned once, where PPO trained: at the peak."""
-    close = make("CloseGaussianBandit-v0", gap=_PEAK_GAP)
+    close = make("CloseGaussianBandit-v0", gap=PEAK_GAP)
     agents = suitable(core(close).problem)
     for name, tuned in _tuned(agents, effort).items():
         agents[name] = Search(tuned, close, effort.seed).run(effort.workers, effort.progress)

@@ -8,7 +8,7 @@ from agents.engine.entry import named
 from agents.engine.environment import Env, describe, plain_setting, resolve
 from agents.engine.job import Job, check_together
 from agents.engine.runner import check_workers, run_jobs
-from agents.engine.tuning.race import race
+from agents.engine.tuning.race import Racer, race
 from agents.engine.tuning.search import Search
 from agents.engine.tuning.tuned import Tuned
 from agents.results.comparison import Comparison
@@ -57,7 +57,7 @@ def tune(
     results = dict(zip(chosen, run_jobs(jobs, workers, progress), strict=True))
     fresh = Comparison(results, describe(made), seed, plain_setting(made))
     trials = [trial for name, search in searches.items() for trial in _trials(name, search)]
-    winners = {search.winner: name for name, search in searches.items()}
+    winners = {Racer(search.winner.job): name for name, search in searches.items()}
     best = winners[race(list(winners), fewest, workers, lambda _: None)]
     return Tuning(trials, {name: each.agent for name, each in chosen.items()}, best, fresh)
 

@@ -44,20 +44,15 @@ def rounds(runs: int) -> list[int]:
 
 
 def race(racers: Sequence[Racer], runs: int, workers: int, advance: Callable[[int], None]) -> Racer:
-    """Return the winner. `advance` takes the rounds just done. Earlier races' runs are reused."""
+    """Return the winner. `advance` takes the rounds just done."""
     left, plan = list(racers), rounds(runs)
     for number, count in enumerate(plan):
-        _play([each for each in left if len(each.regrets) < count], number, count, workers)
-        disaster = max(each.regrets[:count].max(initial=0) for each in racers)
-        left.sort(key=lambda each: each.regrets[:count].mean())
-        leader, *others = (each.regrets[:count] for each in left)
-        rivals = [
-            racer
-            for racer, regrets in zip(left[1:], others, strict=True)
-            if _may_gain(regrets, leader, disaster)
-        ]
+        _play(left, number, count, workers)
+        disaster = max(each.regrets.max() for each in racers)
+        leader, *others = sorted(left, key=lambda each: each.regrets.mean())
+        rivals = [each for each in others if _may_gain(each.regrets, leader.regrets, disaster)]
         room = max(_FINALISTS * runs // (2 * count), len(left) // 4, _FINALISTS)
-        left = [left[0], *rivals][:room]
+        left = [leader, *rivals][:room]
         advance(1 if rivals else len(plan) - number)
         if not rivals:
             break

@@ -1,0 +1,39 @@
+"""The time that tuning and the scorecard take, after compiling."""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from agents import UCB1, Tuned, evaluate
+from benchmarks.timing import Row, seconds
+
+PLAIN = f"{Path(__file__).parents[1] / 'examples' / 'own_agent.py'}"
+
+
+def scorecard(agent, *flags):
+    """Return the seconds that the command takes, from its start to its picture."""
+    command = [sys.executable, "-m", "agents.cli", "benchmark", "-a", agent, "--workers", "2"]
+    with tempfile.TemporaryDirectory() as folder:
+        picture = ["--plot", f"{folder}/card.png"]
+        return seconds(
+            lambda: subprocess.run([*command, *picture, *flags], check=True, capture_output=True)
+        )
+
+
+def rows():
+    evaluate(UCB1(), "GaussianBandit-v0", runs=1)
+    start = time.process_time()
+    evaluate(Tuned(UCB1), "GaussianBandit-v0")
+    yield Row("Tuned(UCB1) on the testbed, CPU-seconds", time.process_time() - start, at_most=15)
+    scorecard("thompson", "--quick")  # compiles
+    for name, agent, limit in [
+        ("Thompson", "thompson", 30),
+        ("PPO", "ppo", 30),
+        ("a plain agent", PLAIN, 300),
+    ]:
+        yield Row(f"scorecard of {name}, seconds", scorecard(agent), at_most=limit)
+        quick = statistics.median(scorecard(agent, "--quick") for _ in range(3))
+        yield Row("  in quick mode", quick, at_most=limit / 10)
