@@ -176,6 +176,11 @@ def test_a_best_at_the_edge_is_warned_of_once_and_noted(values, advice):
         assert "edge" in evaluate(Tuned(UCB1, grid={"c": values}, runs=4000), COINS).notes[0]
 
 
+def test_whole_numbers_for_a_real_argument_still_have_an_edge():
+    with pytest.warns(UserWarning, match="the best variance, 1, lies at the edge"):
+        tune(MOSS, COINS, grid={"variance": [1, 2, 4]}, runs=100)
+
+
 def test_an_edge_that_is_the_arguments_limit_needs_no_warning():
     env = make("GaussianBandit-v0", means=[0, 50], horizon=20)
     tuning = tune(EpsilonGreedy, env, grid={"epsilon": [0, 0.5]}, args={"initial": 99})

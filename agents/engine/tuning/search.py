@@ -1,6 +1,7 @@
 """One `Tuned` on one environment."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from agents.engine.blocks import Purpose
@@ -26,7 +27,7 @@ _FLAT = 0.01  # of the regret
 class Search:
     """Making one checks every candidate; `run` does the work.
 
-    A default grid leaves out candidates that don't suit the problem. One's own grid may hold none.
+    A default grid leaves out candidates that don't suit the problem. In one's own, each must.
     """
 
     def __init__(self, tuned: Tuned, env: Env, seed: int) -> None:
@@ -98,12 +99,11 @@ class Search:
         value = self.best.values[name]
         if isinstance(value, int) and not lowest and value == core(self.env).problem.horizon:
             return True
-        step = 1 if isinstance(value, int) else 1e-9 * (abs(value) or 1)
-        try:
-            self.best.moved(name, value - step if lowest else value + step).build()
-        except ValueError:
-            return True
-        return False
+        for step in (1e-9 * (abs(value) or 1), 1):  # whole numbers may stand for a real argument
+            with suppress(Exception):  # a user's class may refuse in any way
+                self.best.moved(name, value - step if lowest else value + step).build()
+                return False
+        return True
 
     def _is_flat(self, inner: Candidate) -> bool:
         """Whether the next candidate does as well, as it may where play is all but greedy."""

@@ -49,7 +49,7 @@ class Tuned(check.Strict):
             check.absent("to tuned UCB, which tunes five policies", grid=grid, args=args or None)
         elif not isinstance(kind, type):
             raise TypeError(
-                f"tuning needs the agent's class, such as {type(kind).__name__}, and any fixed "
+                "tuning needs the agent's class, as in UCB1 and not UCB1(), with any fixed "
                 f"arguments in args; got {reprlib.repr(kind)}"
             )
         self.kind = kind
