@@ -5,9 +5,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
-from agents import UCB1, Tuned, evaluate
+from agents import UCB1, Pretrained, Thompson, Tuned, benchmark, evaluate
 from benchmarks.timing import Row, seconds
 
 PLAIN = f"{Path(__file__).parents[1] / 'examples' / 'own_agent.py'}"
@@ -37,3 +38,8 @@ def rows():
         yield Row(f"scorecard of {name}, seconds", scorecard(agent), at_most=limit)
         quick = statistics.median(scorecard(agent, "--quick") for _ in range(3))
         yield Row("  in quick mode", quick, at_most=limit / 10)
+    for name, agent in [("Thompson", Thompson()), ("PPO", Pretrained())]:
+        work = partial(benchmark, [agent], quick=True, workers=2)
+        work()
+        quick = statistics.median(seconds(work) for _ in range(3))
+        yield Row(f"quick scorecard of {name}, without start-up or picture", quick, at_most=3)
