@@ -85,7 +85,8 @@ def test_a_wrapper_a_subclass_and_a_scipy_arm_are_honoured():
 
     env = make("BernoulliBandit-v0", means=[0, 1], horizon=50)
     assert evaluate(Stubborn(), env, runs=2).regrets.tolist() == [50, 50]
-    assert evaluate(UCB1(), gym.wrappers.TransformReward(env, lambda r: -r), runs=2).mean > 40
+    with pytest.warns(UserWarning, match="TransformReward changes the rewards"):
+        assert evaluate(UCB1(), gym.wrappers.TransformReward(env, lambda r: -r), runs=2).mean > 40
     assert evaluate(Stubborn(), gym.wrappers.TimeLimit(env, 7), runs=2).regrets.tolist() == [7, 7]
     scipy_arms = make("LightTailedBandit-v0", arms=[stats.norm(), stats.norm(9)], horizon=20)
     assert evaluate(UCB1(), scipy_arms, runs=2).regrets.tolist() == [9, 9]

@@ -101,7 +101,9 @@ def test_drifting_means_are_recorded_at_the_start_and_judged_at_the_end():
 
 def test_rewards_are_the_environments_own_under_a_wrapper():
     env = gym.wrappers.TransformReward(make(COINS, means=[1, 0], horizon=5), lambda r: -r)
-    assert evaluate(FixedArm(), env, runs=1, record=["reward"]).records["reward"].tolist() == [5]
+    with pytest.warns(UserWarning, match="TransformReward changes the rewards"):
+        result = evaluate(FixedArm(), env, runs=1, record=["reward"])
+    assert result.records["reward"].tolist() == [5]
 
 
 class Contrary(IndexPolicy):

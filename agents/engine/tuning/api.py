@@ -57,8 +57,7 @@ def tune(
     results = dict(zip(chosen, run_jobs(jobs, workers, progress), strict=True))
     fresh = Comparison(results, describe(made), seed, plain_setting(made))
     trials = [trial for name, search in searches.items() for trial in _trials(name, search)]
-    winners = {Racer(search.winner.job): name for name, search in searches.items()}
-    best = winners[race(list(winners), fewest, workers, lambda _: None)]
+    best = _best_of(searches, fewest, workers)
     return Tuning(trials, {name: each.agent for name, each in chosen.items()}, best, fresh)
 
 
@@ -67,6 +66,14 @@ def _as_tuned(agent: Any, **options: Any) -> Tuned:
         return Tuned(agent, **options)
     own = {name: value for name, value in vars(agent).items() if value}
     return Tuned(**options | own)
+
+
+def _best_of(searches: Mapping[str, Search], runs: int, workers: int) -> str:
+    """Race the winners on the tuning streams, so that the fresh runs choose nothing."""
+    if len(searches) == 1:
+        return next(iter(searches))
+    winners = {Racer(search.winner.job): name for name, search in searches.items()}
+    return winners[race(list(winners), runs, workers, lambda _: None)]
 
 
 def _trials(name: str, search: Search) -> Iterator[Trial]:
