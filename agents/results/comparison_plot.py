@@ -44,12 +44,11 @@ def draw_regret(comparison: Comparison, axes: Axes, look: Look) -> None:
     axes.set(xlabel="pulls", ylabel="mean regret", xscale="log" if look.log_x else "linear")
     plots.scale_regret_axis(axes, look.log_y)
     *others, last = ranked(comparison)
-    if (
-        look.log_y is None
-        and len(others) > 1
-        and comparison[last].mean > 4 * comparison[others[-1]].mean > 0
-    ):
-        axes.set_ylim(0, 1.3 * comparison[others[-1]].mean)  # or the others are squashed flat
+    if look.log_y is not None or len(others) < 2:
+        return
+    rest = max(comparison[others[-1]].mean, comparison.floor.value if comparison.floor else 0)
+    if comparison[last].mean > 4 * rest > 0:
+        axes.set_ylim(0, 1.3 * rest)  # or the others are squashed flat
         note = f"{last} leaves the top, and ends at {comparison[last].mean:.4g}"
         axes.set_title(plots.literal(note), fontsize="small")
 
