@@ -43,12 +43,14 @@ from agents.results.scorecard import Scorecard
 from agents.results.sweep import Sweep, WorstCase
 from agents.results.tuning import Tuning
 from agents.rl.loading import load
+from agents.rl.online import Online as Online
 from agents.rl.pretrained import Pretrained as Pretrained
 from agents.rl.trained import TrainedAgent
 from agents.scoring.api import benchmark
 from agents.studies.api import run_study
 from agents.studies.results import Study, load_study
 from agents.training.api import train
+from agents.training.varied import varied_problem
 
 __all__ = [
     "Agent",
@@ -76,5 +78,6 @@ __all__ = [
     "sweep",
     "train",
     "tune",
+    "varied_problem",
 ]
-__all__ += sorted(kind.__name__ for kind in _BUILT_IN.values())
+__all__ += sorted(kind.__name__ for kind in _BUILT_IN.values() if kind.__name__[0] != "_")

@@ -170,6 +170,18 @@ def saved_features(name, problem):
     return FEATURES[name](env.unwrapped.problem, observation, 1, 0.25).ravel()
 
 
+def general_features(problem):
+    from agents.rl.general_features import Arms, general
+    from agents.rl.reward_scales import Facts, facts_of
+
+    facts = Facts._make(np.array([each]) for each in facts_of(env_of(problem).unwrapped.problem))
+    pulls, totals = np.zeros((2, facts.n_arms[0]))
+    pulls[:3], totals[:3] = (9, 4, 1), (6, 2, 0.5)
+    return general(facts, Arms(facts.n_arms), pulls, totals, np.array([60]), np.array([2]))[
+        :4
+    ].ravel()
+
+
 def indices(agent, problem):
     env = env_of(problem)
     observation, _ = env.reset(seed=5)
@@ -225,8 +237,19 @@ def _saved(name):
 
 _NETWORKS = {
     **{
-        f"ppo on {problem}": (agents.Pretrained(), problem)
-        for problem in ("coins", "gaussian", "close", "exponential", "mixed", "walk")
+        f"ppo on {problem}": (agents.Pretrained(weights=weights), problem)
+        for problem, weights in {
+            "coins": None,
+            "gaussian": "gaussian",
+            "close": "close-gaussian",
+            "exponential": "light-tailed",
+            "mixed": "gaussian",
+            "walk": "gaussian",
+        }.items()
+    },
+    **{
+        f"the generalist on {problem}": (agents.Pretrained("generalist"), problem)
+        for problem in ("coins", "gaussian", "close", "gamma", "poisson", "mixed", "student")
     },
     **{f"saved {name}": (_saved(name), "two coins") for name in ("symmetric", "recurrent")},
 }
@@ -258,6 +281,10 @@ TO_ROUNDING = {
             ("log-prior", "exponential"),
             ("last-step", "coins"),
         )
+    },
+    **{
+        f"features general on {problem}": partial(general_features, problem)
+        for problem in ("gaussian, fixed", "beta prior", "gamma", "poisson", "student")
     },
     "InvariantFeatures": partial(wrapped_features, wrappers.InvariantFeatures),
     "LastStep": partial(wrapped_features, partial(wrappers.LastStep, keep_observation=True)),

@@ -17,7 +17,7 @@ PULLS = "arm,reward\nA,1\nB,4\nA,3\nB,6\nB,8\n"
 COINS = "arm,reward\n" + "A,TRUE\nB,FALSE\n" * 8 + "A,FALSE\nB,TRUE\n"
 PLANNERS = {
     "ada-ucb", "bayes-optimal", "discounted-ucb", "exp3", "explore-then-commit", "gittins",
-    "minimax", "moss", "ppo", "robust-ucb", "sliding-window-ucb",
+    "generalist", "minimax", "moss", "online", "ppo", "robust-ucb", "sliding-window-ucb",
 }  # fmt: skip
 OWN_AGENT = """
 class Mine:

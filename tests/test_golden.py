@@ -6,7 +6,6 @@ import golden
 import numpy as np
 import pytest
 
-import agents
 from agents.policies.base import BUILT_IN
 from bandit_gym.envs import ENVIRONMENTS
 
@@ -32,10 +31,12 @@ def test_exactly(name):
 
 @pytest.mark.parametrize("name", golden.TO_ROUNDING)
 def test_to_rounding(name):
-    np.testing.assert_allclose(golden.TO_ROUNDING[name](), expected(name), rtol=1e-6)
+    margin = 2e-6 * name.startswith("features general")  # float32 differences, some near 0
+    np.testing.assert_allclose(golden.TO_ROUNDING[name](), expected(name), rtol=1e-6, atol=margin)
 
 
 def test_every_policy_and_environment_is_pinned():
     pinned = {type(agent) for agent, _ in golden.POLICIES}
-    assert pinned | {agents.Pretrained} == set(BUILT_IN.values())
+    networks = {BUILT_IN[name] for name in ("ppo", "generalist", "online")}
+    assert pinned | networks == set(BUILT_IN.values())
     assert {f"{name}Bandit-v0" for name, _ in golden.PROBLEMS.values()} == set(ENVIRONMENTS)

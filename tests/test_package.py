@@ -19,9 +19,10 @@ def test_public_names():
     assert " ".join(agents.__all__) == (
         "Agent Comparison Curve Estimate Floor IndexPolicy ManyAgent Result Score Scorecard "
         "Study Sweep TrainedAgent Tuned Tuning WorstCase "
-        "benchmark compare evaluate load load_study run_study sweep train tune "
+        "benchmark compare evaluate load load_study run_study sweep train tune varied_problem "
         "AdaUCB BatchUCB Bather BayesOptimal DSEE DiscountedUCB EpsilonGreedy Exp3 "
-        "ExploreThenCommit Gittins GradientBandit HeavyDSEE IMED KLUCB MOSS Minimax Pretrained "
+        "ExploreThenCommit Gittins GradientBandit HeavyDSEE IMED KLUCB MOSS Minimax Online "
+        "Pretrained "
         "Random RobustUCB SlidingWindowUCB Softmax Thompson UCB1 UCB1LT UCB1Tuned"
     )
     assert agents.reports.__all__ == ["write_report"]
@@ -35,7 +36,8 @@ import sys
 import bandit_gym
 assert "numba" not in sys.modules
 import agents
-print(agents.compare([agents.UCB1(), agents.Pretrained()], "BernoulliBandit-v0", runs=5))
+players = [agents.UCB1(), agents.Pretrained(), agents.Pretrained("generalist")]
+print(agents.compare(players, "BernoulliBandit-v0", runs=5))
 print({"torch", "pandas", "matplotlib", "scipy.stats"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("set()\n")

@@ -15,8 +15,8 @@ from agents import (
     BatchUCB,
     BayesOptimal,
     EpsilonGreedy,
+    IndexPolicy,
     Minimax,
-    Pretrained,
     RobustUCB,
     SlidingWindowUCB,
     Thompson,
@@ -33,7 +33,7 @@ VARIANTS = [
 
 
 @pytest.mark.parametrize(
-    "agent", [k() for k in BUILT_IN.values() if k is not Pretrained] + VARIANTS, ids=repr
+    "agent", [k() for k in BUILT_IN.values() if issubclass(k, IndexPolicy)] + VARIANTS, ids=repr
 )
 def test_every_policy_singly_and_in_batches(agent):
     """Bernoulli arms, where possible, because they make ties common."""

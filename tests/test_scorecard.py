@@ -188,7 +188,11 @@ def test_trained_saved_and_tuned_agents(small_suite):
     card = benchmark(agents, runs=300)
     widths = {name: math.log(each.interval[1] / each.score) for name, each in card.items()}
     assert widths["seeds"] > 3 * widths["ppo"]
-    for part in ("seeds (2 seeds)", "ppo, on short: outside its training", "anew for each problem"):
+    for part in (
+        "seeds (2 seeds)",
+        "ppo, on short: played by the generalist",
+        "anew for each problem",
+    ):
         assert part in str(card)
 
 

@@ -101,7 +101,7 @@ def test_a_trained_agents_refusal_comes_before_any_work(run):
 
 def test_warnings_and_costs_reach_every_form_of_the_report(run):
     with pytest.warns(UserWarning, match="outside its training range"):
-        run('[[agents]]\nuse = "ppo"\n' + TUNED)
+        run('[[agents]]\nname = "ppo"\nuse = "ppo:weights=bernoulli"\n' + TUNED)
     folder = write_report("out", figure={"agents": ["own"], "title": False}).parent
     for name in ("index.html", "report.md", "tables.tex"):
         text = (folder / name).read_text("utf-8")

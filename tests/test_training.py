@@ -128,7 +128,9 @@ def rewritten(path, about=(), **weights):
 @pytest.mark.parametrize(
     ("about", "weights", "message"),
     [
-        ({"version": 2}, {}, "format 2.*upgrade"),
+        ({"version": 3}, {}, "format 3.*upgrade"),
+        ({"stride": 0.1}, {}, "feature set 'prior'"),
+        ({"stride": -1, "features": ["general"]}, {}, "stride must be"),
         ({"features": ["psychic"]}, {}, "psychic"),
         ({"features": ["invariant"]}, {}, "damaged"),
         ({}, {"head.bias": np.float32([np.nan])}, "finite"),
@@ -183,7 +185,9 @@ def test_shipped_weights_are_small_and_name_their_command():
 def test_shipped_weights_warn_outside_their_range_and_favour_no_position():
     with pytest.warns(UserWarning, match=r"n_arms is 3 \(trained with 5\)") as caught:
         result = evaluate(
-            Pretrained(), make("BernoulliBandit-v0", means=[1, 0, 0], horizon=1), runs=3000
+            Pretrained(weights="bernoulli"),
+            make("BernoulliBandit-v0", means=[1, 0, 0], horizon=1),
+            runs=3000,
         )
     assert [warning.filename for warning in caught] == [__file__]
     assert_near(result.mean, result.stderr, 2 / 3)

@@ -39,7 +39,7 @@ def _agents(problems: dict[str, Problem]) -> Table:
     ]
     short = [re.match("[A-Z][a-z]+", name)[0] for name in problems]  # type: ignore[index]
     notes = [
-        "Yes: it suits that environment with the defaults of both; for ppo, it was trained there.",
+        "Yes: it suits that environment with the defaults of both; for ppo, with its own weights.",
         "With a dash, other arguments may make it fit. Try it, and it says what it needs.",
         "tuned:NAME tunes an agent's constant first. tuned-ucb is the best of five UCBs, tuned.",
     ]

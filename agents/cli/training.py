@@ -1,10 +1,10 @@
 """`bandit-gym train`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from agents.cli import options
 from agents.files.writing import check_writable
@@ -12,11 +12,19 @@ from agents.results import plots
 from agents.specs.values import parse_arguments
 from agents.training.api import Training
 from agents.training.learning_curve import curve_table, plot_curve
+from agents.training.mixture import is_mixture
 from agents.training.recipes import ALGORITHMS
 
 
 def train(
-    env: options.EnvId,
+    envs: Annotated[
+        list[str],
+        Argument(
+            metavar="ENV...",
+            help="An environment id. Or a mixture: several, each written ID or ID:key=value,...; "
+            "file.py:function, which draws them; or varied, the generalist's problems.",
+        ),
+    ],
     algo: Annotated[str, Option(help=f"One of: {', '.join(ALGORITHMS)}.")] = "ppo",
     env_arg: options.EnvArguments = None,
     seed: options.Seed = 0,
@@ -25,6 +33,16 @@ def train(
         Option(
             "--set", metavar="KEY=VALUE", help="Change a setting, as in steps=500000. Repeatable."
         ),
+    ] = None,
+    start: Annotated[
+        str | None, Option(metavar="AGENT", help="Go on from a saved agent, ppo or generalist.")
+    ] = None,
+    callback: Annotated[
+        str | None,
+        Option(metavar="FILE.py:NAME", help="A Stable-Baselines3 callback, or a list of them."),
+    ] = None,
+    tensorboard_log: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Write TensorBoard's logs there.")
     ] = None,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Where to save; ENV-ALGO-SEED.npz by default.")
@@ -35,17 +53,35 @@ def train(
     force: Annotated[bool, Option("--force", help="Replace a saved agent.")] = False,
 ) -> None:
     """Train an RL agent and save its best checkpoint. Ctrl-C keeps the best so far."""
-    training = Training(options.make_env(env, env_arg), algo, seed, parse_arguments(changes or []))
-    target = out or Path(f"{env.rpartition(':')[2]}-{algo}-{seed}.npz")
+    problems, name = _problems(envs, env_arg or [])
+    training = Training(problems, algo, seed, parse_arguments(changes or []), start)
+    target = out or Path(f"{name}-{algo}-{seed}.npz")
     picture = plot or target.with_name(f"{target.stem}-curve.png")
     check_writable(target)
     plots.check_target(picture)
     if target.exists() and not force:
         raise ValueError(f"{target} exists; give another --out, or --force to replace it")
-    agent = training.run(progress=True, keep=lambda best: best.save(target))
+    agent = training.run(
+        progress=True,
+        keep=lambda best: best.save(target),
+        callback=callback,
+        tensorboard_log=tensorboard_log,
+    )
     agent.save(target)
     print(f"{curve_table(agent.recipe)}\nSaved {target}")
     if not agent.recipe["finished"]:
         raise typer.Exit(130)
     plot_curve(agent.recipe, picture)
     print(f"Saved {picture}")
+
+
+def _problems(texts: list[str], shared: list[str]) -> tuple[Any, str]:
+    """Return what to train on, and its name in a file's. `shared` arguments go to each id."""
+    if any(map(is_mixture, texts)):
+        if len(texts) > 1 or shared:
+            source = next(filter(is_mixture, texts))
+            raise ValueError(f"{source} draws its own problems; give no other ENV, and no -e")
+        return texts[0], texts[0].rpartition(":")[2]
+    parts = [text.removeprefix("bandit_gym:").partition(":") for text in texts]
+    envs = [options.make_env(name, [own] * bool(own) + shared) for name, _, own in parts]
+    return (envs, "mixture") if len(envs) > 1 else (envs[0], parts[0][0])

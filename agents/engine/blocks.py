@@ -34,6 +34,7 @@ class Stream(IntEnum):
     AGENT = 2
     WRAPPERS = 3
     RECORDS = 4
+    PROBLEMS = 5
 
 
 class Streams(NamedTuple):

@@ -10,6 +10,7 @@ from agents.engine.tuning.search import Search
 from agents.engine.tuning.tuned import Tuned
 from agents.policies.index_policy import IndexPolicy
 from agents.results.result import Result, over_seeds
+from agents.rl.online import Online
 from agents.rl.trained import TrainedAgent
 from bandit_gym.core import checks as check
 
@@ -71,6 +72,6 @@ def named(agents: Any) -> dict[str, Any]:
 
 
 def _name_of(agent: Any) -> str:
-    if isinstance(agent, IndexPolicy | TrainedAgent | Tuned):
+    if isinstance(agent, IndexPolicy | TrainedAgent | Online | Tuned):
         return repr(agent)
     return (agent if isinstance(agent, type) else type(agent)).__name__

@@ -11,6 +11,7 @@ from agents.engine.environment import Env, core, is_plain, wrapper_names
 from agents.engine.gymnasium_path import GymnasiumPath
 from agents.engine.lockstep_path import LockstepPath
 from agents.engine.reward_changes import reward_caveat
+from agents.engine.striding_path import StridingPath
 from agents.engine.trace import records_of
 from agents.engine.trial import obstacle_to_compiling
 from agents.policies.base import (
@@ -28,12 +29,14 @@ from agents.results.floors import guarantee
 from agents.results.preparation import Preparation, from_recipe
 from agents.results.records import check_size, record_names, values_per_run
 from agents.rl.sb3_model import adapt
-from agents.rl.trained import TrainedAgent, brain_of, fitted
+from agents.rl.trained import OUTSIDE_TRAINING, TrainedAgent, brain_of, fitted
 from bandit_gym.core import checks as check
 
 MAX_RUNS = 10**8
+_STILL = f"{OUTSIDE_TRAINING}: the means drift (trained where they stand still)"
+_DRIFT = Caveat(_STILL, f"a network that was trained on a mixture is {_STILL}")
 
-BlockPath = CompiledPath | GymnasiumPath | LockstepPath
+BlockPath = CompiledPath | GymnasiumPath | LockstepPath | StridingPath
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ class Job:
         self.runs = check.integer("runs", runs, low=1, high=MAX_RUNS)
         self.seed = check.integer("seed", seed, low=0, high=check.MAX_SEED)
         self.purpose, self.setting, self.place = purpose, core(env).setting, place
-        self.size = min(block_size(self.setting), largest_block)
+        self.drawn = min(block_size(self.setting), largest_block)  # instances from one stream
         self.grid = curve_grid(len(self.setting.sizes))
         self.record = record_names(record)
         self.recorded_values = self.runs * values_per_run(self.record, self.setting.problem)
@@ -81,6 +84,8 @@ class Job:
         if isinstance(agent, Chosen):
             agent, self.preparation, self.caveats = agent.agent, agent.preparation, [*agent.caveats]
         self.path = self._path(agent, env, check.flag("compiled", compiled))
+        alone = isinstance(self.path, GymnasiumPath) and getattr(agent, "one_run_per_block", False)
+        self.size = 1 if alone else self.drawn
         self.compiled = isinstance(self.path, CompiledPath)
         self.bound = guarantee(agent, self.setting) if is_plain(env) else None
         self.wrappers = wrapper_names(env)
@@ -91,9 +96,14 @@ class Job:
         if isinstance(agent, type):
             raise TypeError(f"an agent must be an instance, not a class: write {agent.__name__}()")
         if isinstance(agent, TrainedAgent):
-            self.preparation = from_recipe(brain_of(agent, self.setting.problem).recipe)
+            brain = brain_of(agent, self.setting.problem)
             agent, caveat = fitted(agent, self.setting.problem)
+            self.preparation = from_recipe(brain.recipe)
             self.caveats.append(caveat)
+            if brain.stride is not None and self.setting.drift is not None:
+                self.caveats.append(_DRIFT)
+            if brain.stride is not None and is_stock(agent) and is_plain(env):
+                return StridingPath(brain, self.setting, self.grid, self.record)
         if isinstance(agent, ManyAgent):
             return LockstepPath(agent, env, self.grid, self.record)
         if isinstance(agent, IndexPolicy) and not overrides(agent, "reset"):
@@ -132,7 +142,9 @@ class Job:
 
     def play(self, number: int, runs: int) -> Block:
         streams = Streams(self.seed, self.purpose, number)
-        instances = self.setting.draw(streams.rng(Stream.INSTANCES), self.size)
+        batch, first = divmod(number * self.size, self.drawn)
+        drawn = self.setting.draw(streams._replace(block=batch).rng(Stream.INSTANCES), self.drawn)
+        instances = drawn.take(slice(first, first + self.size))
         with errors_at(self.place):
             block, trace = self.path.play(instances, streams, runs)
         if not self.record:

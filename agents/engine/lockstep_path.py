@@ -13,19 +13,42 @@ from agents.engine.gymnasium_path import begin_run
 from agents.engine.trace import Trace, new_trace, note_step, recommendation
 from agents.policies.base import ManyAgent
 from agents.results.block import Block
+from agents.rl.runs import Runs
 from bandit_gym.core.types import Floats, Ints
 from bandit_gym.core.user_code import users_code
 from bandit_gym.envs.vector import BanditVectorEnv
-from bandit_gym.problems.setting import Instances
+from bandit_gym.problems.setting import Instances, Setting
+
+
+class _FirstOfBlock(BanditVectorEnv):
+    """A block's first runs. It draws noise for the `spare` others too, to keep its place."""
+
+    spare = 0
+
+    def _rewards(self, cells: Ints, means: Floats, pulls: Ints) -> Floats:
+        if not self.spare:
+            return super()._rewards(cells, means, pulls)
+        rows = np.minimum(np.arange(len(cells) + self.spare), len(cells) - 1)
+        return super()._rewards(cells[rows], means[rows], pulls[rows])[: len(cells)]
+
+
+def _draws_alike_for_any_arm(setting: Setting) -> bool:
+    """Whether a run takes the same numbers from the stream, whichever arm it plays."""
+    problem = setting.problem
+    counts = problem.family == "poisson" or (
+        problem.family == "bernoulli" and problem.horizon > len(setting.sizes)
+    )
+    return setting.alike and setting.samplers[0].compiles and not counts
 
 
 class _NativeCopies:
     """`state` holds each run's regret so far, whether its arm was optimal, and its true mean."""
 
     def __init__(
-        self, env: Env, instances: Instances, streams: Streams, trace: Trace | None
+        self, env: Env, instances: Instances, streams: Streams, trace: Trace | None, spare: int
     ) -> None:
-        self.vector, self.trace = BanditVectorEnv(core(env), len(instances.means)), trace
+        self.vector, self.trace = _FirstOfBlock(core(env), len(instances.means)), trace
+        self.vector.spare = spare
         self.observations: Any = self.vector.start(instances, streams.rng(Stream.REWARDS))
         self.steps, self.done = 0, False
 
@@ -78,12 +101,19 @@ class LockstepPath:
         self.agent, self.env, self.grid, self.record = agent, env, grid, record
 
     def play(self, instances: Instances, streams: Streams, runs: int) -> tuple[Block, Trace]:
-        """Play the whole block and drop the spare runs, so that more runs change no earlier one."""
-        size, grid, setting = len(instances.means), self.grid.tolist(), core(self.env).setting
-        trace = new_trace(setting, size, self.record)
-        kind = _NativeCopies if is_plain(self.env) else _WrappedCopies
-        copies = kind(self.env, instances, streams, trace if self.record else None)
+        """Play the whole block and drop the spare runs, so that more runs change no earlier one.
+
+        Our own networks skip the spare runs, where that leaves the others' numbers as they were.
+        """
         agent, rng = copy.deepcopy(self.agent), streams.rng(Stream.AGENT)
+        setting, plain, spare = core(self.env).setting, is_plain(self.env), 0
+        if isinstance(agent, Runs) and plain and _draws_alike_for_any_arm(setting):
+            agent.spare = spare = len(instances.means) - runs
+            instances = instances.take(slice(runs))
+        size, grid = len(instances.means), self.grid.tolist()
+        trace = new_trace(setting, size, self.record)
+        kind = partial(_NativeCopies, spare=spare) if plain else _WrappedCopies
+        copies = kind(self.env, instances, streams, trace if self.record else None)
         checked = partial(_checked_arms, type(agent).__name__, size, setting.problem.n_arms)
         with users_code():
             agent.reset_many(setting.problem, size, rng)

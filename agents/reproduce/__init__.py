@@ -1,6 +1,6 @@
 """Published results, simulated afresh. Each module has `reproduce(effort)`."""
 
-from agents.reproduce import batch_ucb, drifting, dsee, minimax, rl2, testbed, ucb1_lt
+from agents.reproduce import batch_ucb, bonus, drifting, dsee, minimax, rl2, testbed, ucb1_lt
 
 REPRODUCTIONS = {
     "batch-ucb": batch_ucb,
@@ -10,4 +10,5 @@ REPRODUCTIONS = {
     "rl2": rl2,
     "dsee": dsee,
     "drifting": drifting,
+    "bonus": bonus,
 }

@@ -82,7 +82,7 @@ def reproduce(effort: Effort) -> Reproduction:
     plots.side_legend(figure, panels[0])
     notes = [
         "± is a 95% interval. The paper tuned its UCB1 and Gittins for each row.",
-        "Our PPO was trained once, on 100 pulls and 5 arms; other rows are outside its training.",
+        "Our PPO has its own weights for 100 pulls and 5 arms; the generalist plays the rest.",
     ]
     first = [
         "pulls",

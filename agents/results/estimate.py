@@ -56,6 +56,12 @@ class Estimate:
         return f"{self.mean:.{decimals}f} ± {margin:.{decimals}f}"
 
 
+def sum_of(parts: list[Estimate]) -> Estimate:
+    """Add independent estimates."""
+    first, *others = parts
+    return Estimate(sum(part.mean for part in parts), first.stderr, first.degrees)._widened(*others)
+
+
 def estimate_of(samples: Any) -> Estimate:
     count = len(samples)
     spread = float(np.std(samples, ddof=1)) if count > 1 else math.nan

@@ -11,13 +11,13 @@ import numpy as np
 from agents.files.writing import PathLike, atomic
 
 FORMAT = "bandit-gym agent"
-VERSION = 1
+VERSION = 2  # it adds `stride`; an agent that has none is still written as format 1
 MAX_BYTES = 64 * 2**20  # unpacked; a default agent has about 20 kB
 
 
 def write(path: PathLike, content: Mapping[str, Any]) -> None:
-    about = {key: value for key, value in content.items() if key != "weights"}
-    text = json.dumps({"format": FORMAT, "version": VERSION, **about})
+    about = {key: each for key, each in content.items() if key != "weights" and each is not None}
+    text = json.dumps({"format": FORMAT, "version": VERSION if "stride" in about else 1, **about})
     with atomic(path) as file:
         np.savez_compressed(file, about=np.array(text), **content["weights"])
 
@@ -33,6 +33,8 @@ def read(path: Path) -> dict[str, Any]:
         content: dict[str, Any] = json.loads(str(arrays["about"]))
         if content.pop("format") != FORMAT:
             raise ValueError("it is a zip file of something else")
-        if (version := content.pop("version")) != VERSION:
-            raise ValueError(f"it has format {version}, and this release reads {VERSION}; upgrade")
+        if (version := content.pop("version")) not in range(1, VERSION + 1):
+            raise ValueError(
+                f"it has format {version}, and this release reads up to {VERSION}; upgrade"
+            )
         return content | {"weights": {name: arrays[name] for name in arrays if name != "about"}}

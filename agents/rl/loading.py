@@ -9,10 +9,12 @@ import numpy as np
 
 from agents.files.writing import PathLike
 from agents.rl import agent_format
+from agents.rl.brain import Brain
 from agents.rl.features import FEATURES, PER_ARM
+from agents.rl.general_features import GENERAL
 from agents.rl.networks import NETWORKS
 from agents.rl.torch_use import isolated_torch
-from agents.rl.trained import Brain, Runs, TrainedAgent
+from agents.rl.trained import TrainedAgent, runs_of
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
@@ -48,13 +50,18 @@ def read_brain(path: Path) -> Brain:
 
 def _try_out(brain: Brain) -> None:
     network = NETWORKS[check.choice("network", brain.network, NETWORKS)]
+    known = list(PER_ARM if network.per_arm else FEATURES)
+    if brain.stride is not None:
+        check.number("stride", brain.stride, low=0, high=1)
+        known = [GENERAL]
     for name in brain.features:
-        check.choice("feature set", name, PER_ARM if network.per_arm else FEATURES)
+        check.choice("feature set", name, known)
     if not all(
         each.dtype == np.float32 and np.isfinite(each).all() for each in brain.weights.values()
     ):
         raise ValueError("its weights are not all finite float32 values")
-    runs, problem = Runs(brain), Problem(brain.trained_on["n_arms"], 1, (1,), variance=1)
+    n_arms = brain.trained_on.get("n_arms", 2) if network.per_arm else brain.trained_on["n_arms"]
+    runs, problem = runs_of(brain), Problem(n_arms, 1, (1,), variance=1)
     runs.reset_many(problem, 1, np.random.default_rng(0))
     runs.act_many(None)
     if runs.scores.shape != (1, problem.n_arms) or not isinstance(brain.recipe, dict):

@@ -6,14 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from agents.files.writing import PathLike
-from agents.policies.base import BUILT_IN
+from agents.policies.base import BUILT_IN, Caveat
+from agents.rl.brain import Brain, departures
 from agents.rl.loading import read_brain
-from agents.rl.trained import Brain, TrainedAgent
+from agents.rl.trained import TrainedAgent
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
 WEIGHTS = Path(__file__).parent / "weights"
-_NAMES = ("bernoulli", "close-gaussian", "gaussian", "light-tailed")
+GENERALIST = "generalist"
+_SPECIALISTS = ("bernoulli", "close-gaussian", "gaussian", "light-tailed")
+_STANDS_IN = Caveat("played by the generalist, as its own weights were trained on other problems")
 
 
 @cache
@@ -22,36 +25,61 @@ def _shipped(name: str) -> Brain:
 
 
 class Pretrained(TrainedAgent):
-    """PPO with shipped weights: one set for each of four default environments.
+    """A network with shipped weights, which were learnt by PPO.
 
-    It takes the set that best suits the problem, and warns if the problem is not the one that the
-    set was trained on. `recipe` holds each set's recipe by name.
+    `"generalist"` is one set of weights for every stationary problem with a known variance. `"ppo"`
+    has a set for each of four default environments, and plays the generalist elsewhere. A result's
+    notes say when it did, and so does `weights_for`. Its `recipe` holds its four sets' by name.
+
+    Args:
+        weights: Makes `"ppo"` play one of its own sets everywhere: `"bernoulli"`,
+            `"close-gaussian"`, `"gaussian"` or `"light-tailed"`.
 
     >>> from agents import evaluate
-    >>> round(evaluate(Pretrained("ppo"), "BernoulliBandit-v0", runs=2000, seed=0).mean)
+    >>> round(evaluate(Pretrained("generalist"), "BernoulliBandit-v0", runs=2000, seed=0).mean)
     5
     """
 
-    def __init__(self, algo: str = "ppo") -> None:
-        self.algo = check.choice("algo", algo, ["ppo"])
+    def __init__(self, algo: str = "ppo", *, weights: str | None = None) -> None:
+        self.algo = check.choice("algo", algo, ["ppo", GENERALIST])
+        self._only = None if weights is None else check.choice("weights", weights, _SPECIALISTS)
+        if algo == GENERALIST:
+            check.absent("to the generalist", weights=weights)
+            self._only = GENERALIST
 
     def __repr__(self) -> str:
-        return f"Pretrained({self.algo!r})"
+        chosen = f", weights={self._only!r}" * (self._only in _SPECIALISTS)
+        return f"Pretrained({self.algo!r}{chosen})"
 
     @property
     def recipe(self) -> Mapping[str, Any]:
-        return {name: _shipped(name).recipe for name in _NAMES}
+        if self._only:
+            return _shipped(self._only).recipe
+        return {name: _shipped(name).recipe for name in _SPECIALISTS}
 
     def save(self, path: PathLike) -> None:
-        raise TypeError(f"{self!r} is several saved agents already: the files in {WEIGHTS}")
+        if not self._only:
+            raise TypeError(f"{self!r} is several saved agents already: the files in {WEIGHTS}")
+        TrainedAgent(_shipped(self._only)).save(path)
 
-    def _brain_for(self, problem: Problem) -> Brain:
-        if problem.family == "bernoulli":
-            return _shipped("bernoulli")
-        if problem.family in ("exponential", "gamma"):
-            return _shipped("light-tailed")
-        close = problem.prior is None and (problem.n_arms == 2 or problem.batch_sizes[0] > 1)
-        return _shipped("close-gaussian" if close else "gaussian")
+    def weights_for(self, problem: Problem) -> str:
+        """Return the name of the weights that play `problem`."""
+        at_home = (name for name in _SPECIALISTS if not departures(_shipped(name), problem))
+        return self._only or next(at_home, GENERALIST)
+
+    def _brain_for(self, problem: Problem | None) -> Brain:
+        return _shipped(self.weights_for(problem) if problem else self._only or GENERALIST)
+
+    def _take_caveat(self, problem: Problem) -> Caveat | None:
+        stands_in = not self._only and self.weights_for(problem) == GENERALIST
+        return super()._take_caveat(problem) or (_STANDS_IN if stands_in else None)
 
 
-BUILT_IN["ppo"] = Pretrained
+class _Generalist(Pretrained):
+    """What the name `generalist` makes."""
+
+    def __init__(self) -> None:
+        super().__init__(GENERALIST)
+
+
+BUILT_IN.update({"ppo": Pretrained, GENERALIST: _Generalist})

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.random import Generator
 
 from agents.policies.base import UnsuitableError
-from agents.rl.trained import Brain, TrainedAgent
+from agents.rl.brain import Brain
+from agents.rl.trained import TrainedAgent
 from bandit_gym import Problem
 from bandit_gym.core.types import Floats, Ints
 from bandit_gym.wrappers import features

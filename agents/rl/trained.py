@@ -1,9 +1,8 @@
 """A trained network as an agent."""
 
 import copy
-import dataclasses
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -11,80 +10,20 @@ from numpy.random import Generator
 from agents.files.writing import PathLike
 from agents.policies.base import Caveat, UnsuitableError, checked_step, is_stock, warn_caller
 from agents.rl import agent_format
-from agents.rl.features import extractor
-from agents.rl.networks import NETWORKS, Weights
+from agents.rl.brain import Brain, departures
+from agents.rl.networks import NETWORKS
+from agents.rl.reward_scales import has_scale
+from agents.rl.runs import Runs
+from agents.rl.strides import StridingRun
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
-from bandit_gym.core.tally import Tally
-from bandit_gym.core.types import Floats, Ints
+from bandit_gym.core.types import Floats
 
 OUTSIDE_TRAINING = "outside its training range"
-_TIE = 1e-4  # scores this close, relative to their size, are a tie and break at random
 
 
-class Brain(NamedTuple):
-    """What a saved agent holds."""
-
-    network: str
-    features: list[str]
-    weights: Weights
-    trained_on: dict[str, Any]
-    recipe: dict[str, Any]
-
-
-def outline(problem: Problem) -> dict[str, Any]:
-    """Return what `Brain.trained_on` records of a problem."""
-    return {
-        "family": problem.family,
-        "n_arms": problem.n_arms,
-        "steps": len(problem.batch_sizes),
-        "equal_batches": len(set(problem.batch_sizes)) == 1,
-        "horizon": problem.horizon,
-        "variance": problem.variance,
-        "prior": problem.prior and dict(problem.prior),
-    }
-
-
-def departures(brain: Brain, problem: Problem) -> list[str]:
-    """Say how `problem` differs from the training problem, in ways that the features can tell."""
-    unseen = ("horizon", "variance", "prior") if brain.features == ["invariant"] else ()
-    return [
-        f"{key} is {value} (trained with {brain.trained_on[key]})"
-        for key, value in outline(problem).items()
-        if key not in unseen and brain.trained_on.get(key, value) != value
-    ]
-
-
-class Runs:
-    """Simultaneous runs of a brain. It keeps its own tally, so it needs no observation."""
-
-    def __init__(self, brain: Brain) -> None:
-        self.brain = brain
-
-    def reset_many(self, problem: Problem, runs: int, rng: Generator) -> None:
-        brain = self.brain
-        if problem.prior is None and brain.trained_on.get("prior"):
-            problem = dataclasses.replace(problem, prior=brain.trained_on["prior"])
-        self.problem, self.rng = problem, rng
-        self.extract = extractor(brain.features, flat=not NETWORKS[brain.network].per_arm)
-        self.rows = np.arange(runs)
-        self.tally = Tally(problem.n_arms, problem.horizon, runs)
-        self.last: tuple[Ints, Floats] = (np.zeros(runs, dtype=np.int64), np.zeros(runs))
-        self.memory = self.next_memory = None
-        self.scores: Any = np.full((runs, problem.n_arms), np.nan)
-
-    def act_many(self, observations: Any) -> Ints:
-        features = self.extract(self.problem, self.tally.observation(), *self.last)
-        forward = NETWORKS[self.brain.network].forward
-        self.scores, self.next_memory = forward(self.brain.weights, features, self.memory)
-        jitter = _TIE * (0.1 + abs(self.scores)) * self.rng.random(self.scores.shape)
-        arms: Ints = (self.scores + jitter).argmax(axis=1)
-        return arms
-
-    def update_many(self, arms: Ints, rewards: Floats, pulls: Ints) -> None:
-        self.tally.spend(pulls)
-        self.tally.add(arms, rewards, pulls, self.rows)
-        self.last, self.memory = (arms, rewards / np.maximum(pulls, 1)), self.next_memory
+def runs_of(brain: Brain) -> Runs | StridingRun:
+    return Runs(brain) if brain.stride is None else StridingRun(brain)
 
 
 class TrainedAgent(check.Strict):
@@ -93,7 +32,7 @@ class TrainedAgent(check.Strict):
     On a problem unlike the one that it was trained on, it warns and plays.
     """
 
-    _runs: Runs | None = None
+    _runs: Runs | StridingRun | None = None
     _warned: str | None = None
 
     def __init__(self, brain: Brain) -> None:
@@ -119,7 +58,7 @@ class TrainedAgent(check.Strict):
     def reset(self, problem: Problem, rng: Generator) -> None:
         if (caveat := self._take_caveat(problem)) and caveat.warning:
             warn_caller(caveat.warning)
-        self._runs = Runs(self._brain_for(problem))
+        self._runs = runs_of(self._brain_for(problem))
         self._runs.reset_many(problem, 1, rng)
 
     def act(self, observation: Floats) -> int:
@@ -130,7 +69,7 @@ class TrainedAgent(check.Strict):
         arm, reward, pulls = checked_step(arm, reward, pulls, runs.problem.n_arms)
         runs.update_many(np.array([arm]), np.array([reward]), np.array([pulls]))
 
-    def _brain_for(self, problem: Problem) -> Brain:
+    def _brain_for(self, problem: Problem | None) -> Brain:
         return self._brain
 
     def _take_caveat(self, problem: Problem) -> Caveat | None:
@@ -138,25 +77,27 @@ class TrainedAgent(check.Strict):
         brain, refusal = self._brain_for(problem), f"{self!r} does not suit this problem"
         if not NETWORKS[brain.network].per_arm and brain.trained_on["n_arms"] != problem.n_arms:
             raise UnsuitableError(f"{refusal}: it can only play {brain.trained_on['n_arms']} arms")
-        if not problem.variance and brain.features != ["last-step"]:
+        scaled = problem.variance if brain.stride is None else has_scale(problem)
+        if not scaled and brain.features != ["last-step"]:
             raise UnsuitableError(f"{refusal}: its features need a variance, and none is known")
         if not (found := "; ".join(departures(brain, problem))):
             return None
         note, known, self._warned = f"{OUTSIDE_TRAINING}: {found}", found == self._warned, found
         return Caveat(note, None if known else f"{self!r} is {note}")
 
-    def _started(self) -> Runs:
+    def _started(self) -> Runs | StridingRun:
         if self._runs is None:
             raise RuntimeError(f"call reset(problem, rng) before {self!r} plays")
         return self._runs
 
 
-def brain_of(agent: TrainedAgent, problem: Problem) -> Brain:
+def brain_of(agent: TrainedAgent, problem: Problem | None) -> Brain:
+    """Return the brain that plays `problem`, or with `None` a mixture."""
     return agent._brain_for(problem)
 
 
-def fitted(agent: TrainedAgent, problem: Problem) -> tuple["Runs | TrainedAgent", Caveat | None]:
+def fitted(agent: TrainedAgent, problem: Problem) -> tuple[Runs | TrainedAgent, Caveat | None]:
     """Return what plays for the agent, and what `reset` would warn of. It refuses as that does."""
-    own = copy.copy(agent)
+    own, brain = copy.copy(agent), brain_of(agent, problem)
     caveat = own._take_caveat(problem)
-    return Runs(brain_of(agent, problem)) if is_stock(agent) else own, caveat
+    return Runs(brain) if is_stock(agent) and brain.stride is None else own, caveat

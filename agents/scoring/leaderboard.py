@@ -19,6 +19,7 @@ from agents.reproduce.common import GAPS, PEAK_GAP, Effort
 from agents.results.scorecard import Scorecard
 from agents.results.scorecard_tables import problem_table
 from agents.results.table import Table, table_of
+from agents.rl.online import Online
 from agents.rl.trained import TrainedAgent
 from agents.scoring.api import benchmark
 from agents.scoring.suitability import suitable
@@ -26,13 +27,14 @@ from agents.specs.agents import TUNED, TUNED_UCB
 from bandit_gym.envs import DEFAULT_IDS
 
 _STEPS = 10**7  # for each agent in each table
-_BY_PROBLEM = ("ppo", "gittins", "batch-ucb", "thompson")
+_BY_PROBLEM = ("generalist", "ppo", "gittins", "batch-ucb", "thompson")
 _INTRODUCTION = """\
 # Leaderboard
 
-`make leaderboard` writes this page. It starts with the scorecard of every built-in agent. Each
-later table holds those that suit one problem, beside tuned UCB, and `ppo` only where it was
-trained. An untuned agent has its default constants, which were often chosen for a proof.
+`make leaderboard` writes this page. It starts with the scorecard of every built-in agent but
+`online`, which would take hours. Each later table holds those that suit one problem, beside tuned
+UCB, and `ppo` only where it plays its own weights. An untuned agent has its default constants,
+which were often chosen for a proof.
 """
 
 
@@ -57,13 +59,17 @@ def leaderboard_page(effort: Effort, picture: str | None) -> tuple[str, Scorecar
     return "\n".join([*parts, *map(_marked, tables)]), card
 
 
+def _quick(agents: dict[str, Any]) -> dict[str, Any]:
+    return {name: agent for name, agent in agents.items() if not isinstance(agent, Online)}
+
+
 def _scorecard(effort: Effort) -> Scorecard:
-    agents = {name: kind() for name, kind in sorted(BUILT_IN.items())}
+    agents = _quick({name: kind() for name, kind in sorted(BUILT_IN.items())})
     return benchmark(agents, runs=effort.runs, seed=effort.seed)
 
 
 def _ranking(env: Env, effort: Effort) -> Table:
-    agents = suitable(core(env).problem)
+    agents = _quick(suitable(core(env).problem))
     return table_of(compare(agents | _tuned(agents, effort), env, **effort.options(_runs(env))))
 
 
@@ -82,7 +88,7 @@ def _tuned(beside: Iterable[str], effort: Effort) -> dict[str, Any]:
 def _worst_cases(effort: Effort) -> Table:
     """One policy must serve every gap, so each is tuned once, where PPO trained: at the peak."""
     close = make("CloseGaussianBandit-v0", gap=PEAK_GAP)
-    agents = suitable(core(close).problem)
+    agents = _quick(suitable(core(close).problem))
     for name, tuned in _tuned(agents, effort).items():
         agents[name] = Search(tuned, close, effort.seed).run(effort.workers, effort.progress)
     return table_of(sweep(agents, close, "gap", GAPS, **effort.options(30_000)))

@@ -4,16 +4,18 @@ from typing import Any
 
 from agents.policies.base import BUILT_IN, UnsuitableError
 from agents.policies.index_policy import prepared
-from agents.rl.trained import TrainedAgent, brain_of, departures
+from agents.rl.online import Online
+from agents.rl.trained import TrainedAgent, fitted
 from bandit_gym import Problem
 
 
 def suits(agent: Any, problem: Problem) -> bool:
-    """Whether a built-in agent plays the problem; for shipped weights, within their training."""
-    if isinstance(agent, TrainedAgent):
-        return not departures(brain_of(agent, problem), problem)
+    """Whether a built-in agent plays the problem; for `ppo`, with its own weights."""
     try:
-        prepared(agent, problem)
+        if isinstance(agent, TrainedAgent):
+            return fitted(agent, problem)[1] is None
+        if not isinstance(agent, Online):
+            prepared(agent, problem)
     except UnsuitableError:
         return False
     return True

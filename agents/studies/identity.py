@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from agents.policies.base import BUILT_IN
+from agents.rl.brain import Brain
 from agents.rl.pretrained import WEIGHTS, Pretrained
-from agents.rl.trained import Brain
 
 
 @cache
@@ -34,12 +34,13 @@ def brain_key(brain: Brain) -> str:
     weights = {
         name: hashlib.sha256(each.tobytes()).hexdigest() for name, each in brain.weights.items()
     }
-    return key_of(brain.network, brain.features, brain.trained_on, weights)
+    strides = [] if brain.stride is None else [brain.stride]
+    return key_of(brain.network, brain.features, brain.trained_on, weights, *strides)
 
 
 @cache
 def code_key(name: str) -> str:
-    shipped = sorted(WEIGHTS.iterdir()) if BUILT_IN[name] is Pretrained else []
+    shipped = sorted(WEIGHTS.iterdir()) if issubclass(BUILT_IN[name], Pretrained) else []
     return key_of(*map(file_key, [Path(inspect.getfile(BUILT_IN[name])), *shipped]))
 
 

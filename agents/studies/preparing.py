@@ -4,7 +4,7 @@ import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agents.engine.environment import Env, make
+from agents.engine.environment import Env
 from agents.engine.job import Chosen
 from agents.engine.tuning.candidates import Candidate
 from agents.engine.tuning.search import Search
@@ -17,25 +17,26 @@ from agents.training.api import Training
 
 
 class Trainee(NamedTuple):
-    """An RL agent that the study trains, on an environment's `args` without the grid."""
+    """An RL agent that the study trains. `run_options` are those of `Training.run`."""
 
     label: str
-    env_id: str
-    env_args: dict[str, Any]
+    problems: Any
     algo: str
     seed: int
     settings: dict[str, Any]
+    start: str | None
+    run_options: dict[str, Any]
     path: Path
     stand_in: TrainedAgent  # it has no weights, and suits the same problems
 
     def training(self) -> Training:
-        return Training(make(self.env_id, **self.env_args), self.algo, self.seed, self.settings)
+        return Training(self.problems, self.algo, self.seed, self.settings, self.start)
 
 
 def train_and_save(trainee: Trainee) -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "training was interrupted")
-        agent = trainee.training().run(progress=False)
+        agent = trainee.training().run(progress=False, **trainee.run_options)
     if not agent.recipe["finished"]:  # keeping it would change the study's numbers
         raise KeyboardInterrupt
     agent.save(trainee.path)

@@ -132,12 +132,13 @@ def describe_problem(job: Job) -> dict[str, Any]:
         [size, len(list(run))] for size, run in groupby(problem["batch_sizes"])
     ]
     pulls = job.setting.pulls_before[job.grid].tolist()
-    return {"problem": problem, "pulls": pulls, "runs": job.runs, "block_size": job.size}
+    return {"problem": problem, "pulls": pulls, "runs": job.runs, "block_size": job.drawn}
 
 
 def describe_job(key: str, job: Job) -> dict[str, Any]:
     preparation = job.preparation and job.preparation._asdict()
-    return {"key": key, "record": job.record, **job.facts, "preparation": preparation}
+    own = {"key": key, "record": job.record, "block_size": job.size}
+    return {**own, **job.facts, "preparation": preparation}
 
 
 def _facts(job: Mapping[str, Any]) -> dict[str, Any]:
@@ -157,7 +158,7 @@ def stored_result(store: Store, point: dict[str, Any], jobs: list[dict[str, Any]
         point["problem"] = Problem(**stored | {"batch_sizes": sizes})
     seeds, pulls = [], np.array(point["pulls"])
     for job in jobs:
-        wanted = split_runs(point["runs"], point["block_size"])
+        wanted = split_runs(point["runs"], job.get("block_size", point["block_size"]))
         blocks = (
             store.block(job["key"], *each, len(pulls), job.get("record", ())) for each in wanted
         )

@@ -72,18 +72,24 @@ class TrainEntry(Section):
     algo: str = "ppo"
     seeds: Annotated[list[Seed], Field(min_length=1, max_length=1000)] = Field(default=[0, 1, 2])
     settings: dict[str, Any] = Field(default_factory=dict)
-    on: str | None = None
+    on: str | Annotated[list[str], Field(min_length=1)] | None = None
+    problems: str | None = None
+    start: str | None = None
+    callback: str | None = None
+    tensorboard_log: str | None = None
     only: list[str] | None = None
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
         if len(set(self.seeds)) < len(self.seeds):
             raise ValueError("seeds repeats a value")
+        if self.problems is not None:
+            check.absent("with problems", on=self.on)
         return self
 
     @property
     def label(self) -> str:
-        return self.name or f"trained {self.algo}{_from(self.on)}"
+        return self.name or f"trained {self.algo}{_from(self.problems or self.on)}"
 
     @property
     def size(self) -> int:
@@ -116,9 +122,9 @@ class Experiment(Section):
         for name in (name for each in self.entries for name in each.only or ()):
             check.choice("environment name in only:", name, labels)
         homes = {
-            check.choice("environment name in on:", each.on, labels)
+            check.choice("environment name in on:", name, labels)
             for each in self.entries
-            if each.on is not None
+            for name in _listed(each.on)
         }
         cells = runs = 0
         for env in self.environments:
@@ -137,8 +143,12 @@ class Experiment(Section):
         return self
 
 
-def _from(home: str | None) -> str:
-    return "" if home is None else f" from {home}"
+def _listed(homes: str | list[str] | None) -> list[str]:
+    return [homes] if isinstance(homes, str) else homes or []
+
+
+def _from(homes: str | list[str] | None) -> str:
+    return "" if homes is None else f" from {' and '.join(_listed(homes))}"
 
 
 def labelled(name: str, arguments: Mapping[str, Any]) -> str:

@@ -16,8 +16,10 @@ from agents.studies import identity
 from agents.studies.preparing import Choice, Trainee
 from agents.studies.schema import AgentEntry, EnvironmentEntry, Experiment, TrainEntry, labelled
 from agents.training.api import Training
+from agents.training.mixture import VARIED
+from agents.training.start import SHIPPED
 from bandit_gym.core import checks as check
-from bandit_gym.core.user_code import is_blamed, split_file
+from bandit_gym.core.user_code import dereference, is_blamed, is_reference, split_file
 
 Seeds = list[tuple[str, Any]]  # an agent's key and itself; several for an algorithm's seeds
 
@@ -93,20 +95,60 @@ class Sources:
         return [(identity.key_of(code, type(agent).__name__, arguments), agent)]
 
     def trainees_of(self, entry: TrainEntry, env: EnvironmentEntry) -> dict[str, list[Trainee]]:
-        trainees, env = [], env if entry.on is None else self.experiment.environment(entry.on)
-        with self.at(f"{entry.label} on {env.label}"):
-            arguments, env_key = self._env_arguments(env.args)
-            training = Training(make(env.id, **arguments), entry.algo, 0, entry.settings)
+        trainees, alone = [], entry.problems is None and not isinstance(entry.on, list)
+        if isinstance(entry.on, str):
+            env = self.experiment.environment(entry.on)
+        place = f", on {env.label}" * alone
+        with self.at(entry.label + place.removeprefix(",")):
+            problems, keys = self._one_problem(env) if alone else self._mixture(entry)
+            start, callback = self._start(entry.start), self._code("callback", entry.callback)
+            training = Training(problems, entry.algo, 0, entry.settings, start)
+        later = (
+            [] if training.plan.start is None else [identity.brain_key(training.plan.start.brain)]
+        )
+        later += [] if callback is None else [_code_key(callback)]
         for seed in entry.seeds:
-            key = identity.key_of(env.id, env_key, entry.algo, seed, training.settings)
+            key = identity.key_of(*keys, entry.algo, seed, training.settings, *later)
             path = self.out / "agents" / f"{entry.algo}-seed{seed}-{key[:12]}.npz"
-            label = f"{entry.label}, seed {seed}, on {env.label}"
-            recipe = env.id, arguments, entry.algo, seed, entry.settings
+            logs = entry.tensorboard_log and self.source.parent / entry.tensorboard_log / path.stem
+            options = {"callback": callback, "tensorboard_log": logs}
+            recipe = problems, entry.algo, seed, entry.settings, start, options
+            label = f"{entry.label}, seed {seed}{place}"
             trainees.append(Trainee(label, *recipe, path, training.untrained()))
             self.trainees[path] = trainees[-1]
             if not path.exists():
                 require_extra()
         return {entry.label: trainees}
+
+    def _one_problem(self, entry: EnvironmentEntry) -> tuple[Any, list[str]]:
+        """Return the environment with its `args` and without its grid, and the parts of its key."""
+        arguments, key = self._env_arguments(entry.args)
+        return make(entry.id, **arguments), [entry.id, key]
+
+    def _mixture(self, entry: TrainEntry) -> tuple[Any, list[str]]:
+        """A listed environment gives each of its grid points."""
+        if entry.problems == VARIED:
+            return VARIED, [VARIED]
+        if (generator := self._code("problems", entry.problems)) is not None:
+            return generator, [_code_key(generator)]
+        homes = map(self.experiment.environment, entry.on or ())
+        made = [self.environment(home, values) for home in homes for values in home.points()]
+        return [env for env, _ in made], [key for _, key in made]
+
+    def _start(self, name: str | None) -> str | None:
+        return (
+            name if name is None or name in SHIPPED else str(self.source.parent.absolute() / name)
+        )
+
+    def _code(self, key: str, text: str | None) -> str | None:
+        """Return `file.py:name`, found beside the experiment file and checked."""
+        if text is None:
+            return None
+        if not is_reference(text):
+            allowed = "file.py:name" + f", or {VARIED!r}" * (key == "problems")
+            raise ValueError(check.wrong(key, text, allowed))
+        dereference(key, found := str(self.source.parent.absolute() / text))
+        return found
 
     @contextmanager
     def at(self, place: str) -> Iterator[None]:
@@ -119,3 +161,8 @@ class Sources:
                 error, UnsuitableError
             )
             raise ValueError(f"{self.source}: {place}: {error}{hint}") from None
+
+
+def _code_key(reference: str) -> str:
+    file, name = split_file(reference)
+    return identity.key_of(identity.source_key(Path(file)), name)

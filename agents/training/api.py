@@ -1,37 +1,43 @@
 """`train`."""
 
 import json
-import shlex
 import time
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
-import gymnasium as gym
+from numpy.random import Generator
 
 from agents.engine.blocks import Purpose, Stream, Streams
-from agents.engine.environment import Env, core, describe, is_plain, resolve
+from agents.engine.environment import Env
 from agents.engine.progress import progress_bar
-from agents.results.table import plain
-from agents.rl.networks import NETWORKS, Weights
+from agents.files.writing import PathLike
+from agents.results.estimate import Estimate
+from agents.rl.brain import Brain
+from agents.rl.networks import Weights
 from agents.rl.torch_use import isolated_torch
-from agents.rl.trained import Brain, TrainedAgent, outline
-from agents.training.ground import training_ground
-from agents.training.recipes import network_of, settings_for
-from agents.training.selection import Selection
+from agents.rl.trained import TrainedAgent
+from agents.training.command import command_for
+from agents.training.plans import plan_for
+from agents.training.recipes import network_of
 from bandit_gym.core import checks as check
 from bandit_gym.core.user_code import name_of
 
 _LIBRARIES = ("bandit-gym-suite", "numpy", "stable-baselines3", "torch")
 
+Problems = Env | str | Sequence[Env | str] | Callable[[Generator], Env]
+
 
 def train(
-    env: Env | str,
+    env: Problems,
     *,
     algo: str = "ppo",
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
+    start: TrainedAgent | PathLike | None = None,
+    callback: Any = None,
+    tensorboard_log: PathLike | None = None,
     progress: bool = False,
 ) -> TrainedAgent:
     """Train an RL agent, and return the checkpoint that did best on the selection runs.
@@ -39,52 +45,54 @@ def train(
     Ctrl-C returns the best so far, with a warning. Needs the `rl` extra.
 
     Args:
-        env: An unwrapped environment, or its id.
-        algo: `"ppo"`, `"a2c"`, `"dqn"` or `"recurrent-ppo"`.
+        env: An unwrapped environment, or its id. Or a mixture: a list of those, or a
+            `function(rng)` that returns one, such as `varied_problem`.
+        algo: `"ppo"`, `"a2c"`, `"dqn"` or `"recurrent-ppo"`. A mixture takes the first two.
         seed: It fixes the result. Training, selection and `evaluate` never share a stream.
-        settings: Changes to the tuned defaults, such as `{"steps": 500_000}`.
+        settings: Changes to the tuned defaults, such as `{"steps": 500_000}`, and any of the
+            algorithm's own arguments. `{"reward": "observed"}` learns with no true regret.
+        start: A trained agent, or its file, to go on from.
+        callback: A Stable-Baselines3 callback, or a list of them. One may end training early.
+        tensorboard_log: A folder for TensorBoard's logs.
         progress: Whether to show a progress bar on a terminal.
     """
-    return Training(env, algo, seed, settings).run(progress=progress)
+    training = Training(env, algo, seed, settings, start)
+    return training.run(progress=progress, callback=callback, tensorboard_log=tensorboard_log)
 
 
 class Training:
     """Making one checks everything; `run` does the work."""
 
-    def __init__(self, env: Env | str, algo: str, seed: int, changes: Any) -> None:
-        if isinstance(env, gym.Env) and not is_plain(env):
-            raise ValueError(
-                "train can't honour a wrapper or a subclass; use agents.rl.sb3's parts"
-            )
-        made, changes = resolve(env), {} if changes is None else changes
+    def __init__(self, env: Any, algo: str, seed: int, changes: Any, start: Any = None) -> None:
+        changes = {} if changes is None else changes
         if not isinstance(changes, Mapping):
             raise TypeError(check.wrong("settings", changes, "a dict"))
-        self.bandit, self.algo = core(made), algo
+        self.algo, self.network = algo, network_of(algo)
         self.seed = check.integer("seed", seed, low=0, high=check.MAX_SEED)
-        self.settings = settings_for(algo, self.bandit.problem, changes)
-        if (
-            self.bandit.setting.drift is not None
-            and "stride" in self.settings.keys() - changes.keys()
-        ):
-            self.settings["stride"] = 0.0  # a stride would hold the means still
-        self.network = network_of(algo)
         self.streams = Streams(self.seed, Purpose.TRAINING, 0)
-        rng, flat = self.streams.rng(Stream.REWARDS), not NETWORKS[self.network].per_arm
-        self.ground = training_ground(self.bandit, self.settings, rng, flat=flat)
-        self.selection = Selection(self.bandit, self.settings["selection_runs"], self.seed)
+        self.plan = plan = plan_for(env, algo, changes, start, self.streams)
+        self.settings, self.ground, self.selection = plan.settings, plan.ground, plan.selection
         self.curve: list[dict[str, float]] = []
+        start_name = None if plan.start is None else plan.start.name
         self.recipe: dict[str, Any] = {
-            "command": _command(made, algo, self.seed, changes),
-            "env": describe(made),
+            "command": command_for(plan.problems, algo, self.seed, changes, start_name),
+            "env": plan.name,
             "algo": algo,
             "seed": self.seed,
-            "settings": self.settings,
+            "settings": json.loads(json.dumps(self.settings, default=_as_json)),
             "measure": self.selection.measure,
         }
+        if plan.start is not None:
+            self.recipe["start"] = plan.start.brain.recipe
         self.best: Weights | None = None
 
     def run(
-        self, *, progress: bool, keep: Callable[[TrainedAgent], None] = lambda _: None
+        self,
+        *,
+        progress: bool,
+        keep: Callable[[TrainedAgent], None] = lambda _: None,
+        callback: Any = None,
+        tensorboard_log: PathLike | None = None,
     ) -> TrainedAgent:
         """Train, handing the best agent so far to `keep` after each evaluation."""
         total, evaluations = self.settings["steps"], self.settings["evaluations"]
@@ -94,37 +102,43 @@ class Training:
 
             torch_seed = int(self.streams.rng(Stream.AGENT).integers(2**32))
             learner = Learner(self.algo, self.ground, self.settings, torch_seed)
-            self.recipe["versions"] = {name: version(name) for name in _LIBRARIES}
-            self.recipe["baselines"] = self.selection.baselines()
+            if self.plan.start is not None:
+                learner.go_on_from(self.plan.start.brain.weights)
+
+            def evaluate(steps: int) -> None:
+                learner.log(self.selection.measure, self._evaluate(learner.weights(), steps).mean)
 
             def between_updates(steps: int) -> None:
                 nonlocal shown
                 advance(steps - shown)
                 shown = steps
                 if steps * evaluations >= len(self.curve) * total:
-                    self._evaluate(learner.weights(), steps)
+                    evaluate(steps)
                     keep(self._best(finished=False))
 
-            try:
-                steps = learner.learn(between_updates)
-                self._evaluate(learner.weights(), steps)
-            except KeyboardInterrupt:
-                if self.best is None:
-                    raise
-                warnings.warn("training was interrupted; keeping the best so far", stacklevel=3)
-                return self._best(finished=False)
+            with learner.watched(callback, tensorboard_log):
+                self.recipe["versions"] = {name: version(name) for name in _LIBRARIES}
+                self.recipe["baselines"] = self.selection.baselines()
+                try:
+                    evaluate(learner.learn(between_updates))
+                except KeyboardInterrupt:
+                    if self.best is None:
+                        raise
+                    warnings.warn("training was interrupted; keeping the best so far", stacklevel=3)
+                    return self._best(finished=False)
         return self._best(finished=True)
 
     def untrained(self) -> TrainedAgent:
         """Return the agent without its weights: it can tell which problems it will suit."""
         return self._agent({}, self.recipe)
 
-    def _evaluate(self, weights: Weights, steps: int) -> None:
+    def _evaluate(self, weights: Weights, steps: int) -> Estimate:
         score = self.selection.score(self._agent(weights, {}))
         if all(score.mean <= point["mean"] for point in self.curve):
             self.best, self.recipe["best_step"] = weights, steps
         low, high = score.interval
         self.curve.append({"steps": steps, "mean": score.mean, "low": low, "high": high})
+        return score
 
     def _best(self, *, finished: bool) -> TrainedAgent:
         assert self.best is not None
@@ -133,16 +147,11 @@ class Training:
         return self._agent(self.best, self.recipe | state)
 
     def _agent(self, weights: Weights, recipe: dict[str, Any]) -> TrainedAgent:
-        features, problem = self.settings["features"].split("+"), self.bandit.problem
-        return TrainedAgent(Brain(self.network, features, weights, outline(problem), recipe))
+        features, plan = self.settings["features"].split("+"), self.plan
+        return TrainedAgent(
+            Brain(self.network, features, weights, plan.trained_on, recipe, plan.playing_stride)
+        )
 
 
-def _command(env: Env, algo: str, seed: int, changes: Mapping[str, Any]) -> str:
-    spec = env.unwrapped.spec
-    words = ["bandit-gym", "train", spec.id if spec else "?", "--algo", algo, "--seed", str(seed)]
-    for flag, values in (("-e", spec.kwargs if spec else {}), ("--set", changes)):
-        for name, value in values.items():
-            text = value if isinstance(value, str) else name_of(value)
-            text = text or json.dumps(plain(value), default=repr)
-            words += [flag, f"{name}={text}"]
-    return shlex.join(words)
+def _as_json(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else name_of(value) or repr(value)

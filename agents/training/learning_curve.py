@@ -31,8 +31,9 @@ def plot_curve(recipe: Mapping[str, Any], path: PathLike) -> None:
         axes.axhline(score, label=name, **plots.style(position))
     top = max([*recipe["baselines"].values(), *curve[3][-max(1, len(curve[3]) - 2) :]])
     axes.set(xlabel="training steps", ylabel=f"{recipe['measure']} on selection runs")
-    if top > 0:  # the untrained network may be far above
-        axes.set_ylim(0.8 * min([*curve[1], *recipe["baselines"].values()]), 1.15 * top)
+    bottom = min([*curve[2], *recipe["baselines"].values()])
+    if top > bottom:  # the untrained network may be far above
+        axes.set_ylim(bottom - 0.3 * (top - bottom), top + 0.3 * (top - bottom))
     axes.set_title(plots.literal(recipe["env"]))
     plots.side_legend(figure, axes)
     plots.save(figure, path)

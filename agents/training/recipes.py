@@ -5,7 +5,9 @@ from functools import partial
 from typing import Any
 
 from agents.rl.features import FEATURES, PER_ARM
+from agents.rl.general_features import GENERAL
 from agents.rl.networks import NETWORKS
+from agents.rl.torch_use import require_extra
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
@@ -41,6 +43,17 @@ ALGORITHMS: dict[str, dict[str, Any]] = {
         "n_epochs": 2,
     },
 }
+_ANY_MIXTURE = {
+    "features": GENERAL,
+    "hidden": 48,
+    "ent_coef": 0.005,
+    "max_grad_norm": 2.0,
+    "stride": 0.25,
+    "playing_stride": 0.15,
+    "caution": 1.5,
+    "selection_runs": 1000,
+}
+_MIXED = {"ppo": {"learning_rate": 0.004, "batch_size": 4096, "n_epochs": 1}, "a2c": {}}
 
 _share = partial(check.number, low=0, high=1)
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
@@ -54,7 +67,10 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "buffer_size": partial(check.integer, low=1, high=10**8),
     "n_epochs": partial(check.integer, low=1, high=1000),
     "learning_rate": partial(check.number, above=0, high=1),
-    **dict.fromkeys(("gamma", "gae_lambda", "ent_coef", "stride"), _share),
+    **dict.fromkeys(("gamma", "gae_lambda", "ent_coef", "stride", "playing_stride"), _share),
+    "max_grad_norm": check.positive,
+    "caution": partial(check.number, low=0, high=100),
+    "reward": partial(check.choice, valid=("regret", "observed")),
 }
 
 
@@ -75,26 +91,80 @@ def _features_for(problem: Problem, remembers: bool) -> str:
     return f"{per_arm}+last-step" if remembers else per_arm
 
 
-def settings_for(algo: str, problem: Problem, changes: Mapping[str, Any]) -> dict[str, Any]:
+def settings_for(
+    algo: str, problem: Problem, changes: Mapping[str, Any], *, going_on: bool = False
+) -> dict[str, Any]:
     """Return the algorithm's settings for this problem, with the user's changes."""
     network = NETWORKS[network_of(algo)]
     steps = len(problem.batch_sizes)
     settings = ALGORITHMS[algo] | _SHARED
-    settings["features"] = _features_for(problem, network.remembers)
+    settings["features"] = features = changes.get(
+        "features", _features_for(problem, network.remembers)
+    )
+    for part in [features] if network.per_arm else str(features).split("+"):
+        check.choice("features", part, [*PER_ARM, GENERAL] if network.per_arm else FEATURES)
     settings["selection_runs"] = max(100, min(10_000, 10**6 // steps))
     if not network.remembers:  # a memory trained on strides would not serve single steps
         settings["stride"] = 0.2 if steps > _LONG else 0.0
-    for name, value in changes.items():
-        if check.choice(f"{algo} setting", name, settings) == "features":
-            for part in [value] if network.per_arm else str(value).split("+"):
-                check.choice("features", part, PER_ARM if network.per_arm else FEATURES)
-            settings[name] = value
-        else:
-            settings[name] = _CHECKS[name](name, value)
-    held = max(settings.get("buffer_size", 0), settings["copies"] * settings["n_steps"])
-    if held * problem.n_arms > _MAX_BUFFER:
+    settings = _changed(algo, settings, changes, going_on)
+    check_held(settings, problem.n_arms)
+    return settings
+
+
+def mixed_settings(algo: str, changes: Mapping[str, Any], *, going_on: bool) -> dict[str, Any]:
+    if algo not in _MIXED:
         raise ValueError(
-            f"training would hold {held:,} steps of {problem.n_arms:,} arms, past the limit of "
+            f"{algo} needs one number of arms, so a mixture trains with {' or '.join(_MIXED)}"
+        )
+    check.choice("features for a mixture", changes.get("features", GENERAL), [GENERAL])
+    check.absent("to a mixture", rollout_buffer_class=changes.get("rollout_buffer_class"))
+    settings = ALGORITHMS[algo] | _SHARED | _ANY_MIXTURE | _MIXED[algo]
+    settings = _changed(algo, settings, changes, going_on)
+    if "batch_size" in settings.keys() - changes.keys():
+        settings["batch_size"] = min(settings["batch_size"], settings["copies"] * settings["n_steps"])
+    return settings
+
+
+def is_observed(settings: Mapping[str, Any]) -> bool:
+    return bool(settings.get("reward") == "observed")
+
+
+def check_held(settings: Mapping[str, Any], n_arms: int) -> None:
+    held = max(settings.get("buffer_size", 0), settings["copies"] * settings["n_steps"])
+    if held * n_arms > _MAX_BUFFER:
+        raise ValueError(
+            f"training would hold {held:,} steps of {n_arms:,} arms, past the limit of "
             f"{_MAX_BUFFER:,} in all; lower copies, n_steps or buffer_size"
         )
+
+
+def _changed(
+    algo: str, defaults: Mapping[str, Any], changes: Mapping[str, Any], going_on: bool
+) -> dict[str, Any]:
+    settings = dict(defaults)
+    if going_on:
+        settings["learning_rate"] /= 5
+    for name, value in changes.items():
+        if name not in defaults and name != "reward":
+            settings[name] = _algorithms_own(algo, name, value, [*defaults, "reward"])
+        elif name != "features":
+            schedule = name == "learning_rate" and callable(value)
+            settings[name] = value if schedule else _CHECKS[name](name, value)
     return settings
+
+
+def _algorithms_own(algo: str, name: str, value: Any, ours: list[str]) -> Any:
+    require_extra()
+    from agents.rl.sb3.arguments import KINDS, check_argument, own_arguments
+
+    if name in ("seed", "tensorboard_log", "callback"):
+        raise ValueError(f"{name} is no setting: train takes it by itself")
+    own = own_arguments(KINDS[algo])
+    check.choice(f"{algo} setting", name, dict.fromkeys([*ours, *own]))
+    check_argument(name, value, own[name])
+    if name == "policy_kwargs":  # any other would make a network that a saved agent can't hold
+        if not isinstance(value, dict):
+            raise TypeError(check.wrong(name, value, "a dict"))
+        for key in value:
+            check.choice("key of policy_kwargs", key, ["optimizer_class", "optimizer_kwargs"])
+    return value

@@ -3,40 +3,42 @@
 import dataclasses
 from typing import Any
 
-from agents.engine.blocks import Purpose
+from agents.engine.blocks import Purpose, Stream, Streams
+from agents.engine.environment import Env, core
 from agents.engine.job import Job
 from agents.engine.runner import run_jobs
 from agents.policies.base import UnsuitableError
 from agents.policies.batch_ucb import BatchUCB
 from agents.policies.ucb1_lt import UCB1LT
-from agents.results.estimate import Estimate
-from agents.results.result import regret_of
+from agents.results.estimate import Estimate, divided, sum_of
+from agents.results.result import Result, recorded_mean, regret_of
 from agents.training.ground import aims_at_worst_case, with_law
+from agents.training.mixture import Mixture
+from agents.training.usual_regret import usual_regret
 from bandit_gym.envs.single import BanditEnv
+from bandit_gym.wrappers.features import regret_unit
 
 _GAPS = (2.5, 3.5, 5.0, 10.0)
+_PROBLEMS = 60  # drawn from a generator
+_MOST_STEPS = 10**6  # on each problem of a mixture
 
 
 class Selection:
-    def __init__(self, bandit: BanditEnv, runs: int, seed: int) -> None:
-        self.runs, self.seed, self.worst_case = runs, seed, aims_at_worst_case(bandit)
-        self.measure, self.envs = "regret", [bandit]
+    """With `observed`, it reads the rewards and never the regret. Lower is better either way."""
+
+    def __init__(self, bandit: BanditEnv, runs: int, seed: int, *, observed: bool = False) -> None:
+        self.runs, self.seed, self.observed = runs, seed, observed
+        self.worst_case = aims_at_worst_case(bandit) and not observed
+        self.measure = "minus the reward" if observed else "regret"
+        self.envs: list[Env] = [bandit]
         if self.worst_case:
             law: Any = bandit.setting.law
             self.measure = "worst scaled regret"
             self.envs = [with_law(bandit, dataclasses.replace(law, offsets=(d, 0))) for d in _GAPS]
 
     def score(self, agent: Any) -> Estimate:
-        options: dict[str, Any] = {
-            "runs": self.runs,
-            "seed": self.seed,
-            "purpose": Purpose.SELECTION,
-        }
-        results = run_jobs([Job(agent, env, **options) for env in self.envs], 1, False)
-        return max(
-            (regret_of(each, scaled=self.worst_case) for each in results),
-            key=lambda each: each.mean,
-        )
+        results = run_jobs([self._job(agent, env, self.runs, 0) for env in self.envs], 1, False)
+        return max(map(self._loss, results), key=lambda each: each.mean)
 
     def baselines(self) -> dict[str, float]:
         scores = {}
@@ -46,3 +48,37 @@ class Selection:
             except UnsuitableError:
                 continue
         return scores
+
+    def _job(self, agent: Any, env: Env, runs: int, number: int) -> Job:
+        seed, record = self.seed ^ (number << 32), ["reward"] * self.observed
+        return Job(agent, env, runs=runs, seed=seed, purpose=Purpose.SELECTION, record=record)
+
+    def _loss(self, result: Result) -> Estimate:
+        if not self.observed:
+            return regret_of(result, scaled=self.worst_case)
+        reward = recorded_mean(result, "reward")
+        return dataclasses.replace(reward, mean=-reward.mean)
+
+
+class MixedSelection(Selection):
+    """The mean over problems, each in a unit of its own so that none dominates."""
+
+    def __init__(self, mixture: Mixture, runs: int, seed: int, *, observed: bool = False) -> None:
+        self.runs, self.seed, self.observed, self.worst_case = runs, seed, observed, False
+        self.measure = "minus the scaled reward" if observed else "relative regret"
+        rng = Streams(seed, Purpose.SELECTION, 0).rng(Stream.PROBLEMS)
+        self.envs = mixture.sample(rng, _PROBLEMS)
+        settings = [core(env).setting for env in self.envs]
+        self.units = [
+            regret_unit(each.problem) if observed else usual_regret(each, each.draw(rng, 100))
+            for each in settings
+        ]
+        self.counts = [max(2, min(runs, _MOST_STEPS // len(each.sizes))) for each in settings]
+
+    def score(self, agent: Any) -> Estimate:
+        jobs = [
+            self._job(agent, env, runs, number)
+            for number, (env, runs) in enumerate(zip(self.envs, self.counts, strict=True))
+        ]
+        results = zip(run_jobs(jobs, 1, False), self.units, strict=True)
+        return sum_of([divided(self._loss(result), unit * len(jobs)) for result, unit in results])

@@ -158,13 +158,7 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
         return reward
 
     def _rewards(self, cells: Ints, means: Floats, pulls: Ints) -> Floats:
-        if self.setting.alike:
-            return self.setting.samplers[0].draw_many(self.np_random, means, pulls)
-        sources, sums = self._sources.ravel()[cells], np.empty(len(cells))
-        for source in np.unique(sources):
-            mine, sampler = sources == source, self.setting.samplers[source]
-            sums[mine] = sampler.draw_many(self.np_random, means[mine], pulls[mine])
-        return sums
+        return self.setting.rewards(self.np_random, self._sources.ravel()[cells], means, pulls)
 
     def _redraw(self, mask: Flags, info: dict[str, Any]) -> None:
         self._begin(mask, self.setting.draw(self.np_random, int(mask.sum())))

@@ -101,6 +101,16 @@ class Setting:
         path = means[:, None, :] if self.drift is None else self.drift.unfold(rng, means)
         return Instances(path, sources)
 
+    def rewards(self, rng: Generator, sources: Ints, means: Floats, pulls: Ints) -> Floats:
+        """Draw the sums of many batches, each with its own source, mean and pulls."""
+        if self.alike:
+            return self.samplers[0].draw_many(rng, means, pulls)
+        sums = np.empty(len(means))
+        for source in np.unique(sources):
+            mine = sources == source
+            sums[mine] = self.samplers[source].draw_many(rng, means[mine], pulls[mine])
+        return sums
+
     def _given(self, means: Any, runs: int) -> Floats:
         n_arms = self.problem.n_arms
         per_copy = check.is_list(means) and len(means) == runs and all(map(check.is_list, means))

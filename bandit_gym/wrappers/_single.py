@@ -1,19 +1,13 @@
 """Wrappers for one environment."""
 
-import math
 from typing import Any
 
 import gymnasium as gym
 from gymnasium.utils import RecordConstructorArgs
 
 from bandit_gym.core import checks as check
-from bandit_gym.core.problem import Problem
 from bandit_gym.envs.single import BanditEnv
 from bandit_gym.wrappers import features
-
-
-def regret_unit(problem: Problem) -> float:
-    return math.sqrt(problem.variance * problem.horizon) if problem.variance else 1.0
 
 
 def last_step_extractor(keep_observation: bool) -> features.Extractor:
@@ -86,4 +80,4 @@ class RegretReward(gym.RewardWrapper[Any, Any], RecordConstructorArgs):
         super().__init__(env)
 
     def reward(self, reward: Any) -> float:
-        return -float(self._bandit.ledger.lost) / regret_unit(self._bandit.problem)
+        return -float(self._bandit.ledger.lost) / features.regret_unit(self._bandit.problem)

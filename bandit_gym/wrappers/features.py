@@ -31,6 +31,10 @@ def deviation(problem: Problem) -> float:
     return math.sqrt(problem.variance)
 
 
+def regret_unit(problem: Problem) -> float:
+    return math.sqrt(problem.variance * problem.horizon) if problem.variance else 1.0
+
+
 def columns(*values: Any) -> Features:
     out = np.empty((*values[0].shape, len(values)), dtype=np.float32)
     for column, value in enumerate(values):

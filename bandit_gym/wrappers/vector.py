@@ -9,7 +9,7 @@ from gymnasium.vector.utils import batch_space
 from bandit_gym.core import checks as check
 from bandit_gym.envs.vector import BanditVectorEnv
 from bandit_gym.wrappers import features
-from bandit_gym.wrappers._single import last_step_extractor, regret_unit, require_raw
+from bandit_gym.wrappers._single import last_step_extractor, require_raw
 
 __all__ = ["InvariantFeatures", "LastStep", "RegretReward"]
 
@@ -68,4 +68,8 @@ class RegretReward(_Wrapper):
 
     def step(self, actions: Any) -> Any:
         observations, _, *rest = self.env.step(actions)
-        return observations, -self._bandits.ledger.lost / regret_unit(self._bandits.problem), *rest
+        return (
+            observations,
+            -self._bandits.ledger.lost / features.regret_unit(self._bandits.problem),
+            *rest,
+        )

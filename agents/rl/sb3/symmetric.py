@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from gymnasium import spaces
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 from torch import Tensor, nn
@@ -15,10 +14,9 @@ from agents.rl.networks import Weights
 class ArmNetwork(nn.Module):
     """Scores each arm from its own features and the mean of all arms' hidden units."""
 
-    def __init__(self, observation_space: spaces.Space[Any], hidden: int) -> None:
+    def __init__(self, shape: tuple[int, ...] | None, hidden: int) -> None:
         super().__init__()
-        shape = observation_space.shape or ()
-        if len(shape) != 2:
+        if shape is None or len(shape) != 2:
             raise ValueError(
                 f"a symmetric policy needs a row of features per arm, not the shape {shape}; "
                 "wrap the environment in InvariantFeatures"
@@ -43,11 +41,11 @@ def to_numpy(tensors: dict[str, Tensor]) -> Weights:
     }
 
 
-class _ActorAndCritic(nn.Module):
-    def __init__(self, observation_space: spaces.Space[Any], hidden: int) -> None:
+class ActorAndCritic(nn.Module):
+    def __init__(self, actors_shape: Any, critics_shape: Any, hidden: int) -> None:
         super().__init__()
-        self.actor = ArmNetwork(observation_space, hidden)
-        self.critic = ArmNetwork(observation_space, hidden)
+        self.actor = ArmNetwork(actors_shape, hidden)
+        self.critic = ArmNetwork(critics_shape, hidden)
         with torch.no_grad():  # start near uniform play, and near a value of 0
             for weights in (*self.actor.head.parameters(), *self.critic.head.parameters()):
                 weights.mul_(0.1)
@@ -73,9 +71,13 @@ class SymmetricPolicy(ActorCriticPolicy):
         actor: Any = self.mlp_extractor.actor
         return to_numpy(actor.state_dict())
 
+    def _networks(self) -> ActorAndCritic:
+        shape = self.observation_space.shape
+        return ActorAndCritic(shape, shape, self.hidden)
+
     def _build(self, lr_schedule: Any) -> None:
         parts: Any = self
-        parts.mlp_extractor = _ActorAndCritic(self.observation_space, self.hidden)
+        parts.mlp_extractor = self._networks()
         # SB3's own last layers would give each arm weights of its own.
         parts.action_net, parts.value_net = nn.Identity(), nn.Identity()
         options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
@@ -97,7 +99,7 @@ class SymmetricQPolicy(DQNPolicy):
 
     def make_q_net(self) -> QNetwork:
         network = super().make_q_net()
-        network.q_net = nn.Sequential(ArmNetwork(self.observation_space, self.hidden))
+        network.q_net = nn.Sequential(ArmNetwork(self.observation_space.shape, self.hidden))
         return network.to(self.device)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:

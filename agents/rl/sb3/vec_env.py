@@ -10,16 +10,10 @@ from bandit_gym.core import checks as check
 from bandit_gym.envs.vector import BanditVectorEnv
 
 
-class BanditVecEnv(VecEnv):
-    """Lets Stable-Baselines3 train on `gym.make_vec(...)`, wrapped or not, in any autoreset mode.
-
-    All copies draw from one stream, so different seeds share nothing. A copy's info is empty until
-    its last step, when it holds the run's `regret` and SB3's `episode` and terminal observation.
-    """
+class VecEnvOver(VecEnv):
+    """`BanditVecEnv` for any vector environment whose info has the `regret`."""
 
     def __init__(self, envs: VectorEnv[Any, Any, Any]) -> None:
-        if not isinstance(getattr(envs, "unwrapped", None), BanditVectorEnv):
-            raise TypeError(check.wrong("envs", envs, "a native vector bandit, from gym.make_vec"))
         self.envs = envs
         self._returns, self._lengths = np.zeros((2, envs.num_envs))
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
@@ -74,3 +68,16 @@ class BanditVecEnv(VecEnv):
         from stable_baselines3.common.monitor import Monitor
 
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]  # we report episodes
+
+
+class BanditVecEnv(VecEnvOver):
+    """Lets Stable-Baselines3 train on `gym.make_vec(...)`, wrapped or not, in any autoreset mode.
+
+    All copies draw from one stream, so different seeds share nothing. A copy's info is empty until
+    its last step, when it holds the run's `regret` and SB3's `episode` and terminal observation.
+    """
+
+    def __init__(self, envs: VectorEnv[Any, Any, Any]) -> None:
+        if not isinstance(getattr(envs, "unwrapped", None), BanditVectorEnv):
+            raise TypeError(check.wrong("envs", envs, "a native vector bandit, from gym.make_vec"))
+        super().__init__(envs)

@@ -1,0 +1,132 @@
+"""What a problem tells of its rewards, and the scale on which one pull has a variance of 1."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bandit_gym import Problem
+from bandit_gym.core.types import Floats
+
+# How a family's variance follows its mean m.
+CONSTANT, BINARY, COUNTS, SQUARED = range(4)  # not at all; as m (1 - m); as m; as m^2
+_KINDS = {
+    "bernoulli": BINARY,
+    "poisson": COUNTS,
+    **dict.fromkeys(("exponential", "gamma", "pareto"), SQUARED),
+}
+_OUTLIERS = {"student-t": 1.0, "pareto": 1.0, "laplace": 0.4}
+_OWN_SCALE = ("bernoulli", "exponential", "poisson")
+_TINY = 1e-100
+
+
+class Facts(NamedTuple):
+    """One problem's numbers, or arrays of them that have an entry for each run or arm.
+
+    Attributes:
+        deviation: That of one pull; for `SQUARED`, at the mean `anchor`.
+        anchor: NaN where the problem does not tell it, and the best estimate stands in.
+        outliers: From 0 for light tails to 1 for heavy ones.
+        centre, weight: The prior's mean, and its worth in pulls, which is 0 without one.
+        ceiling: The largest mean that can occur, or NaN.
+    """
+
+    n_arms: Any
+    horizon: Any
+    kind: Any
+    deviation: Any
+    anchor: Any
+    outliers: Any
+    centre: Any
+    weight: Any
+    ceiling: Any
+
+
+def has_scale(problem: Problem) -> bool:
+    """Whether it tells a variance, or has a family whose variance follows from its mean alone."""
+    return problem.variance is not None or problem.family in _OWN_SCALE
+
+
+def facts_of(problem: Problem) -> Facts:
+    """With fixed exponential or Poisson means, the variance tells the best one. It is not used."""
+    family, prior = problem.family or "", problem.prior or {}
+    kind = _KINDS.get(family, CONSTANT)
+    spread = 1.0 if family in _OWN_SCALE else math.sqrt(problem.variance or _TINY)
+    ceiling = prior.get("high", 1.0 if kind == BINARY else math.nan)
+    anchor = spread if family == "exponential" else ceiling if kind == SQUARED else math.nan
+    centre = weight = 0.0
+    if prior:
+        centre, variance = _moments(prior)
+        if kind == SQUARED:
+            noise = (centre**2 + variance) * (
+                spread / (centre if math.isnan(anchor) else anchor)
+            ) ** 2
+        else:
+            noise = (spread**2, centre * (1 - centre) - variance, centre)[kind]
+        weight = min(max(noise / max(variance, 1e-300), 1e-12), 1e18)
+    outliers = _OUTLIERS.get(family, 0.0)
+    return Facts(
+        problem.n_arms, problem.horizon, kind, spread, anchor, outliers, centre, weight, ceiling
+    )
+
+
+def _moments(prior: Any) -> tuple[float, float]:
+    if "std" in prior:
+        return prior["mean"], prior["std"] ** 2
+    if "alpha" in prior:
+        mean = prior["alpha"] / (size := prior["alpha"] + prior["beta"])
+        return mean, mean * (1 - mean) / (size + 1)
+    return (prior["low"] + prior["high"]) / 2, (prior["high"] - prior["low"]) ** 2 / 12
+
+
+def estimates(facts: Facts, pulls: Any, totals: Any) -> tuple[Floats, Floats]:
+    """Return each arm's estimated mean, and how many pulls that is worth.
+
+    A prior acts as its conjugate one of the same mean and variance would. Without one, Anscombe's
+    3/8 keeps counts of 0 from looking certain, and a skewed mean, which is usually low, is raised.
+    """
+    bare = facts.weight == 0
+    added = 0.375 * (bare & ((facts.kind == BINARY) | (facts.kind == COUNTS)))
+    worth = pulls + facts.weight
+    size = worth + 2 * added * (facts.kind == BINARY) - 0.4 * (bare & (facts.kind == SQUARED))
+    return (totals + added + facts.weight * facts.centre) / np.where(size > 0, size, 1), worth
+
+
+def deviation_at(facts: Facts, mean: Floats) -> Floats:
+    """Return the deviation of one pull of the best arm, if this is its mean."""
+    size = np.maximum(mean, _TINY)
+    scaled = facts.deviation * np.where(np.isnan(facts.anchor), 1, size / facts.anchor)
+    binary = np.sqrt(size * np.maximum(1 - size, _TINY))
+    return _by_kind(facts.kind, facts.deviation, binary, np.sqrt(size), scaled)
+
+
+def skew_at(facts: Facts, mean: Floats, spread: Floats) -> Floats:
+    """Return the skewness of one pull that has this mean and deviation."""
+    squared = 2 * spread / np.maximum(mean, _TINY)
+    return _by_kind(facts.kind, 0.0, (1 - 2 * mean) / spread, 1 / spread, squared)
+
+
+def steady_gap(kind: Any, mean: Floats, best: Floats, spread: Floats) -> Floats:
+    """Return how far `mean` is under `best`, where one pull has a variance of 1 at every mean.
+
+    `spread` is the deviation at `best`. The cube root is Wilson and Hilferty's: it leaves a gamma
+    variable nearly normal, where the log would leave a long left tail.
+    """
+    gap: Floats = (best - mean) / spread
+    for each in (BINARY, COUNTS, SQUARED):
+        if (at := np.flatnonzero(kind == each)).size:
+            low, high = np.maximum(mean[at], 0), np.maximum(best[at], _TINY)
+            if each == BINARY:
+                gap[at] = 2 * (
+                    np.arcsin(np.sqrt(high.clip(0, 1))) - np.arcsin(np.sqrt(low.clip(0, 1)))
+                )
+            elif each == COUNTS:
+                gap[at] = 2 * (np.sqrt(high) - np.sqrt(low))
+            else:
+                gap[at] = 3 * (1 - np.cbrt(low / high)) * high / spread[at]
+    return gap
+
+
+def _by_kind(kind: Any, *values: Any) -> Floats:
+    chosen: Floats = np.choose(np.asarray(kind, np.intp), values)
+    return chosen

@@ -1,0 +1,111 @@
+"""Stable-Baselines3's policy and buffer for a mixture, whose runs differ in their numbers of arms.
+
+Padding all runs to one width would take most of the time. Import this only once the `rl` extra is
+known to be there.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from stable_baselines3.common.buffers import RolloutBuffer
+from torch import Tensor
+
+from agents.rl.general_features import COUNT
+from agents.rl.sb3.symmetric import ActorAndCritic, ArmNetwork, SymmetricPolicy
+from agents.training.mixed_ground import HINTS, POSITION, STAKE, WEIGHT
+
+
+class _Rows:
+    """An observation, with the run that each row belongs to."""
+
+    def __init__(self, rows: Tensor) -> None:
+        self.values, first = rows, rows[:, POSITION] == 0
+        self.run, self.starts = first.cumsum(0) - 1, first.nonzero()[:, 0]
+        self.counts = self.total(torch.ones(len(rows)))
+
+    def total(self, values: Tensor) -> Tensor:
+        return values.new_zeros(len(self.starts), *values.shape[1:]).index_add_(0, self.run, values)
+
+    def highest(self, values: Tensor) -> Tensor:
+        floor = torch.full((len(self.starts),), -torch.inf)
+        return floor.scatter_reduce_(0, self.run, values.detach(), "amax")
+
+    def through(self, network: ArmNetwork) -> Tensor:
+        """Mirror `ArmNetwork.forward`."""
+        own = network.first(self.values[:, : network.first.in_features]).relu_()
+        context = network.context(self.total(own) / self.counts[:, None])
+        mixed = context.index_select(0, self.run).addmm_(own, network.second.weight.T)
+        scores: Tensor = network.head(mixed.relu_()).squeeze(-1)
+        return scores
+
+
+class MixedPolicy(SymmetricPolicy):
+    """The actor reads the `general` features alone. The critic reads the hints after them too."""
+
+    GAIN = 4.0  # on the last layer: good play needs scores that are far apart
+
+    def __init__(self, *args: Any, observed: bool = False, **kwargs: Any) -> None:
+        self.observed = observed
+        super().__init__(*args, **kwargs)
+
+    def forward(self, obs: Any, deterministic: bool = False) -> tuple[Tensor, Tensor, Tensor]:
+        rows = _Rows(obs)
+        logs = self._log_chances(rows)
+        drawn = logs if deterministic else logs - torch.empty_like(logs).exponential_().log_()
+        won = drawn == rows.highest(drawn)[rows.run]
+        actions = rows.highest(obs[:, POSITION] * won).long()
+        return actions, self._values(rows), logs[rows.starts + actions]
+
+    def evaluate_actions(self, obs: Any, actions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        rows = _Rows(obs)
+        logs = self._log_chances(rows)
+        return self._values(rows), logs[rows.starts + actions], -rows.total(logs.exp() * logs)
+
+    def predict_values(self, obs: Any) -> Tensor:
+        return self._values(_Rows(obs))
+
+    def _log_chances(self, rows: _Rows) -> Tensor:
+        parts: Any = self.mlp_extractor
+        scores = self.GAIN * rows.through(parts.actor)
+        scores = (scores - rows.highest(scores)[rows.run]).clamp(min=-30)  # exp slows far below
+        return scores - rows.total(scores.exp()).log().index_select(0, rows.run)
+
+    def _values(self, rows: _Rows) -> Tensor:
+        """The critic guesses each arm's share of the pulls left; its stake is the cost of all."""
+        parts: Any = self.mlp_extractor
+        scores, stake = self.GAIN * rows.through(parts.critic), rows.values[:, STAKE]
+        if not self.observed:
+            scores = -stake * torch.sigmoid(scores - torch.log1p(stake * rows.counts[rows.run]))
+        value, weight = rows.total(scores), rows.values[rows.starts, WEIGHT]
+        # This is value times weight, with a gradient that counts the weight once and not twice.
+        return (value + value.detach() * (weight - 1))[:, None]
+
+    def _networks(self) -> ActorAndCritic:
+        return ActorAndCritic((2, COUNT), (2, COUNT + HINTS), self.hidden)
+
+
+class MixedBuffer(RolloutBuffer):
+    """Keeps the rows apart, and in their place the first row and the count of each step's."""
+
+    def __init__(self, buffer_size: int, _: Any, *args: Any, **kwargs: Any) -> None:
+        super().__init__(buffer_size, spaces.Box(0, 2**62, (2,), np.int64), *args, **kwargs)
+
+    def reset(self) -> None:
+        super().reset()
+        self.rows: list[Any] = []
+
+    def add(self, obs: Any, *args: Any, **kwargs: Any) -> None:
+        starts = np.flatnonzero(obs[:, POSITION] == 0)
+        places = [starts + sum(map(len, self.rows)), np.diff(starts, append=len(obs))]
+        self.rows.append(obs)
+        super().add(np.stack(places, axis=1), *args, **kwargs)
+        if self.full:
+            self.rows = [np.concatenate(self.rows)]
+
+    def _get_samples(self, batch_inds: Any, env: Any = None) -> Any:
+        samples = super()._get_samples(batch_inds, env)
+        starts, counts = samples.observations.numpy().T
+        cells = np.repeat(starts - counts.cumsum() + counts, counts) + np.arange(counts.sum())
+        return samples._replace(observations=torch.from_numpy(self.rows[0].take(cells, axis=0)))

@@ -1,0 +1,83 @@
+"""What differs between training on one problem and on a mixture."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from gymnasium.vector import VectorEnv
+
+from agents.engine.blocks import Stream, Streams
+from agents.engine.environment import Env, core, describe
+from agents.rl.brain import outline
+from agents.rl.general_features import GENERAL
+from agents.rl.networks import NETWORKS
+from agents.training.ground import training_ground
+from agents.training.mixed_ground import MixedGround
+from agents.training.mixture import Mixture, is_mixture, trainable
+from agents.training.recipes import (
+    check_held,
+    is_observed,
+    mixed_settings,
+    network_of,
+    settings_for,
+)
+from agents.training.selection import MixedSelection, Selection
+from agents.training.start import Start, start_from
+
+
+class Plan(NamedTuple):
+    problems: Env | Mixture
+    name: str
+    settings: dict[str, Any]
+    ground: VectorEnv[Any, Any, Any]
+    selection: Selection
+    start: Start | None
+    trained_on: dict[str, Any]
+    playing_stride: float | None
+
+
+def plan_for(env: Any, algo: str, changes: Mapping[str, Any], given: Any, streams: Streams) -> Plan:
+    """The `general` features make one problem a mixture of one."""
+    made = None if is_mixture(env) else trainable(env)
+    problem = None if made is None else core(made).problem
+    start = None if given is None else start_from(given, problem)
+    if start is not None:
+        if start.brain.network != network_of(algo):
+            raise ValueError(
+                f"{algo} can't go on from {start.name}, a {start.brain.network} network"
+            )
+        changes = start.settings(changes)
+    if made is None or changes.get("features") == GENERAL:
+        return _mixed(Mixture(env if made is None else [made]), algo, changes, start, streams)
+    return _single(made, algo, changes, start, streams)
+
+
+def _single(
+    env: Env, algo: str, changes: Mapping[str, Any], start: Start | None, streams: Streams
+) -> Plan:
+    bandit, flat = core(env), not NETWORKS[network_of(algo)].per_arm
+    settings = settings_for(algo, bandit.problem, changes, going_on=start is not None)
+    if bandit.setting.drift is not None and "stride" in settings.keys() - changes.keys():
+        settings["stride"] = 0.0  # a stride would hold the means still
+    if start and flat and (arms := start.brain.trained_on["n_arms"]) != bandit.problem.n_arms:
+        raise ValueError(f"{start.name} can only play {arms} arms")
+    ground = training_ground(bandit, settings, streams.rng(Stream.REWARDS), flat=flat)
+    runs, observed = settings["selection_runs"], is_observed(settings)
+    selection = Selection(bandit, runs, streams.seed, observed=observed)
+    return Plan(
+        env, describe(env), settings, ground, selection, start, outline(bandit.problem), None
+    )
+
+
+def _mixed(
+    mixture: Mixture, algo: str, changes: Mapping[str, Any], start: Start | None, streams: Streams
+) -> Plan:
+    if start is not None and start.brain.stride is None:
+        raise ValueError(f"{start.name} was trained on one problem, so it can't go on to a mixture")
+    settings = mixed_settings(algo, changes, going_on=start is not None)
+    runs, observed = settings["selection_runs"], is_observed(settings)
+    selection = MixedSelection(mixture, runs, streams.seed, observed=observed)
+    ground = MixedGround(mixture, settings, streams.rng(Stream.REWARDS))
+    for env in selection.envs:
+        check_held(settings, core(env).problem.n_arms)
+    stride = settings["playing_stride"]
+    return Plan(mixture, mixture.name, settings, ground, selection, start, {}, stride)
