@@ -1,20 +1,34 @@
-"""`python -m benchmarks.rl_results [tails] [stock] [outside]` prints the RL results."""
+"""`python -m benchmarks.rl_results [PART ...]` prints RL results that are not on the suite."""
 
 import sys
 import time
-import warnings
 
 import gymnasium as gym
 import numpy as np
+from joblib import Parallel, delayed
 
-from agents import BatchUCB, Estimate, Pretrained, Thompson, Tuned, compare, evaluate, sweep
+from agents import (
+    UCB1,
+    BatchUCB,
+    Estimate,
+    Online,
+    Pretrained,
+    Thompson,
+    Tuned,
+    benchmark,
+    compare,
+    evaluate,
+    sweep,
+    train,
+    varied_problem,
+)
 
 SEED = 2026  # no choice of a recipe or a checkpoint saw it
 CLOSE = "CloseGaussianBandit-v0"
 GAPS = [1, 2, 2.5, 3, 3.5, 4, 5, 7, 10]
 RUNS = {"BernoulliBandit-v0": 200_000, "GaussianBandit-v0": 200_000, "LightTailedBandit-v0": 60_000}
 AGENTS = {
-    "ppo": Pretrained(),
+    "generalist": Pretrained("generalist"),
     "tuned-ucb": Tuned(),
     "batch-ucb": BatchUCB(),
     "thompson": Thompson(),
@@ -25,12 +39,20 @@ OUTSIDE = [
     ("GaussianBandit-v0", {"horizon": 20_000}),
     ("BernoulliBandit-v0", {"prior": {"low": 0, "high": 0.1}, "horizon": 3000}),
     ("LightTailedBandit-v0", {"family": "laplace"}),
+    ("GaussianBandit-v0", {"n_arms": 300, "horizon": 3000}),
+    ("GaussianBandit-v0", {"means": [0, 0.05, 0.1], "shuffle": True, "horizon": 100_000}),
+    ("LightTailedBandit-v0", {"means": [1, 5], "shuffle": True}),
+]
+ONLINE = [
+    ("GaussianBandit-v0", {}),
+    ("BernoulliBandit-v0", {"horizon": 2000}),
+    ("GaussianBandit-v0", {"means": [10, 10.5, 11], "shuffle": True, "horizon": 3000}),
 ]
 
 
 def tails():
     for env, runs in {CLOSE: 200_000, **RUNS}.items():
-        comparison = compare(AGENTS, env, runs=runs, seed=SEED, workers=-1)
+        comparison = compare(AGENTS | {"ppo": Pretrained()}, env, runs=runs, seed=SEED, workers=-1)
         found = {
             name: f"{np.quantile(each.regrets, 0.99):.3g}" for name, each in comparison.items()
         }
@@ -54,11 +76,34 @@ def stock():
 
 
 def outside():
-    warnings.filterwarnings("ignore", ".*outside its training range")
     for env, arguments in OUTSIDE:
-        runs = 2000 if arguments.get("horizon") == 20_000 else 10_000
-        comparison = compare(AGENTS, gym.make(env, **arguments), runs=runs, seed=SEED, workers=-1)
+        made = gym.make(env, **arguments)
+        problem = made.unwrapped.problem
+        runs = max(1000, min(10_000, 4 * 10**8 // len(problem.batch_sizes) // problem.n_arms))
+        comparison = compare(AGENTS, made, runs=runs, seed=SEED, workers=-1)
         print(env, arguments, {name: shown(each) for name, each in comparison.items()}, flush=True)
+
+
+def online():
+    agents = {"online dqn": Online("dqn"), "online ppo": Online("ppo"), "ucb1": UCB1(), **AGENTS}
+    for env, arguments in ONLINE:
+        comparison = compare(agents, gym.make(env, **arguments), runs=100, seed=SEED, workers=-1)
+        print(env, arguments, {name: shown(each) for name, each in comparison.items()}, flush=True)
+
+
+def observed():
+    """Train three seeds with each reward, and with the same settings otherwise."""
+    for env in ("BernoulliBandit-v0", "GaussianBandit-v0", varied_problem):
+        agents = {}
+        for reward in ("regret", "observed"):
+            settings = {"steps": 3_000_000, "evaluations": 2, "reward": reward}
+            agents[reward] = Parallel(-1)(
+                delayed(train)(env, seed=seed, settings=settings) for seed in range(3)
+            )
+        if env is varied_problem:
+            print(benchmark(agents, seed=SEED, workers=-1), flush=True)
+        else:
+            print(compare(agents, env, runs=10_000, seed=SEED, workers=-1), flush=True)
 
 
 def shown(score):
@@ -67,5 +112,6 @@ def shown(score):
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["tails", "stock", "outside"]:
-        {"tails": tails, "stock": stock, "outside": outside}[part]()
+    PARTS = {each.__name__: each for each in (tails, stock, outside, online, observed)}
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part]()

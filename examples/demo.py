@@ -1,9 +1,10 @@
-"""PPO beside tuned UCB, and policies with their default constants, where PPO was trained."""
+"""RL beside tuned UCB, and policies with their default constants."""
 
 from agents import UCB1LT, BatchUCB, EpsilonGreedy, Pretrained, Thompson, Tuned, compare
 
 agents = {
-    "ppo": Pretrained("ppo"),
+    "generalist": Pretrained("generalist"),  # one network for every problem
+    "ppo": Pretrained("ppo"),  # trained on this very problem
     "tuned ucb": Tuned(runs=4000),  # an eighth of its usual runs, to be quick
     "tuned ucb1-lt": Tuned(UCB1LT, runs=4000),
     "untuned ucb1-lt": UCB1LT(),

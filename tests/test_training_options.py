@@ -79,12 +79,15 @@ def test_an_algorithms_own_settings_reach_it_and_the_recipe(tmp_path):
 def test_going_on_starts_from_the_saved_weights_and_moves_them(env, algo, tmp_path):
     first = train(env, algo=algo, settings=tiny(algo, hidden=8))
     first.save(tmp_path / "first.npz")
-    training, kept = Training(env, algo, 0, tiny(algo), tmp_path / "first.npz"), []
+    training, kept = Training(env, algo, 0, tiny(algo, steps=1536), tmp_path / "first.npz"), []
     agent = training.run(progress=False, keep=kept.append)
     assert np.array_equal(*(evaluate(each, COINS, runs=50).regrets for each in (first, kept[0])))
-    assert len({point["mean"] for point in agent.recipe["curve"]}) > 1
     assert (agent.recipe["start"], agent.recipe["settings"]["hidden"]) == (first.recipe, 8)
     assert agent.recipe["command"].endswith("first.npz")
+    learner, saved = Learner(algo, training.ground, training.settings, 0), first._brain.weights
+    learner.go_on_from(saved)
+    learner.learn(lambda _: None)
+    assert 0 < abs(learner.weights()["second.weight"] - saved["second.weight"]).max() < 0.05
 
 
 @pytest.mark.parametrize("name", ["ppo", "generalist"])

@@ -26,7 +26,9 @@ def bonuses(pulls: Ints, left: Ints, horizon: int = HORIZON) -> dict[str, Floats
     leader = horizon - left - pulls
     gittins, errors = gaussian_indices(horizon, 1.0), np.sqrt(pulls / leader)
     return {
-        "generalist": np.array([_learnt(*each, horizon) for each in zip(pulls, leader, strict=True)]),
+        "generalist": np.array(
+            [_learnt(*each, horizon) for each in zip(pulls, leader, strict=True)]
+        ),
         "Gittins": gittins[pulls - 1, left] - gittins[leader - 1, left] * errors,
         "batch UCB": BatchUCB().a * (2 + 1) * (1 - errors),  # its random term has a mean of 1
     }

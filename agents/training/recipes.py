@@ -53,7 +53,10 @@ _ANY_MIXTURE = {
     "caution": 1.5,
     "selection_runs": 1000,
 }
-_MIXED = {"ppo": {"learning_rate": 0.004, "batch_size": 4096, "n_epochs": 1}, "a2c": {}}
+_MIXED = {
+    "ppo": {"steps": 40_000_000, "learning_rate": 0.004, "batch_size": 4096, "n_epochs": 1},
+    "a2c": {},
+}
 
 _share = partial(check.number, low=0, high=1)
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
@@ -121,7 +124,9 @@ def mixed_settings(algo: str, changes: Mapping[str, Any], *, going_on: bool) -> 
     settings = ALGORITHMS[algo] | _SHARED | _ANY_MIXTURE | _MIXED[algo]
     settings = _changed(algo, settings, changes, going_on)
     if "batch_size" in settings.keys() - changes.keys():
-        settings["batch_size"] = min(settings["batch_size"], settings["copies"] * settings["n_steps"])
+        settings["batch_size"] = min(
+            settings["batch_size"], settings["copies"] * settings["n_steps"]
+        )
     return settings
 
 

@@ -81,7 +81,7 @@ class _DQN(_Learner):
             "batch_size": 128,
             "train_freq": 4 if self.steps > 200 else 1,
             "exploration_fraction": 0.1,
-            "exploration_final_eps": 0.02,
+            "exploration_final_eps": 0.0,
         }
 
     def read(self) -> None:
@@ -113,7 +113,7 @@ class _PPO(_Learner):
 
     def defaults(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         rollout = settings.get("n_steps", min(max(self.steps // 60, 4), 64))
-        return {"learning_rate": 0.003, "n_steps": rollout, "batch_size": rollout, "n_epochs": 4}
+        return {"learning_rate": 0.01, "n_steps": rollout, "batch_size": rollout, "n_epochs": 4}
 
     def read(self) -> None:
         state, policy = torch.from_numpy(_STATE), self.model.policy
