@@ -252,6 +252,7 @@ _NETWORKS = {
         for problem in ("coins", "gaussian", "close", "gamma", "poisson", "mixed", "student")
     },
     **{f"saved {name}": (_saved(name), "two coins") for name in ("symmetric", "recurrent")},
+    "saved general": (agents.load(FIXTURES / "format2" / "general.npz"), "gaussian"),
 }
 # Each of these takes `compiled`, and must give the same either way.
 ON_BOTH_PATHS = {

@@ -110,6 +110,7 @@ def test_only_the_users_own_error_gets_a_traceback(cli, workers):
         ("minimax", 100, "0.652"),
         ("drifting", 3, "sample averages"),
         ("dsee", 3, "equal large gaps"),
+        ("bonus", 3, "The bonus in standard errors"),
     ],
 )
 def test_reproduce(cli, name, runs, words):

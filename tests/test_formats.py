@@ -10,6 +10,7 @@ from helpers import ROOT, indices, make
 from agents import UCB1, evaluate, load, load_study
 
 FORMAT_1 = ROOT / "tests" / "fixtures" / "format1"
+FORMAT_2 = FORMAT_1.with_name("format2")
 
 
 def test_a_store_of_format_1(tmp_path):
@@ -79,10 +80,17 @@ def test_json_of_format_1(cli, name, command):
 
 
 def test_a_store_of_format_2(tmp_path):
-    folder = shutil.copytree(FORMAT_1.with_name("format2") / "store", tmp_path / "store")
+    folder = shutil.copytree(FORMAT_2 / "store", tmp_path / "store")
     stored = load_study(folder)["coins"]["ucb1"]
     env = make("BernoulliBandit-v0", instances=[[0.1, 0.9], [0.25, 0.75]], shuffle=True, horizon=6)
     played = evaluate(UCB1(), env, runs=12, seed=7, record=list(stored.records))
     assert len(stored.records) == 7
     for curves in (False, True):
         pd.testing.assert_frame_equal(*(each.to_frame(curves=curves) for each in (stored, played)))
+
+
+def test_a_saved_agent_of_format_2():
+    agent, env = load(FORMAT_2 / "general.npz"), make("BernoulliBandit-v0", n_arms=2, horizon=12)
+    scores = indices(agent, env.unwrapped.problem, [(0, 1.0, 1), (1, 0.0, 1)])
+    assert scores == pytest.approx([0.219867, 0.172196], abs=1e-5)
+    assert agent.recipe["best_step"] == 40_960
