@@ -43,7 +43,7 @@ ALGORITHMS: dict[str, dict[str, Any]] = {
         "n_epochs": 2,
     },
 }
-_ANY_MIXTURE = {
+_ANY_MIXTURE: dict[str, Any] = {
     "features": GENERAL,
     "hidden": 48,
     "ent_coef": 0.005,
@@ -53,7 +53,7 @@ _ANY_MIXTURE = {
     "caution": 1.5,
     "selection_runs": 1000,
 }
-_MIXED = {
+_MIXED: dict[str, dict[str, Any]] = {
     "ppo": {"steps": 40_000_000, "learning_rate": 0.004, "batch_size": 4096, "n_epochs": 1},
     "a2c": {},
 }
