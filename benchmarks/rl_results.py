@@ -91,19 +91,25 @@ def online():
         print(env, arguments, {name: shown(each) for name, each in comparison.items()}, flush=True)
 
 
-def observed():
+def with_each_reward(env):
     """Train three seeds with each reward, and with the same settings otherwise."""
-    for env in ("BernoulliBandit-v0", "GaussianBandit-v0", varied_problem):
-        agents = {}
-        for reward in ("regret", "observed"):
-            settings = {"steps": 3_000_000, "evaluations": 2, "reward": reward}
-            agents[reward] = Parallel(-1)(
-                delayed(train)(env, seed=seed, settings=settings) for seed in range(3)
-            )
-        if env is varied_problem:
-            print(benchmark(agents, seed=SEED, workers=-1), flush=True)
-        else:
-            print(compare(agents, env, runs=10_000, seed=SEED, workers=-1), flush=True)
+    settings = {"steps": 3_000_000, "evaluations": 2}
+    return {
+        reward: Parallel(-1)(
+            delayed(train)(env, seed=seed, settings=settings | {"reward": reward})
+            for seed in range(3)
+        )
+        for reward in ("regret", "observed")
+    }
+
+
+def observed():
+    for env in ("BernoulliBandit-v0", "GaussianBandit-v0"):
+        print(compare(with_each_reward(env), env, runs=10_000, seed=SEED, workers=-1), flush=True)
+
+
+def observed_mixture():
+    print(benchmark(with_each_reward(varied_problem), seed=SEED, workers=-1), flush=True)
 
 
 def shown(score):
@@ -112,6 +118,8 @@ def shown(score):
 
 
 if __name__ == "__main__":
-    PARTS = {each.__name__: each for each in (tails, stock, outside, online, observed)}
+    PARTS = {
+        each.__name__: each for each in (tails, stock, outside, online, observed, observed_mixture)
+    }
     for part in sys.argv[1:] or PARTS:
         PARTS[part]()
