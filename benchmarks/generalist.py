@@ -1,18 +1,24 @@
 """`python -m benchmarks.generalist [PART ...]` prints the generalist's results."""
 
+import itertools
 import sys
 import warnings
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 
 from agents import Pretrained, Thompson, Tuned, benchmark, compare, load
-from agents.scoring.suite import suite
 from benchmarks.fixed_means import fixed_problem
 from benchmarks.rl_results import SEED
 
 OPTIONS = {"seed": SEED, "workers": -1}
 GENERALIST = Pretrained("generalist")
+HOMES = {
+    "bernoulli": ("BernoulliBandit-v0", 100),
+    "gaussian": ("GaussianBandit-v0", 1000),
+    "light-tailed": ("LightTailedBandit-v0", 1000),
+}
 OTHER_SEEDS = Path(__file__).with_name("weights")
 
 
@@ -31,28 +37,38 @@ def seeds():
 
 def fixed():
     """Each problem has a seed of its own, so that their errors are independent."""
-    rng, logs, variances = np.random.default_rng(SEED), [], []
+    rng, found = np.random.default_rng(SEED), []
     for number in range(30):
         env = fixed_problem(rng)
         agents = {"generalist": GENERALIST, "ucb": Tuned()}
         results = compare(agents, env, runs=5000, seed=SEED + number, workers=-1)
-        ours, theirs = (results[name].regrets for name in agents)
-        logs.append(np.log(ours.mean() / theirs.mean()))
-        variances.append(np.var(ours / ours.mean() - theirs / theirs.mean()) / len(ours))
-        print(f"{np.exp(logs[-1]):.3f} ± {1.96 * variances[-1] ** 0.5:.3f}", env.spec.kwargs)
-    margins = 1.96 * np.sqrt([np.mean(variances), np.var(logs, ddof=1)]) / np.sqrt(len(logs))
+        found.append(over(*(results[name] for name in agents)))
+        print("{:.3f} ± {:.1%}".format(*found[-1]), env.spec.kwargs, flush=True)
+    ratios, each = np.transpose(found)
+    logs = np.log(ratios)
+    margins = np.sqrt([np.mean(each**2), 1.96**2 * np.var(logs, ddof=1)]) / np.sqrt(len(logs))
     print(f"Geometric mean {np.exp(np.mean(logs)):.3f}", end=" ")
     print("± {:.3f} on these problems, ± {:.3f} on others like them".format(*margins))
 
 
 def specialists():
-    """Set PPO's four sets of weights beside the generalist, on the suite."""
+    """PPO's own weights over the generalist, where only the arms, steps and batches are new."""
     warnings.filterwarnings("ignore", ".*outside its training range")
-    own = {name: Pretrained("ppo", weights=name) for name in Pretrained("ppo").recipe}
-    card = benchmark({"generalist": GENERALIST} | own, **OPTIONS)
-    for problem in (each.name for each in suite()):
-        ratios = {name: card[name].ratios.get(problem) for name in card}
-        print(problem, {name: shown(ratio) for name, ratio in ratios.items() if ratio})
+    for name, (env, steps) in HOMES.items():
+        agents = {"own": Pretrained("ppo", weights=name), "generalist": GENERALIST}
+        sizes = itertools.product((1, 20), (2, 5, 10, 30), (steps // 20, steps // 4, steps))
+        for batch, n_arms, count in sizes:
+            made = gym.make(env, n_arms=n_arms, horizon=count * batch, batch_size=batch)
+            runs = min(20_000, 2 * 10**7 // (count * n_arms))
+            results = compare(agents, made, runs=max(runs, 2000), **OPTIONS)
+            ratio, margin = over(*(results[each] for each in agents))
+            print(f"{name}, {n_arms} arms, {count} x {batch}: {ratio:.3f} ± {margin:.1%}")
+
+
+def over(ours, theirs):
+    """Return the ratio of two results' mean regrets, and the relative margin of its interval."""
+    paired = ours.regrets / ours.mean - theirs.regrets / theirs.mean
+    return ours.mean / theirs.mean, 1.96 * paired.std() / len(paired) ** 0.5
 
 
 def shown(ratio):

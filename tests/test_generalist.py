@@ -112,12 +112,15 @@ def test_it_favours_no_position():
 
 
 def test_the_variance_tells_it_nothing_of_the_best_mean():
-    def scores(variance):
-        known = problem(3, family="exponential", variance=variance)
-        taught(agent := Pretrained("generalist"), known, [(0, 9.0, 2), (1, 3.0, 1)]).act(None)
+    def scores(family, variance, level=0):
+        known = problem(3, family=family, variance=variance)
+        history = [(0, 9.0 + 2 * level, 2), (1, 3.0 + level, 1)]
+        taught(agent := Pretrained("generalist"), known, history).act(None)
         return agent.indices.tolist()
 
-    assert scores(25) == scores(900) == scores(None)
+    assert scores("poisson", 5) == scores("poisson", 30) == scores("poisson", None)
+    # The best mean is 10 in both: far above the leader's in one, and just under it in the other.
+    assert scores("exponential", 100) == scores("exponential", 100, level=6)
 
 
 def test_no_variance_is_refused_and_drift_is_warned_of():

@@ -75,6 +75,16 @@ def test_the_saved_network_is_the_actor_and_it_sees_no_hint():
     assert logs.tolist() == pytest.approx(expected, abs=1e-4)
 
 
+def test_caution_counts_in_the_choice_of_a_checkpoint():
+    def scores(caution):
+        settings = TINY | {"caution": caution, "selection_runs": 1000}
+        selection = Training([COINS], "ppo", 0, settings).selection
+        return [selection.score(BatchUCB(a=a)).mean for a in (0.01, 0.3)]
+
+    costs = np.subtract(scores(10), scores(0))
+    assert costs[0] > costs[1] > 0  # the greedier policy has more bad runs
+
+
 def test_weighted_openings_have_the_arms_own_law_and_more_bad_cases():
     rng, sampler = np.random.default_rng(0), BATCHES.unwrapped.setting.samplers[0]
     openings = [draw_opening(rng, sampler, 2.0, 1, 4, 0.5) for _ in range(6000)]

@@ -10,6 +10,7 @@ from bandit_gym.core.types import Floats
 
 # How a family's variance follows its mean m.
 CONSTANT, BINARY, COUNTS, SQUARED = range(4)  # not at all; as m (1 - m); as m; as m^2
+SKEWED = 4  # taken as constant, with an exponential's skew
 _KINDS = {
     "bernoulli": BINARY,
     "poisson": COUNTS,
@@ -48,12 +49,21 @@ def has_scale(problem: Problem) -> bool:
 
 
 def facts_of(problem: Problem) -> Facts:
-    """With fixed exponential or Poisson means, the variance tells the best one. It is not used."""
+    """With fixed exponential or Poisson means, the variance would tell the best one.
+
+    So Poisson arms go without it. Exponential ones use it as UCB does: it scales the differences
+    between means, and their level goes unseen.
+    """
     family, prior = problem.family or "", problem.prior or {}
-    kind = _KINDS.get(family, CONSTANT)
+    kind, outliers = _KINDS.get(family, CONSTANT), _OUTLIERS.get(family, 0.0)
     spread = 1.0 if family in _OWN_SCALE else math.sqrt(problem.variance or _TINY)
     ceiling = prior.get("high", 1.0 if kind == BINARY else math.nan)
     anchor = spread if family == "exponential" else ceiling if kind == SQUARED else math.nan
+    if family == "exponential" and not prior:
+        if problem.variance:
+            kind, spread = SKEWED, math.sqrt(problem.variance)
+        else:
+            outliers = 1.0  # errors in units of an estimated scale have heavy tails
     centre = weight = 0.0
     if prior:
         centre, variance = _moments(prior)
@@ -64,7 +74,6 @@ def facts_of(problem: Problem) -> Facts:
         else:
             noise = (spread**2, centre * (1 - centre) - variance, centre)[kind]
         weight = min(max(noise / max(variance, 1e-300), 1e-12), 1e18)
-    outliers = _OUTLIERS.get(family, 0.0)
     return Facts(
         problem.n_arms, problem.horizon, kind, spread, anchor, outliers, centre, weight, ceiling
     )
@@ -97,13 +106,13 @@ def deviation_at(facts: Facts, mean: Floats) -> Floats:
     size = np.maximum(mean, _TINY)
     scaled = facts.deviation * np.where(np.isnan(facts.anchor), 1, size / facts.anchor)
     binary = np.sqrt(size * np.maximum(1 - size, _TINY))
-    return _by_kind(facts.kind, facts.deviation, binary, np.sqrt(size), scaled)
+    return _by_kind(facts.kind, facts.deviation, binary, np.sqrt(size), scaled, facts.deviation)
 
 
 def skew_at(facts: Facts, mean: Floats, spread: Floats) -> Floats:
     """Return the skewness of one pull that has this mean and deviation."""
     squared = 2 * spread / np.maximum(mean, _TINY)
-    return _by_kind(facts.kind, 0.0, (1 - 2 * mean) / spread, 1 / spread, squared)
+    return _by_kind(facts.kind, 0.0, (1 - 2 * mean) / spread, 1 / spread, squared, 2.0)
 
 
 def steady_gap(kind: Any, mean: Floats, best: Floats, spread: Floats) -> Floats:

@@ -13,12 +13,12 @@ from agents.rl.reward_scales import Facts, deviation_at, estimates, steady_gap
 from agents.training.mixture import Mixture
 from agents.training.recipes import check_held, is_observed
 from agents.training.seat import Seat
+from agents.training.usual_regret import cautious
 from bandit_gym.core.types import Floats, Ints
 
 HINTS = 7  # columns after the features, for the critic alone
 WEIGHT, STAKE, POSITION = -3, -2, -1  # the last columns, which no network reads
 _WIDTH = COUNT + HINTS + 3
-_BAD_RUN = 2.0  # units of regret, past which `caution` counts
 
 
 class MixedGround(VectorEnv[Any, Any, Any]):
@@ -68,9 +68,7 @@ class MixedGround(VectorEnv[Any, Any, Any]):
         return self._observations(), paid, ended, np.zeros_like(ended), info
 
     def _pain(self) -> Floats:
-        lost = self.regret / self.unit
-        pain: Floats = lost + self.settings["caution"] * np.maximum(lost - _BAD_RUN, 0)
-        return pain
+        return cautious(self.regret / self.unit, self.settings["caution"])
 
     def _begin(self, at: int) -> None:
         if self.seats[at] is None or not self.seats[at].waiting:

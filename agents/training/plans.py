@@ -75,7 +75,9 @@ def _mixed(
         raise ValueError(f"{start.name} was trained on one problem, so it can't go on to a mixture")
     settings = mixed_settings(algo, changes, going_on=start is not None)
     runs, observed = settings["selection_runs"], is_observed(settings)
-    selection = MixedSelection(mixture, runs, streams.seed, observed=observed)
+    selection = MixedSelection(
+        mixture, runs, streams.seed, caution=settings["caution"], observed=observed
+    )
     ground = MixedGround(mixture, settings, streams.rng(Stream.REWARDS))
     for env in selection.envs:
         check_held(settings, core(env).problem.n_arms)

@@ -51,10 +51,11 @@ _ANY_MIXTURE: dict[str, Any] = {
     "stride": 0.25,
     "playing_stride": 0.15,
     "caution": 1.5,
-    "selection_runs": 1000,
+    "selection_runs": 2000,
+    "evaluations": 4,
 }
 _MIXED: dict[str, dict[str, Any]] = {
-    "ppo": {"steps": 40_000_000, "learning_rate": 0.004, "batch_size": 4096, "n_epochs": 1},
+    "ppo": {"steps": 32_000_000, "learning_rate": 0.004, "batch_size": 4096, "n_epochs": 1},
     "a2c": {},
 }
 

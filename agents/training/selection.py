@@ -10,17 +10,17 @@ from agents.engine.runner import run_jobs
 from agents.policies.base import UnsuitableError
 from agents.policies.batch_ucb import BatchUCB
 from agents.policies.ucb1_lt import UCB1LT
-from agents.results.estimate import Estimate, divided, sum_of
+from agents.results.estimate import Estimate, divided, estimate_of, sum_of
 from agents.results.result import Result, recorded_mean, regret_of
 from agents.training.ground import aims_at_worst_case, with_law
 from agents.training.mixture import Mixture
-from agents.training.usual_regret import usual_regret
+from agents.training.usual_regret import cautious, usual_regret
 from bandit_gym.envs.single import BanditEnv
 from bandit_gym.wrappers.features import regret_unit
 
 _GAPS = (2.5, 3.5, 5.0, 10.0)
 _PROBLEMS = 60  # drawn from a generator
-_MOST_STEPS = 10**6  # on each problem of a mixture
+_MOST_STEPS = 10**7  # on each problem of a mixture
 
 
 class Selection:
@@ -61,11 +61,14 @@ class Selection:
 
 
 class MixedSelection(Selection):
-    """The mean over problems, each in a unit of its own so that none dominates."""
+    """The mean over problems of what training minimizes, in each problem's own unit."""
 
-    def __init__(self, mixture: Mixture, runs: int, seed: int, *, observed: bool = False) -> None:
+    def __init__(
+        self, mixture: Mixture, runs: int, seed: int, *, caution: float, observed: bool = False
+    ) -> None:
         self.runs, self.seed, self.observed, self.worst_case = runs, seed, observed, False
-        self.measure = "minus the scaled reward" if observed else "relative regret"
+        self.caution = caution
+        self.measure = "minus the scaled reward" if observed else "cautious relative regret"
         rng = Streams(seed, Purpose.SELECTION, 0).rng(Stream.PROBLEMS)
         self.envs = mixture.sample(rng, _PROBLEMS)
         settings = [core(env).setting for env in self.envs]
@@ -81,4 +84,9 @@ class MixedSelection(Selection):
             for number, (env, runs) in enumerate(zip(self.envs, self.counts, strict=True))
         ]
         results = zip(run_jobs(jobs, 1, False), self.units, strict=True)
-        return sum_of([divided(self._loss(result), unit * len(jobs)) for result, unit in results])
+        return divided(sum_of([self._in_unit(*each) for each in results]), len(jobs))
+
+    def _in_unit(self, result: Result, unit: float) -> Estimate:
+        if self.observed:
+            return divided(self._loss(result), unit)
+        return estimate_of(cautious(result.regrets / unit, self.caution))

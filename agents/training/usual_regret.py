@@ -3,7 +3,10 @@
 import numpy as np
 
 from agents.rl.reward_scales import deviation_at, facts_of, steady_gap
+from bandit_gym.core.types import Floats
 from bandit_gym.problems.setting import Instances, Setting
+
+_BAD_RUN = 2.0  # times the usual regret
 
 
 def usual_regret(setting: Setting, instances: Instances) -> float:
@@ -18,3 +21,8 @@ def usual_regret(setting: Setting, instances: Instances) -> float:
     share, batch = problem.horizon / problem.n_arms, setting.sizes[: problem.n_arms].mean()
     pulls = np.minimum(0.8 * share, batch + 0.7 * np.log1p(share * squares) / squares)
     return float((pulls * (best - flat)).sum() / len(means)) or 1.0
+
+
+def cautious(lost: Floats, caution: float) -> Floats:
+    """Return regrets that are in that unit, with a bad run's excess counted `1 + caution` times."""
+    return lost + caution * np.maximum(lost - _BAD_RUN, 0)

@@ -1,6 +1,7 @@
 """The problems that the generalist learns from."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,8 @@ def varied_problem(rng: Generator) -> Env:
     )
     if told:
         arguments |= {"n_arms": n_arms, "prior": _prior(rng, family, spread, arguments)}
+    elif family == "exponential" and rng.random() < 0.15:  # no upper end, so no variance is told
+        arguments |= {"n_arms": n_arms, "prior": partial(_lognormal_means, min(spread, 1))}
     else:
         means = _means(rng, family, spread * _gaps(rng, n_arms), arguments)
         arguments |= {"means": means.tolist(), "shuffle": True}
@@ -61,6 +64,10 @@ def varied_problem(rng: Generator) -> Env:
 
 def _log_uniform(rng: Generator, low: float, high: float) -> float:
     return math.exp(rng.uniform(math.log(low), math.log(high)))
+
+
+def _lognormal_means(spread: float, rng: Generator, n_arms: int) -> Floats:
+    return rng.lognormal(0, spread, n_arms)
 
 
 def _batches(rng: Generator, steps: int, largest: int) -> tuple[int, int | list[int]]:
