@@ -18,6 +18,9 @@ _KINDS = {
 }
 _OUTLIERS = {"student-t": 1.0, "pareto": 1.0, "laplace": 0.4}
 _OWN_SCALE = ("bernoulli", "exponential", "poisson")
+# The best arm is lost by its low rewards. Mirror those of an exponential about its mean, and this
+# share of its variance is left.
+_DOWNWARD = 2 - 4 / math.e
 _TINY = 1e-100
 
 
@@ -61,7 +64,7 @@ def facts_of(problem: Problem) -> Facts:
     anchor = spread if family == "exponential" else ceiling if kind == SQUARED else math.nan
     if family == "exponential" and not prior:
         if problem.variance:
-            kind, spread = SKEWED, math.sqrt(problem.variance)
+            kind, spread = SKEWED, math.sqrt(_DOWNWARD * problem.variance)
         else:
             outliers = 1.0  # errors in units of an estimated scale have heavy tails
     centre = weight = 0.0
