@@ -23,7 +23,7 @@ OTHER_SEEDS = Path(__file__).with_name("weights")
 
 
 def scorecard():
-    card = benchmark({"generalist": GENERALIST, "thompson": Thompson()}, runs=20_000, **OPTIONS)
+    card = benchmark({"generalist": GENERALIST, "thompson": Thompson()}, runs=10_000, **OPTIONS)
     print(card)
     for problem, ours in card["generalist"].ratios.items():
         tail, theirs = card["generalist"].tail_ratios[problem], card["thompson"].ratios[problem]

@@ -15,18 +15,16 @@ from agents import (
     Pretrained,
     Thompson,
     Tuned,
-    benchmark,
     compare,
     evaluate,
     sweep,
     train,
-    varied_problem,
 )
 
 SEED = 2026  # no choice of a recipe or a checkpoint saw it
 CLOSE = "CloseGaussianBandit-v0"
 GAPS = [1, 2, 2.5, 3, 3.5, 4, 5, 7, 10]
-RUNS = {"BernoulliBandit-v0": 200_000, "GaussianBandit-v0": 200_000, "LightTailedBandit-v0": 60_000}
+RUNS = {"BernoulliBandit-v0": 50_000, "GaussianBandit-v0": 30_000, "LightTailedBandit-v0": 30_000}
 AGENTS = {
     "generalist": Pretrained("generalist"),
     "tuned-ucb": Tuned(),
@@ -51,7 +49,7 @@ ONLINE = [
 
 
 def tails():
-    for env, runs in {CLOSE: 200_000, **RUNS}.items():
+    for env, runs in {CLOSE: 50_000, **RUNS}.items():
         comparison = compare(AGENTS | {"ppo": Pretrained()}, env, runs=runs, seed=SEED, workers=-1)
         found = {
             name: f"{np.quantile(each.regrets, 0.99):.3g}" for name, each in comparison.items()
@@ -79,7 +77,7 @@ def outside():
     for env, arguments in OUTSIDE:
         made = gym.make(env, **arguments)
         problem = made.unwrapped.problem
-        runs = max(1000, min(10_000, 4 * 10**8 // len(problem.batch_sizes) // problem.n_arms))
+        runs = max(1000, min(10_000, 2 * 10**8 // len(problem.batch_sizes) // problem.n_arms))
         comparison = compare(AGENTS, made, runs=runs, seed=SEED, workers=-1)
         print(env, arguments, {name: shown(each) for name, each in comparison.items()}, flush=True)
 
@@ -87,29 +85,22 @@ def outside():
 def online():
     agents = {"online dqn": Online("dqn"), "online ppo": Online("ppo"), "ucb1": UCB1(), **AGENTS}
     for env, arguments in ONLINE:
-        comparison = compare(agents, gym.make(env, **arguments), runs=100, seed=SEED, workers=-1)
+        comparison = compare(agents, gym.make(env, **arguments), runs=50, seed=SEED, workers=-1)
         print(env, arguments, {name: shown(each) for name, each in comparison.items()}, flush=True)
 
 
-def with_each_reward(env):
-    """Train three seeds with each reward, and with the same settings otherwise."""
-    settings = {"steps": 3_000_000, "evaluations": 2}
-    return {
-        reward: Parallel(-1)(
-            delayed(train)(env, seed=seed, settings=settings | {"reward": reward})
-            for seed in range(3)
-        )
-        for reward in ("regret", "observed")
-    }
-
-
 def observed():
+    """Train three seeds with each reward, and with the same settings otherwise."""
+    settings = {"steps": 1_500_000, "evaluations": 2}
     for env in ("BernoulliBandit-v0", "GaussianBandit-v0"):
-        print(compare(with_each_reward(env), env, runs=10_000, seed=SEED, workers=-1), flush=True)
-
-
-def observed_mixture():
-    print(benchmark(with_each_reward(varied_problem), seed=SEED, workers=-1), flush=True)
+        agents = {
+            reward: Parallel(-1)(
+                delayed(train)(env, seed=seed, settings=settings | {"reward": reward})
+                for seed in range(3)
+            )
+            for reward in ("regret", "observed")
+        }
+        print(compare(agents, env, runs=4000, seed=SEED, workers=-1), flush=True)
 
 
 def shown(score):
@@ -118,8 +109,6 @@ def shown(score):
 
 
 if __name__ == "__main__":
-    PARTS = {
-        each.__name__: each for each in (tails, stock, outside, online, observed, observed_mixture)
-    }
+    PARTS = {each.__name__: each for each in (tails, stock, outside, online, observed)}
     for part in sys.argv[1:] or PARTS:
         PARTS[part]()

@@ -60,7 +60,7 @@ def reproduce(effort: Effort) -> Reproduction:
         axes.set(xscale="log", xlabel=label, title=title, ylim=(0, 3.5))
         plots.plain_ticks(axes.xaxis, 1, most)
         rows = [
-            [str(x[at]), *(f"{values[at]:.2f}" for values in found.values())]
+            [str(x[at]), *(f"{values[at]:z.2f}" for values in found.values())]
             for at in np.flatnonzero(np.isin(x, _SHOWN))
         ]
         tables.append(Table(f"The bonus in standard errors. {title}", [label, *found], rows))
