@@ -77,7 +77,6 @@ def test_it_uses_a_prior_that_it_is_told():
         ("HeavyTailed", {"family": "pareto"}),
         ("Empirical", {"data": ROOT / "tests" / "fixtures" / "format1" / "pulls.csv"}),
     ],
-    ids=str,
 )
 def test_it_plays_any_stationary_problem_well_and_without_a_warning(id, arguments):
     env = make(f"{id}Bandit-v0", **arguments)
