@@ -84,8 +84,8 @@ class Job:
         if isinstance(agent, Chosen):
             agent, self.preparation, self.caveats = agent.agent, agent.preparation, [*agent.caveats]
         self.path = self._path(agent, env, check.flag("compiled", compiled))
-        alone = isinstance(self.path, GymnasiumPath) and getattr(agent, "one_run_per_block", False)
-        self.size = 1 if alone else self.drawn
+        alone = getattr(agent, "one_run_per_block", False)
+        self._alone = alone and isinstance(self.path, GymnasiumPath)
         self.compiled = isinstance(self.path, CompiledPath)
         self.bound = guarantee(agent, self.setting) if is_plain(env) else None
         self.wrappers = wrapper_names(env)
@@ -136,6 +136,11 @@ class Job:
             "wrappers": self.wrappers,
             "notes": tuple(dict.fromkeys(each.note for each in self.caveats if each)),
         }
+
+    @property
+    def size(self) -> int:
+        """The runs in a block. They must lie within one draw of instances."""
+        return 1 if self._alone else self.drawn
 
     def blocks(self) -> Iterator[tuple[int, int]]:
         return split_runs(self.runs, self.size)

@@ -48,7 +48,7 @@ class Search:
             raise refusals[0]
         self.runs = tuned.runs or self._default_runs()
         for racer in self.racers:  # or a `ManyAgent` would play whole blocks in the first rounds
-            racer.job.size = min(racer.job.size, rounds(self.runs)[0])
+            racer.job.drawn = min(racer.job.drawn, rounds(self.runs)[0])
 
     def run(self, workers: int, progress: bool) -> Chosen:
         warn_of_slowness(each.job for each in self.racers)
