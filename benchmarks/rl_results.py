@@ -83,7 +83,8 @@ def outside():
 
 
 def online():
-    agents = {"online dqn": Online("dqn"), "online ppo": Online("ppo"), "ucb1": UCB1(), **AGENTS}
+    agents = {"online dqn": Online("dqn"), "online ppo": Online("ppo"), "ucb1": UCB1()}
+    agents |= {name: AGENTS[name] for name in ("batch-ucb", "generalist")}
     for env, arguments in ONLINE:
         comparison = compare(agents, gym.make(env, **arguments), runs=50, seed=SEED, workers=-1)
         print(env, arguments, {name: shown(each) for name, each in comparison.items()}, flush=True)
