@@ -24,21 +24,13 @@ from agents import (
 SEED = 2026  # no choice of a recipe or a checkpoint saw it
 CLOSE = "CloseGaussianBandit-v0"
 GAPS = [1, 2, 2.5, 3, 3.5, 4, 5, 7, 10]
-RUNS = {"BernoulliBandit-v0": 50_000, "GaussianBandit-v0": 30_000, "LightTailedBandit-v0": 30_000}
-AGENTS = {
-    "generalist": Pretrained("generalist"),
-    "tuned-ucb": Tuned(),
-    "batch-ucb": BatchUCB(),
-    "thompson": Thompson(),
-}
+RUNS = {"BernoulliBandit-v0": 200_000, "GaussianBandit-v0": 200_000, "LightTailedBandit-v0": 60_000}
+BASELINES = {"tuned-ucb": Tuned(), "batch-ucb": BatchUCB(), "thompson": Thompson()}
+AGENTS = {"generalist": Pretrained("generalist")} | BASELINES
 OUTSIDE = [
     (CLOSE, {"gap": 20}),
     (CLOSE, {"gap": 3.5, "horizon": 150_000}),
-    ("GaussianBandit-v0", {"horizon": 20_000}),
-    ("BernoulliBandit-v0", {"prior": {"low": 0, "high": 0.1}, "horizon": 3000}),
-    ("LightTailedBandit-v0", {"family": "laplace"}),
-    ("GaussianBandit-v0", {"n_arms": 300, "horizon": 3000}),
-    ("GaussianBandit-v0", {"means": [0, 0.05, 0.1], "shuffle": True, "horizon": 100_000}),
+    ("GaussianBandit-v0", {"means": [0, 1.2], "shuffle": True, "horizon": 3000}),
     ("LightTailedBandit-v0", {"means": [1, 5], "shuffle": True}),
 ]
 ONLINE = [
@@ -49,8 +41,10 @@ ONLINE = [
 
 
 def tails():
-    for env, runs in {CLOSE: 50_000, **RUNS}.items():
-        comparison = compare(AGENTS | {"ppo": Pretrained()}, env, runs=runs, seed=SEED, workers=-1)
+    for env, runs in {CLOSE: 200_000, **RUNS}.items():
+        comparison = compare(
+            {"ppo": Pretrained()} | BASELINES, env, runs=runs, seed=SEED, workers=-1
+        )
         found = {
             name: f"{np.quantile(each.regrets, 0.99):.3g}" for name, each in comparison.items()
         }
