@@ -83,7 +83,7 @@ def test_ctrl_c_keeps_the_best_so_far(cli, monkeypatch):
     def interrupt_the_third(self, weights, steps):
         if len(self.curve) == 2:
             raise KeyboardInterrupt
-        evaluate_checkpoint(self, weights, steps)
+        return evaluate_checkpoint(self, weights, steps)
 
     monkeypatch.setattr(Training, "_evaluate", interrupt_the_third)
     with pytest.warns(UserWarning, match="interrupted"):
