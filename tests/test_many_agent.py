@@ -1,3 +1,5 @@
+import threading
+from contextlib import nullcontext
 from pathlib import Path
 
 import gymnasium as gym
@@ -61,6 +63,30 @@ def test_a_wrong_answer_is_named(answer, words):
 
     with pytest.raises((TypeError, ValueError), match=rf"Wrong\.act_many .*{words}"):
         evaluate(Wrong(), COINS)
+
+
+@pytest.mark.parametrize("fails", [None, "reset", "step"])
+def test_every_copy_of_the_environment_is_closed(fails):
+    closed = []
+
+    class Noting(gym.Wrapper):
+        def close(self):
+            closed.append(self)
+
+    env = Noting(make(COINS, horizon=2))
+    if fails:
+        setattr(Noting, fails, lambda *_, **__: 1 / 0)
+    with pytest.raises(ZeroDivisionError) if fails else nullcontext():
+        evaluate(ManyGreedy(), env, runs=3)
+    assert env not in closed
+    assert len(set(map(id, closed))) in (1000, 1001)  # a block's, and one that tries the rewards
+
+
+def test_what_cannot_be_copied_is_named():
+    agent = ManyGreedy()
+    agent.guard = threading.Lock()
+    with pytest.raises(TypeError, match=r"ManyGreedy\.guard is a lock"):
+        evaluate(agent, COINS)
 
 
 def test_a_missing_method_is_named():

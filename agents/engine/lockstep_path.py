@@ -1,13 +1,15 @@
 """Plays all runs of a block at once, so that a `ManyAgent` makes one forward pass per step."""
 
-import copy
 from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 
 from agents.engine.blocks import Stream, Streams
+from agents.engine.copying import copy_of, own_env
 from agents.engine.environment import Env, core, is_plain
 from agents.engine.gymnasium_path import begin_run
 from agents.engine.trace import Trace, new_trace, note_step, recommendation
@@ -66,11 +68,10 @@ class _WrappedCopies:
     """One copy of the user's environment per run. A copy that ends early stands still."""
 
     def __init__(
-        self, env: Env, instances: Instances, streams: Streams, trace: Trace | None
+        self, envs: list[Env], instances: Instances, streams: Streams, trace: Trace | None
     ) -> None:
-        runs, rewards = len(instances.means), streams.rng(Stream.REWARDS)
+        self.envs, runs, rewards = envs, len(envs), streams.rng(Stream.REWARDS)
         seeds = streams.rng(Stream.WRAPPERS).integers(2**63, size=runs).tolist()
-        self.envs = [copy.deepcopy(env) for _ in range(runs)]
         self.observations: Any = np.array(
             [
                 begin_run(each, instances, i, rewards, seeds[i], trace)
@@ -105,18 +106,33 @@ class LockstepPath:
 
         Our own networks skip the spare runs, where that leaves the others' numbers as they were.
         """
-        agent, rng = copy.deepcopy(self.agent), streams.rng(Stream.AGENT)
+        agent, rng = copy_of(self.agent, "agent"), streams.rng(Stream.AGENT)
         setting, plain, spare = core(self.env).setting, is_plain(self.env), 0
         if isinstance(agent, Runs) and plain and _draws_alike_for_any_arm(setting):
             agent.spare = spare = len(instances.means) - runs
             instances = instances.take(slice(runs))
-        size, grid = len(instances.means), self.grid.tolist()
+        size = len(instances.means)
         trace = new_trace(setting, size, self.record)
-        kind = partial(_NativeCopies, spare=spare) if plain else _WrappedCopies
-        copies = kind(self.env, instances, streams, trace if self.record else None)
-        checked = partial(_checked_arms, type(agent).__name__, size, setting.problem.n_arms)
+        start = instances, streams, trace if self.record else None
+        with ExitStack() as stack:
+            copies: _NativeCopies | _WrappedCopies
+            if plain:
+                copies = _NativeCopies(self.env, *start, spare)
+            else:
+                numbers = range(streams.block * size, (streams.block + 1) * size)
+                envs = [stack.enter_context(own_env(self.env, run)) for run in numbers]
+                copies = _WrappedCopies(envs, *start)
+            course = self._course(agent, copies, trace, rng)
+        return Block.of(*course[:, :runs]), Trace._make(rows[:runs] for rows in trace)
+
+    def _course(
+        self, agent: ManyAgent, copies: _NativeCopies | _WrappedCopies, trace: Trace, rng: Generator
+    ) -> Floats:
+        """Play to the end, and return the copies' state at each point of the grid."""
+        problem, size, grid = core(self.env).problem, len(copies.observations), self.grid.tolist()
+        checked = partial(_checked_arms, type(agent).__name__, size, problem.n_arms)
         with users_code():
-            agent.reset_many(setting.problem, size, rng)
+            agent.reset_many(problem, size, rng)
         course, point = np.zeros((3, size, len(grid))), 0
         while not copies.done:
             with users_code():
@@ -130,7 +146,7 @@ class LockstepPath:
         course[0, :, point:] = copies.state[0][:, None]
         if (recommended := recommendation(agent, self.record, rng)) is not None:
             trace.recommended[:] = checked("recommend", recommended)
-        return Block.of(*course[:, :runs]), Trace._make(rows[:runs] for rows in trace)
+        return course
 
 
 def _checked_arms(owner: str, runs: int, n_arms: int, method: str, chosen: Any) -> Ints:
