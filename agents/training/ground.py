@@ -57,7 +57,7 @@ class _Striding(BanditVectorEnv):
         return self.play(actions, np.maximum(1, np.ceil(had * self.stride)).astype(np.int64))
 
 
-class _ObservedReward(VectorWrapper[Any, Any, Any]):
+class _ObservedReward(VectorWrapper):
     """The real reward, less a level per pull that no choice in the run can change.
 
     That is the mean of all rewards so far or, where each run draws a level, its first step's.

@@ -14,7 +14,7 @@ from bandit_gym.wrappers._single import last_step_extractor, require_raw
 __all__ = ["InvariantFeatures", "LastStep", "RegretReward"]
 
 
-class _Wrapper(VectorWrapper[Any, Any, Any]):
+class _Wrapper(VectorWrapper):
     def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
         bandits = getattr(env, "unwrapped", None)
         if not isinstance(bandits, BanditVectorEnv):
