@@ -10,7 +10,7 @@ from agents.classroom.feedback import page
 from agents.classroom.gradebook import PAGES, gradebook, summary
 from agents.classroom.marking import mark
 from agents.classroom.submissions import find_submissions
-from agents.engine.progress import progress_bar
+from agents.progress.bars import progress_bar
 from agents.engine.runner import check_workers
 from agents.files.output_folder import OutputFolder
 from agents.results.table import Table

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from agents.engine.job import Job
-from agents.engine.progress import progress_bar
+from agents.progress.bars import progress_bar
 from agents.results.block import Block, add_up
 from agents.results.result import Result, result_of
 from bandit_gym.core import checks as check

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from agents.engine.api import compare
 from agents.engine.environment import Env, core, make
-from agents.engine.progress import progress_bar
+from agents.progress.bars import progress_bar
 from agents.engine.runner import check_workers
 from agents.engine.sweeping import sweep
 from agents.engine.tuning.search import Search

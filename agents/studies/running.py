@@ -13,7 +13,7 @@ from agents.engine import runner
 from agents.engine.blocks import Purpose
 from agents.engine.environment import core
 from agents.engine.job import Job
-from agents.engine.progress import progress_bar
+from agents.progress.bars import progress_bar
 from agents.engine.sweeping import is_scaled
 from agents.files.output_folder import claim
 from agents.files.toml import read_toml

@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from agents.engine.blocks import Purpose, Stream, Streams
 from agents.engine.environment import Env
-from agents.engine.progress import progress_bar
+from agents.progress.bars import progress_bar
 from agents.files.writing import PathLike
 from agents.results.estimate import Estimate
 from agents.rl.brain import Brain

@@ -7,7 +7,7 @@ from typing import Any
 from agents.engine.blocks import Purpose
 from agents.engine.environment import Env, core, describe
 from agents.engine.job import Chosen, Job, errors_at, warn_of_slowness
-from agents.engine.progress import progress_bar
+from agents.progress.bars import progress_bar
 from agents.engine.runner import check_workers
 from agents.engine.tuning.candidates import Candidate, candidates_of
 from agents.engine.tuning.race import Racer, race, rounds
