@@ -1,6 +1,7 @@
 """Reading a user's rewards, and the environment that resamples them."""
 
 import copy
+import itertools
 import math
 import pickle
 import subprocess
@@ -52,6 +53,7 @@ def write(tmp_path):
         (CLEAN.replace(",", " ;  ").replace("\n", " \n "), {}),
         ("\n,\n" + CLEAN.replace("\n", "\n\n , \n"), {}),
         (CLEAN.replace("\n", ",\n").replace("reward,", "reward"), {}),
+        (CLEAN.replace("-2", "-2,, ,").replace("Café", '"Café\n"'), {}),
         (CLEAN.replace(",", ";").replace(".", ",").replace("1200", "1.200"), {}),
         (CLEAN.replace("1200.25", '"1,200.25"').replace("-", "−"), {}),
         (CLEAN.replace("1200", "1\u202f200"), {}),
@@ -85,6 +87,7 @@ def test_other_spellings_give_the_clean_result(write, content, options):
         ("arm,reward\nA,1,5\nB,2,5\n", "row 2: the cell '5' is beyond"),
         ("arm,reward,\nA,1,\nB,2,5\n", "row 3: the cell '5' is beyond"),
         ("arm,reward\nA,1\n\nB,1,234,567\n", "row 4: the cell '234' is beyond"),
+        ("arm,reward\nA,1,,,\n\nB,x\n", "row 4: the reward 'x'"),
         ('arm,reward\nA,1\n"B,2\nA,3\n', "row 3: a quote does not close"),
         ('arm,reward,n\nA,1,"x\nB,2,y\nB,3,"z"\n', "row 2: a quote does not close"),
         ('arm,reward\nA,"1,234"\n', "row 2.* is 1234 with --decimal '.'.* 1.234 with"),
@@ -103,6 +106,14 @@ def test_a_bad_file_names_the_cause_in_one_line(write, content, message):
     with pytest.raises(ValueError, match=message) as caught:
         read(write(content), Reading())
     assert "\n" not in str(caught.value)
+
+
+def test_rows_may_stop_short_of_the_header(write):
+    """The parser of pandas 2 runs out of room at some of these sizes."""
+    for notes, short in itertools.product((10, 38), range(1, 30, 2)):
+        rows = "A,1\n" * short + "B,2" + ",x" * notes + "\n"
+        seen = read(write("arm,reward" + ",note" * notes + f"\n{rows * 3}"), Reading())
+        assert rows_of(seen) == ([("A", 1, 1)] * short + [("B", 2, 1)]) * 3
 
 
 def test_ambiguous_numbers_follow_the_option_or_are_reported(write):

@@ -35,11 +35,8 @@ def from_file(path: Path, reading: Reading) -> Sheet:
             skip_blank_lines=False,
             skipinitialspace=True,
         ).to_numpy()
-    except pd.errors.ParserError:
-        for line, row in _records(path, body, first, delimiter):
-            if len(row) > len(header) + 1:
-                raise _too_wide(path, line, row[len(header) :]) from None
-        raise ValueError(f"{path} is not valid CSV; check its quotes") from None
+    except pd.errors.ParserError:  # for an open quote, a long row and, in pandas 2, short rows
+        cells = _ragged(path, _records(path, body, first, delimiter), lines, len(header))
     rows = first + np.arange(lines)
     if len(cells) != lines:  # a quoted cell spans lines
         rows = np.array([line for line, _ in _records(path, body, first, delimiter)])
@@ -122,8 +119,18 @@ def _records(path: Path, body: str, first: int, delimiter: str) -> Iterator[tupl
         raise ValueError(f"{path}, row {line}: a quote does not close at its cell's end") from None
 
 
+def _ragged(path: Path, records: Iterator[tuple[int, list[str]]], most: int, width: int) -> Any:
+    """Return the cells of at most `most` rows, each filled or trimmed to `width`."""
+    cells = np.full((most, width), "", dtype=object)
+    for at, (line, row) in enumerate(records):
+        if "".join(row[width:]).strip():
+            raise _too_wide(path, line, row[width:])
+        cells[at, : len(row)] = row[:width]
+    return cells[: at + 1]
+
+
 def _too_wide(path: Path, line: int, extra: list[str]) -> ValueError:
-    cell = next(filter(str.strip, extra), "")
+    cell = next(filter(str.strip, extra))
     return ValueError(
         f"{path}, row {line}: the cell {shown(cell)} is beyond the header's last column. Put "
         "quotes around a name or a number that holds the delimiter, or give the column a header"
