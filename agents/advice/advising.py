@@ -50,8 +50,10 @@ class _OpenEnded(Problem):
     def __init__(self, **known: Any) -> None:
         vars(self).update(known)
 
-    def __getattr__(self, name: str) -> Any:
-        raise _NoHorizonError if name in ("horizon", "batch_sizes") else AttributeError(name)
+    def __getattribute__(self, name: str) -> Any:
+        if name in ("horizon", "batch_sizes"):
+            raise _NoHorizonError
+        return super().__getattribute__(name)
 
     def __repr__(self) -> str:
         return f"Problem(n_arms={self.n_arms}, with no horizon)"
