@@ -21,6 +21,8 @@ class ArmState:
         self.number = number
         self.pulls = self.steps = self.total = self.mean = self.index = 0.0
         self.variance = self._squares = 0.0
+        self._awaited = 0.0  # its choices whose rewards have not come
+        self._index_then = -1.0  # in `learn` of a late reward, its index when that was chosen
 
     if TYPE_CHECKING:
 
@@ -29,6 +31,7 @@ class ArmState:
 
 
 VARIANCE_FIELDS = ("variance", "_squares")
+WAITING_FIELDS = ("_awaited", "_index_then")
 
 
 def add_batch(arm: ArmState, reward: float, pulls: float) -> None:

@@ -17,8 +17,8 @@ from bandit_gym.core import checks as check
 class DiscountedUCB(IndexPolicy, name="discounted-ucb"):
     """Play the largest mean + 2 B sqrt(xi log(all n) / n), discounting counts and sums per pull.
 
-    B is the rewards' range, taken as 2 sqrt(D). `discount` defaults to 1 - 1 / (4 sqrt(T)) for the
-    horizon T. A batch ages the past by its pulls, and then counts in full.
+    B is the rewards' range, taken as 2 sqrt(D). A batch ages the past by its pulls, and then counts
+    in full. By default a step of the mean size ages it by 1 - 1 / (4 sqrt(K)), for K steps in all.
 
     Source: Garivier and Moulines, "On Upper-Confidence Bound Policies for Switching Bandit
     Problems" (2011).
@@ -45,7 +45,9 @@ class DiscountedUCB(IndexPolicy, name="discounted-ucb"):
         return {"discount": [*discounts, 1.0], **exploration(problem, deviation)}
 
     def prepare(self) -> None:
-        self._discount = self.discount or 1 - 1 / (4 * math.sqrt(self.problem.horizon))
+        steps = len(self.problem.batch_sizes)
+        per_step = 1 - 1 / (4 * math.sqrt(steps))
+        self._discount = self.discount or math.pow(per_step, steps / self.problem.horizon)
         self._scale = 4 * math.sqrt(self.xi * known_variance(self, self.variance))
 
     def start_run(self) -> None:

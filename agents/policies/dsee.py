@@ -26,6 +26,7 @@ class Scheduled(IndexPolicy):
 
     def start_run(self) -> None:
         self._explored = self._played = 0.0
+        self._mean_batch = self.problem.horizon / len(self.problem.batch_sizes)
         for arm in self.arms:
             arm.explored = arm.explored_total = arm.explored_mean = 0.0
 
@@ -43,10 +44,10 @@ class Scheduled(IndexPolicy):
     def choose(self, t: float, rng: Generator) -> int:
         if self._explored >= self.time_term:
             return self.largest_index(rng)
-        due = 0
+        due, least = 0, math.inf
         for arm in self.arms:
-            if arm.explored < self.arms[due].explored:
-                due = arm.number
+            if (asked := arm.explored + arm._awaited * self._mean_batch) < least:
+                due, least = arm.number, asked
         return due
 
 

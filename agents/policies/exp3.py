@@ -5,7 +5,7 @@ import math
 from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.needs import unsuitable
-from agents.policies.softmax import ByChance
+from agents.policies.softmax import ByChance, chance_when_chosen
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
@@ -56,5 +56,5 @@ class Exp3(ByChance, name="exp3"):
 
     def learn(self, arm: ArmState, reward: float, pulls: float) -> None:
         gain = min(max((reward / pulls - self._low) / (self._high - self._low), 0.0), 1.0)
-        arm.preference += self._gamma * gain / (arm.chance * len(self.arms))
+        arm.preference += self._gamma * gain / (chance_when_chosen(arm) * len(self.arms))
         self._set_chances(1.0, self._gamma)

@@ -38,6 +38,7 @@ class ExploreThenCommit(IndexPolicy, name="explore-then-commit"):
     def prepare(self) -> None:
         share = self.problem.horizon / self.problem.n_arms
         self._pulls_each = self.pulls or math.ceil(share ** (2 / 3))
+        self._mean_batch = self.problem.horizon / len(self.problem.batch_sizes)
 
     def start_run(self) -> None:
         self._committed_arm = -1.0
@@ -47,11 +48,12 @@ class ExploreThenCommit(IndexPolicy, name="explore-then-commit"):
 
     def choose(self, t: float, rng: Generator) -> int:
         if self._committed_arm < 0:
-            due = 0
+            due, least = -1, math.inf
             for arm in self.arms:
-                if arm.pulls < self.arms[due].pulls:
-                    due = arm.number
-            if self.arms[due].pulls < self._pulls_each:
+                asked = arm.pulls + arm._awaited * self._mean_batch
+                if arm.pulls < self._pulls_each and asked < least:
+                    due, least = arm.number, asked
+            if due >= 0:
                 return due
             self._committed_arm = self.largest_index(rng)
         return int(self._committed_arm)

@@ -2,7 +2,7 @@
 
 from agents.policies import grids
 from agents.policies.arm_state import ArmState
-from agents.policies.softmax import ByChance
+from agents.policies.softmax import ByChance, chance_when_chosen
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
@@ -40,7 +40,7 @@ class GradientBandit(ByChance, name="gradient"):
         average = self._earned / self._played if self._played else reward / pulls
         push = self.step_size * (reward / pulls - (average if self.baseline else 0.0))
         for each in self.arms:
-            each.preference += push * ((each.number == arm.number) - each.chance)
+            each.preference += push * ((each.number == arm.number) - chance_when_chosen(each))
         self._earned += reward
         self._played += pulls
         self._set_chances(1.0, 0.0)

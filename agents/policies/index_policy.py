@@ -10,8 +10,9 @@ import numpy as np
 from numpy.random import Generator
 
 from agents.policies import arguments
-from agents.policies.arm_state import ArmState, add_batch, least_played, pick_among, update_variance
+from agents.policies.arm_state import ArmState, add_batch, pick_among, update_variance
 from agents.policies.base import BUILT_IN, STEPPING, Caveat, checked_step, is_ours, warn_caller
+from agents.policies.waiting import Waiting
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 from bandit_gym.core.types import Floats
@@ -136,21 +137,28 @@ class IndexPolicy(check.Strict):
             warn_caller(caveat.warning)
         start_memory(self)
         self._rng, self._pulls, self._opening = rng, 0, True
+        self._latest_choice: Any = None  # until its reward comes, or it joins those that wait
+        self._waiting_choices = Waiting()
 
     @_with_own_arms
     def act(self, observation: Floats) -> int:
-        rng, arms, kind = self._started(), self.arms, type(self)
-        if self._opening and arms[due := least_played(arms)].steps < self.opening_rounds:
+        rng, arms, kind, rounds = self._started(), self.arms, type(self), self.opening_rounds
+        if self._latest_choice is not None:
+            self._waiting_choices.add(self._latest_choice, arms)
+            self._latest_choice = None
+        if self._opening and (due := [arm for arm in arms if arm.steps < rounds]):
             for arm in arms:
-                arm.index = math.inf if arm.steps < self.opening_rounds else math.nan
-            return due
+                arm.index = math.inf if arm.steps < rounds else math.nan
+            self._latest_choice = chosen = min(due, key=lambda arm: arm.steps + arm._awaited).number
+            return chosen
         self._opening, t = False, self._pulls + 1.0
         self.time_term = float(kind.time_term_at(self, t))
         for arm in arms:
             arm.index = index = float(kind.index(self, arm, t, rng))
             if index != index:
                 raise ValueError(f"{kind.__name__}.index gave NaN for arm {arm.number} at t={t:g}")
-        return kind.choose(self, t, rng)
+        self._latest_choice = chosen = kind.choose(self, t, rng)
+        return chosen
 
     @_with_own_arms
     def update(self, arm: int, reward: float, pulls: int) -> None:
@@ -163,7 +171,14 @@ class IndexPolicy(check.Strict):
         batch = self._arms[arm], reward, float(pulls)
         add_batch(*batch)
         update_variance(*batch)
-        type(self).learn(self, *batch)
+        if waiting := self._waiting_choices:
+            if self._latest_choice is not None:
+                waiting.add(self._latest_choice, self._arms)
+            with waiting.answered(batch[0], self._arms):
+                type(self).learn(self, *batch)
+        else:
+            type(self).learn(self, *batch)
+        self._latest_choice = None
         self._pulls += pulls
 
     def _started(self) -> Generator:

@@ -30,8 +30,8 @@ def exploration(problem: Problem, deviation: float) -> grids.Grid:
 class SlidingWindowUCB(IndexPolicy, name="sliding-window-ucb"):
     """Play the largest mean + B sqrt(xi log min(t, window) / n), over the last `window` pulls.
 
-    B is the rewards' range, taken as 2 sqrt(D). `window` defaults to 4 sqrt(T log T) for the
-    horizon T, and is rounded up to whole batches.
+    B is the rewards' range, taken as 2 sqrt(D). `window` is rounded up to whole batches. By default
+    it is 4 sqrt(K log K) steps of the mean size, for K steps in all.
 
     Source: Garivier and Moulines, "On Upper-Confidence Bound Policies for Switching Bandit
     Problems" (2011).
@@ -57,10 +57,11 @@ class SlidingWindowUCB(IndexPolicy, name="sliding-window-ucb"):
         return {"window": sorted({*windows, problem.horizon}), **exploration(problem, deviation)}
 
     def prepare(self) -> None:
-        horizon, sizes = self.problem.horizon, self.problem.batch_sizes
-        self._window = self.window or max(1, round(4 * math.sqrt(horizon * math.log(horizon))))
+        steps = len(sizes := self.problem.batch_sizes)
+        kept_steps = max(1, round(4 * math.sqrt(steps * math.log(steps))))
+        self._window = self.window or kept_steps * self.problem.horizon // steps
         self._scale = 2 * math.sqrt(self.xi * known_variance(self, self.variance))
-        self._slots = max(self.problem.n_arms, min(len(sizes), self._window // min(sizes)) + 3)
+        self._slots = max(self.problem.n_arms, min(steps, self._window // min(sizes)) + 3)
 
     def start_run(self) -> None:
         # The window is a ring of steps, from the oldest up to the next.

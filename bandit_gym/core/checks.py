@@ -21,6 +21,11 @@ def wrong(name: str, value: object, allowed: str) -> str:
     return f"{name} must be {allowed}; got {reprlib.repr(value)}"
 
 
+def _item(value: Any) -> Any:
+    """Return the Python number in a scalar of NumPy, torch or the like, whose range is smaller."""
+    return value.item() if getattr(value, "ndim", None) == 0 and hasattr(value, "item") else value
+
+
 def number(
     name: str,
     value: Any,
@@ -33,9 +38,9 @@ def number(
     """Return `value` as a float in [low, high] and over `above`; `infinite` also admits inf."""
     start = f"from {low:g}" if above is None else f"above {above:g} and up"
     allowed = f"a number {start} to {high:g}" + (", or inf" if infinite else "")
-    if isinstance(value, bool) or not isinstance(value, Real):
+    if isinstance(item := _item(value), bool) or not isinstance(item, Real):
         raise TypeError(wrong(name, value, allowed))
-    given: Any = value
+    given: Any = item
     inside = low <= given <= high and (above is None or given > above)
     if not inside and not (infinite and given == math.inf):
         raise ValueError(wrong(name, value, allowed))
@@ -48,11 +53,11 @@ def positive(name: str, value: Any) -> float:
 
 def integer(name: str, value: Any, *, low: int, high: int) -> int:
     allowed = f"an integer from {low:,} to {high:,}"
-    if isinstance(value, bool) or not isinstance(value, Integral):
+    if isinstance(item := _item(value), bool) or not isinstance(item, Integral):
         raise TypeError(wrong(name, value, allowed))
-    if not low <= int(value) <= high:
+    if not low <= int(item) <= high:
         raise ValueError(wrong(name, value, allowed))
-    return int(value)
+    return int(item)
 
 
 def flag(name: str, value: Any) -> bool:
@@ -120,8 +125,8 @@ def keywords(owner: str, function: Callable[..., Any], given: Mapping[str, objec
 
 def arm_index(action: Any, n_arms: int, name: str = "an arm") -> int:
     """Return an action as an int. This is several times faster than `Discrete.contains`."""
-    if isinstance(action, np.ndarray) and action.ndim == 0:
-        action = action.item()
+    if not isinstance(action, int | np.integer):
+        action = _item(action)
     if isinstance(action, bool) or not isinstance(action, int | np.integer):
         raise TypeError(wrong(name, action, f"an integer from 0 to {n_arms - 1}"))
     if not 0 <= action < n_arms:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.engine.compiler.snapshot import FunctionCopy, Snapshot, is_bag, is_list_of_numbers
-from agents.policies.arm_state import VARIANCE_FIELDS, ArmState
+from agents.policies.arm_state import VARIANCE_FIELDS, WAITING_FIELDS, ArmState
 from agents.policies.base import is_ours
 from agents.policies.index_policy import IndexPolicy, overrides, prepared, start_memory
 from bandit_gym import Problem
@@ -154,7 +154,8 @@ class Layout:
     def _arms(self) -> NDArray[Any]:
         """Return the arms as records, with each attribute that is a number or an array on all."""
         arms, columns = self._policy.arms, {}
-        standard = vars(ArmState(0)).keys() - (() if self.reads_variance else VARIANCE_FIELDS)
+        optional = WAITING_FIELDS + (() if self.reads_variance else VARIANCE_FIELDS)
+        standard = vars(ArmState(0)).keys() - optional
         for name in vars(arms[0]):
             column = [vars(arm).get(name) for arm in arms]
             if name in standard or name in self.snapshot.names:
