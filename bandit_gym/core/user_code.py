@@ -1,7 +1,6 @@
 """Loads a user's own code, and marks its errors: the only ones whose traceback is shown."""
 
 import re
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -11,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from bandit_gym.core import checks as check
+from bandit_gym.core.neighbours import run_with_neighbours
 
 _NOTE = "This error was raised by your own code."
 _REFERENCE = re.compile(r".+\.py(:\w+)?")
@@ -38,35 +38,9 @@ def users_code() -> Iterator[None]:
 
 
 def run_file(path: Path) -> ModuleType:
-    """Run the file, which may import its neighbours.
-
-    Neither it nor they stay in `sys.modules`. So their classes are pickled by value and reach
-    workers that can't see the files, and two folders may each have a helper of the same name.
-    """
-    module, folder = ModuleType("_users_file"), path.resolve().parent
-    module.__file__ = str(path)
-    before, cached = set(sys.modules), sys.dont_write_bytecode
-    sys.modules[module.__name__] = module
-    sys.path.insert(0, str(folder))
-    sys.dont_write_bytecode = True  # an edit within a second of the last would go unseen
-    try:
-        with users_code():
-            exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
-    finally:
-        sys.dont_write_bytecode = cached
-        sys.path.remove(str(folder))
-        if str(folder) not in sys.path:
-            sys.path.append(str(folder))  # for imports inside methods
-        new = set(sys.modules) - before
-        beside = {name for name in new if _is_in(sys.modules[name], folder / name)}
-        for name in new:
-            if name == module.__name__ or name.partition(".")[0] in beside:
-                del sys.modules[name]
-    return module
-
-
-def _is_in(module: ModuleType, stem: Path) -> bool:
-    return vars(module).get("__file__") in (f"{stem}.py", str(stem / "__init__.py"))
+    """Run the file, which may import its neighbours."""
+    with users_code():
+        return run_with_neighbours(path)
 
 
 def split_file(source: str) -> tuple[str, str | None]:
