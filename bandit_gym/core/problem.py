@@ -6,6 +6,9 @@ from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any, NoReturn, Self
 
 from bandit_gym.core import checks as check
+from bandit_gym.core.step_tables import step_table
+
+_MANY_STEPS = 1000
 
 
 class _FrozenDict(dict[str, float]):
@@ -59,6 +62,10 @@ class Problem:
                 check.number(name, value, low=0, high=1e300, infinite=name == "u0")
         if self.prior is not None:
             object.__setattr__(self, "prior", _FrozenDict(self.prior))
+        sizes, first = self.batch_sizes, self.batch_sizes[0]
+        if len(sizes) > _MANY_STEPS and sizes.count(first) == len(sizes) - (sizes[-1] < first):
+            del vars(self)["batch_sizes"]  # the class makes them again
+            vars(self)["_even_steps"] = int(self.horizon), int(first)
 
     def __repr__(self) -> str:
         shown = (f"{f.name}={reprlib.repr(getattr(self, f.name))}" for f in fields(self))
@@ -66,6 +73,11 @@ class Problem:
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
+
+
+def even_steps(problem: Problem) -> tuple[int, int] | None:
+    """Return the horizon and the batch size, if the steps are many and follow from those two."""
+    return getattr(problem, "_even_steps", None)
 
 
 def schedule(horizon: Any, batch_size: Any) -> tuple[int, ...]:
@@ -85,8 +97,18 @@ def schedule(horizon: Any, batch_size: Any) -> tuple[int, ...]:
             raise ValueError(check.wrong("batch_size", batch_size, allowed))
         return sizes
     size = check.integer("batch_size", batch_size, low=1, high=check.MAX_HORIZON)
-    whole, rest = divmod(total, size)
-    if whole + bool(rest) > check.MAX_STEPS:
+    if -(-total // size) > check.MAX_STEPS:
         allowed = f"at most {check.MAX_STEPS:,} steps of batch_size={size}"
         raise ValueError(check.wrong("horizon", horizon, allowed))
+    return _even_schedule(total, size)
+
+
+def _even_schedule(horizon: int, size: int) -> tuple[int, ...]:
+    whole, rest = divmod(horizon, size)
     return (size,) * whole + (rest,) * bool(rest)
+
+
+# Set here, since the dataclass would take it for the field's default.
+_SIZES = step_table(even_steps)(lambda problem: _even_schedule(*problem._even_steps))
+_SIZES.__set_name__(Problem, "batch_sizes")
+Problem.batch_sizes = _SIZES  # type: ignore[assignment]

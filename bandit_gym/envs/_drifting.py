@@ -52,9 +52,7 @@ class DriftingBanditEnv(BanditEnv):
         ).setting
         change: Walk | Switches
         if change_points is None:
-            change = Walk(
-                check.number("drift", 0.05 if drift is None else drift, low=0), still.sizes
-            )
+            change = Walk(check.number("drift", 0.05 if drift is None else drift, low=0), still)
         else:
             check.absent("with change_points", drift=drift)
             change = Switches(_check_points(change_points, still.problem.horizon), still)

@@ -9,7 +9,7 @@ from gymnasium.error import ResetNeeded
 from numpy.random import Generator
 
 from bandit_gym.core import checks as check
-from bandit_gym.core.problem import Problem
+from bandit_gym.core.problem import Problem, even_steps
 from bandit_gym.core.tally import Ledger, Tally
 from bandit_gym.core.types import Floats
 from bandit_gym.envs._render import RENDER_MODES, render
@@ -44,7 +44,7 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
             check.choice("render_mode", render_mode, RENDER_MODES)
         self.render_mode = render_mode
         self.setting = setting
-        self._n_arms = setting.problem.n_arms
+        self._n_arms, self._even = setting.problem.n_arms, even_steps(setting.problem)
         self.action_space = gym.spaces.Discrete(self._n_arms)
         self.observation_space = setting.observation_space()
         self._staged: tuple[Instances, Generator, Observer | None] | None = None
@@ -76,6 +76,7 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
         self._sources = instance.sources[0].tolist()
         self._samplers = [self.setting.samplers[source] for source in self._sources]
         self._path = instance.means[0]
+        self._phases = None if self.setting.drift is None else self.setting.drift.phases
         self._enter(0)
         self.tally, self.ledger = Tally(self._n_arms, self.problem.horizon), Ledger()
         self._playing = True
@@ -85,10 +86,14 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
         if not self._playing:
             self._require_reset()
             raise ResetNeeded("the horizon has been reached; call reset before the next step")
-        arm, setting, tally, ledger = action, self.setting, self.tally, self.ledger
+        arm, tally, ledger = action, self.tally, self.ledger
         if type(arm) is not int or not 0 <= arm < self._n_arms:
             arm = check.arm_index(action, self._n_arms)
-        pulls, mean = setting.problem.batch_sizes[ledger.steps], self._means[arm]
+        if self._even is None:
+            pulls = self.setting.problem.batch_sizes[ledger.steps]
+        elif (pulls := self._even[1]) > tally.left:
+            pulls = tally.left
+        mean = self._means[arm]
         reward = self._samplers[arm].draw(self._reward_rng, mean, pulls)
         if self._observer is not None:
             self._observer(ledger.steps, arm, reward, pulls)
@@ -99,8 +104,8 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
         tally.spend(pulls)
         tally.add(arm, reward, pulls)
         self._playing = playing = tally.left > 0
-        if setting.drift is not None and playing:
-            self._enter(setting.drift.phases[ledger.steps])
+        if self._phases is not None and playing:
+            self._enter(self._phases[ledger.steps])
         info = {"pulls": pulls, "regret": ledger.regret, "optimal": ledger.optimal}
         return tally.observation(), reward, not playing, False, info
 

@@ -17,7 +17,8 @@ from bandit_gym.arms import Arm
 from bandit_gym.arms.adapting import check_mean, sampler_of, zeta_within
 from bandit_gym.arms.sampler import Sampler
 from bandit_gym.core import checks as check
-from bandit_gym.core.problem import Problem
+from bandit_gym.core.problem import Problem, even_steps
+from bandit_gym.core.step_tables import step_table
 from bandit_gym.core.types import Floats, Ints
 from bandit_gym.problems.laws import Law
 
@@ -44,7 +45,9 @@ class Instances(NamedTuple):
 
 
 class Drift(Protocol):
-    phases: Ints  # of each step
+    @property
+    def phases(self) -> Ints:
+        """The phase of each step."""
 
     def unfold(self, rng: Generator, first: Floats) -> Floats:
         """Return the means of every phase, (runs, phases, arms), from those of the first."""
@@ -61,14 +64,17 @@ class Setting:
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
 
-    @cached_property
+    @step_table(lambda setting: even_steps(setting.problem))
     def sizes(self) -> Ints:
-        return np.array(self.problem.batch_sizes, dtype=np.int64)
+        return np.diff(self.pulls_before)
 
-    @cached_property
+    @step_table(lambda setting: even_steps(setting.problem))
     def pulls_before(self) -> Ints:
         """The pulls made before each step, and then the horizon."""
-        return np.concatenate([[0], self.sizes.cumsum()])
+        if (even := even_steps(self.problem)) is None:
+            return np.cumsum([0, *self.problem.batch_sizes], dtype=np.int64)
+        horizon, size = even
+        return np.append(np.arange(0, horizon, size, dtype=np.int64), horizon)
 
     @property
     def n_phases(self) -> int:
