@@ -7,9 +7,10 @@ from contextlib import closing, contextmanager
 from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
+import cloudpickle
 from gymnasium.wrappers import RecordVideo
 
-from agents.engine.environment import Env, layers
+from agents.engine.environment import Env, core, layers
 
 Thing = TypeVar("Thing")
 
@@ -31,13 +32,35 @@ def copy_of(thing: Thing, role: str) -> Thing:
 
 
 @contextmanager
-def own_env(env: Env, first_run: int = 0) -> Iterator[Env]:
-    """Yield a copy, and close it. Its videos are numbered by run, so no copy replaces another's."""
+def own_env(env: Env, first_run: int | None = 0) -> Iterator[Env]:
+    """Yield a copy, and close it. Its videos are numbered by run, so no copy replaces another's.
+
+    With no `first_run` it serves a check, and records none.
+    """
     with closing(copy_of(env, "environment")) as own:
         for layer in layers(own):
-            if isinstance(layer, RecordVideo):
+            if not isinstance(layer, RecordVideo):
+                continue
+            if first_run is None:
+                layer.episode_trigger = layer.step_trigger = None
+            else:
                 layer.episode_id += first_run
+                layer.step_id += first_run * len(core(env).setting.sizes)
         yield own
+
+
+def packed(job: Any) -> bytes:
+    """Return a job as it travels to another process, or say which part of it can't."""
+    try:
+        payload: bytes = cloudpickle.dumps(job)
+    except Exception as error:
+        players = [getattr(job.path, name, job.setting) for name in ("agent", "env")]
+        _, thing = next(_failing(players, cloudpickle.dumps, set()), ("", job))
+        raise TypeError(
+            f"the work is sent to other processes, but {culprit(thing, cloudpickle.dumps)}, which "
+            f"can't be pickled ({error}). Make it where it is used, as in reset"
+        ) from None
+    return payload
 
 
 def culprit(thing: Any, attempt: Callable[[Any], Any]) -> str:
@@ -53,7 +76,7 @@ def culprit(thing: Any, attempt: Callable[[Any], Any]) -> str:
 def _failing(
     thing: Any, attempt: Callable[[Any], Any], seen: set[int]
 ) -> Iterator[tuple[str, Any]]:
-    for step, part in _parts(thing):
+    for step, part in parts(thing):
         if id(part) not in seen:
             seen.add(id(part))
             try:
@@ -62,7 +85,8 @@ def _failing(
                 yield step, part
 
 
-def _parts(thing: Any) -> Iterator[tuple[str, Any]]:
+def parts(thing: Any) -> Iterator[tuple[str, Any]]:
+    """Yield what `thing` holds or its code names, each with the step or the name that finds it."""
     if isinstance(thing, dict):
         yield from ((f"[{key!r}]", each) for key, each in thing.items())
     elif isinstance(thing, list | tuple):
@@ -73,5 +97,5 @@ def _parts(thing: Any) -> Iterator[tuple[str, Any]]:
     elif not isinstance(thing, io.IOBase | ModuleType):
         held = getattr(thing, "__dict__", {}).items()
         yield from ((f".{name}", each) for name, each in held if name != "__dict__")
-        if not isinstance(thing, type):
-            yield type(thing).__name__, type(thing)
+        kinds = thing.__bases__ if isinstance(thing, type) else [type(thing)]
+        yield from ((kind.__name__, kind) for kind in kinds)

@@ -1,6 +1,5 @@
 """Plays a block by stepping the Gymnasium environment, one run after another."""
 
-import copy
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from agents.engine.blocks import Stream, Streams
+from agents.engine.copying import copy_of, own_env
 from agents.engine.environment import Env, core
 from agents.engine.trace import Trace, new_trace, note_step, recommendation
 from agents.policies.base import Agent, is_stock
@@ -58,7 +58,12 @@ class GymnasiumPath:
         self.agent, self.env, self.grid, self.record = agent, env, grid, record
 
     def play(self, instances: Instances, streams: Streams, runs: int) -> tuple[Block, Trace]:
-        agent, env = copy.deepcopy(self.agent), copy.deepcopy(self.env)
+        with own_env(self.env, streams.block * len(instances.means)) as env:
+            return self._play(copy_of(self.agent, "agent"), env, instances, streams, runs)
+
+    def _play(
+        self, agent: Agent, env: Env, instances: Instances, streams: Streams, runs: int
+    ) -> tuple[Block, Trace]:
         bandit, grid = core(env), self.grid.tolist()
         rewards, agent_rng = streams.rng(Stream.REWARDS), streams.rng(Stream.AGENT)
         seed = int(streams.rng(Stream.WRAPPERS).integers(2**63))

@@ -5,11 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from agents.engine import cost
 from agents.engine.blocks import Purpose, Stream, Streams, block_size, curve_grid, split_runs
 from agents.engine.compiled_path import CompiledPath, can_compile
 from agents.engine.environment import Env, core, is_plain, wrapper_names
 from agents.engine.gymnasium_path import GymnasiumPath
 from agents.engine.lockstep_path import LockstepPath
+from agents.engine.own_randomness import randomness_caveat
 from agents.engine.reward_changes import reward_caveat
 from agents.engine.striding_path import StridingPath
 from agents.engine.trace import records_of
@@ -91,6 +93,13 @@ class Job:
         self.wrappers = wrapper_names(env)
         if purpose is not Purpose.TUNING:
             self.caveats.append(reward_caveat(env))
+            if isinstance(self.path, GymnasiumPath | LockstepPath):
+                blocks = -(-self.runs // self.size)
+                self.caveats.append(randomness_caveat(self.path.agent, env, self.runs, blocks))
+        self.drawing_seconds = cost.drawing_seconds(self.setting)  # of one run, as is the next
+        self.seconds = self.drawing_seconds + cost.stepping_seconds(
+            self.setting, compiled=self.compiled, one_by_one=isinstance(self.path, GymnasiumPath)
+        )
 
     def _path(self, agent: Any, env: Env, compiled: bool) -> BlockPath:
         if isinstance(agent, type):

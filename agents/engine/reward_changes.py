@@ -1,12 +1,12 @@
 """Finds a wrapper that shows agents other rewards than the arms paid."""
 
-import copy
 import math
 from contextlib import suppress
 
 import gymnasium as gym
 
 from agents.engine.blocks import Purpose, Stream, Streams
+from agents.engine.copying import own_env
 from agents.engine.environment import Env, additions, core
 from agents.policies.base import Caveat
 
@@ -28,8 +28,8 @@ def _changes_rewards(env: Env) -> bool:
     """Play a copy at random, and hold what it shows against what its arms paid."""
     streams, paid = Streams(0, Purpose.TRIAL, 0), list[float]()
     instances = core(env).setting.draw(streams.rng(Stream.INSTANCES), 1)
-    with suppress(Exception):  # a wrapper may forbid random play; its real faults show in the runs
-        env = copy.deepcopy(env)
+    # A wrapper may forbid random play; its real faults show in the runs.
+    with suppress(Exception), own_env(env, None) as env:
         core(env).stage(instances, streams.rng(Stream.REWARDS), lambda *step: paid.append(step[2]))
         env.reset(seed=0)
         env.action_space.seed(0)

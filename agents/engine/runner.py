@@ -1,9 +1,13 @@
 """Plays jobs' blocks on local workers, and gathers them into results."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
+from agents.engine.copying import packed
 from agents.engine.job import Job
+from agents.engine.workers import in_parallel
 from agents.progress.bars import progress_bar
 from agents.results.block import Block, add_up
 from agents.results.result import Result, result_of
@@ -28,21 +32,36 @@ def check_workers(workers: int) -> int:
 
 
 def play_tasks(
-    tasks: Iterable[Task],
+    tasks: Iterable[Sequence[Any]],
     workers: int,
     *,
     compiled: bool,
-    play: Callable[[Job, int, int], Any] = Job.play,
+    play: Callable[..., Any] = Job.play,
+    ordered: bool = True,
 ) -> Iterator[Any]:
-    """Yield the tasks' blocks in order. The compiled loop frees the GIL, so it takes threads."""
+    """Yield what `play` makes of each task. The compiled loop frees the GIL, so it takes threads.
+
+    A task is the arguments of `play`, of which the first is a job.
+    """
     if workers == 1:
         yield from (play(*task) for task in tasks)
         return
-    from joblib import Parallel, delayed
+    options = {"return_as": "generator" if ordered else "generator_unordered"}
+    if compiled:
+        options["backend"] = "threading"
+    yield from in_parallel(play, tasks if compiled else _packable(tasks), workers, **options)
 
-    prefer = "threads" if compiled else "processes"
-    parallel = Parallel(workers, prefer=prefer, return_as="generator", max_nbytes=None)
-    yield from parallel(delayed(play)(*task) for task in tasks)
+
+def _packable(tasks: Iterable[Sequence[Any]]) -> Iterator[Sequence[Any]]:
+    for job, own in groupby(tasks, itemgetter(0)):
+        packed(job)
+        yield from own
+
+
+def least_seconds(tasks: Iterable[Task], workers: int) -> float:
+    """Return how long the tasks should take. A block keeps to one worker."""
+    times = [task.job.seconds * task.runs for task in tasks]
+    return max([sum(times) / workers, *times])
 
 
 def gather(job: Job, blocks: Iterable[Block]) -> Result:
@@ -52,13 +71,15 @@ def gather(job: Job, blocks: Iterable[Block]) -> Result:
 
 def run_jobs(jobs: Sequence[Job], workers: int, progress: bool) -> list[Result]:
     workers, results = check_workers(workers), {}
-    total = sum(job.runs * len(job.setting.sizes) for job in jobs)
-    with progress_bar("Playing", total, shown=check.flag("progress", progress)) as advance:
+    total, shown = sum(job.runs * job.seconds for job in jobs), check.flag("progress", progress)
+    first_blocks = (Task(job, *next(job.blocks())) for job in jobs)
+    seconds = max(total / workers, least_seconds(first_blocks, workers))
+    with progress_bar("Playing", total, shown=shown, seconds=seconds) as advance:
 
         def take(job: Job, blocks: Iterator[Block]) -> Iterator[Block]:
             for _, runs in job.blocks():
                 yield next(blocks)
-                advance(runs * len(job.setting.sizes))
+                advance(runs * job.seconds)
 
         for compiled in (False, True):  # users' agents go first: they are the likelier to fail
             group = [job for job in jobs if job.compiled == compiled]

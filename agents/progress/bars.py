@@ -1,15 +1,20 @@
-"""A progress bar on standard error, shown only on a terminal."""
+"""A progress bar on standard error, shown only on a terminal. Long work says so anywhere."""
 
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from agents.progress.forecast import Forecast
+
 
 @contextmanager
-def progress_bar(label: str, total: int, *, shown: bool) -> Iterator[Callable[[int], None]]:
-    """Yield a function that takes the amount just done."""
+def progress_bar(
+    label: str, total: float, *, shown: bool, seconds: float = 0.0
+) -> Iterator[Callable[[float], None]]:
+    """Yield a function that takes the amount just done. `seconds` is the least that all takes."""
+    forecast = Forecast(label, total, seconds)
     if not (shown and sys.stderr.isatty()):
-        yield lambda _: None
+        yield forecast
         return
     from rich import progress
     from rich.console import Console
@@ -23,4 +28,9 @@ def progress_bar(label: str, total: int, *, shown: bool) -> Iterator[Callable[[i
     console = Console(stderr=True)
     with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(label, total=total)
-        yield lambda amount: bar.advance(task, amount)
+
+        def advance(amount: float) -> None:
+            bar.advance(task, amount)
+            forecast(amount)
+
+        yield advance

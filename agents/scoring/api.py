@@ -1,6 +1,5 @@
 """`benchmark`."""
 
-import copy
 import math
 import warnings
 from collections.abc import Mapping, Sequence
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from agents.engine.blocks import block_size
+from agents.engine.copying import copy_of
 from agents.engine.entry import Entry, named, play_entries
 from agents.engine.environment import Env, core, describe
 from agents.engine.job import errors_at, warn_of_slowness
@@ -101,7 +101,7 @@ def _entry(agent: Any, env: Env, place: str, options: Mapping[str, int]) -> Entr
             if isinstance(each, Agent | ManyAgent) and not (
                 isinstance(each, type) or is_stock(each)
             ):
-                _ask(copy.deepcopy(each), core(env).problem)
+                _ask(copy_of(each, "agent"), core(env).problem)
         return Entry(agent, env, place=place, **options)
 
 

@@ -1,5 +1,6 @@
 """Every built-in agent on the suite and on every default environment, as a Markdown page."""
 
+import operator
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -7,14 +8,15 @@ from urllib.parse import quote
 
 from agents.engine.api import compare
 from agents.engine.environment import Env, core, make
-from agents.progress.bars import progress_bar
 from agents.engine.runner import check_workers
 from agents.engine.sweeping import sweep
 from agents.engine.tuning.search import Search
 from agents.engine.tuning.tuned import Tuned
+from agents.engine.workers import in_parallel
 from agents.policies.base import BUILT_IN
 from agents.policies.batch_ucb import BatchUCB
 from agents.policies.ucb1_lt import UCB1LT
+from agents.progress.bars import progress_bar
 from agents.reproduce.common import GAPS, PEAK_GAP, Effort
 from agents.results.scorecard import Scorecard
 from agents.results.scorecard_tables import problem_table
@@ -40,15 +42,13 @@ which were often chosen for a proof.
 
 def leaderboard_page(effort: Effort, picture: str | None) -> tuple[str, Scorecard]:
     """Return the page and its scorecard. `picture` is where the page finds the latter drawn."""
-    from joblib import Parallel, delayed
-
     envs = [make("BernoulliBandit-v0", n_arms=2), *map(make, DEFAULT_IDS)]
     sections = [_scorecard, _worst_cases, *(partial(_ranking, env) for env in envs)]
     # Each section has a process of its own, so that compiling is shared out too.
-    parallel = Parallel(check_workers(effort.workers), return_as="generator")
     alone, done = effort._replace(workers=1, progress=False), []
+    calls = [(each, alone) for each in sections]
     with progress_bar("Playing", len(sections), shown=effort.progress) as advance:
-        for section in parallel(delayed(each)(alone) for each in sections):
+        for section in in_parallel(operator.call, calls, check_workers(effort.workers)):
             done.append(section)
             advance(1)
     card, *tables = done

@@ -13,11 +13,11 @@ from agents.engine import runner
 from agents.engine.blocks import Purpose
 from agents.engine.environment import core
 from agents.engine.job import Job
-from agents.progress.bars import progress_bar
 from agents.engine.sweeping import is_scaled
 from agents.files.output_folder import claim
 from agents.files.toml import read_toml
 from agents.files.writing import PathLike
+from agents.progress.bars import progress_bar
 from agents.results.block import Block
 from agents.results.floors import floor_of, worst_case_floor
 from agents.results.records import record_names

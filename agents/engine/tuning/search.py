@@ -7,12 +7,12 @@ from typing import Any
 from agents.engine.blocks import Purpose
 from agents.engine.environment import Env, core, describe
 from agents.engine.job import Chosen, Job, errors_at, warn_of_slowness
-from agents.progress.bars import progress_bar
 from agents.engine.runner import check_workers
 from agents.engine.tuning.candidates import Candidate, candidates_of
 from agents.engine.tuning.race import Racer, race, rounds
 from agents.engine.tuning.tuned import Tuned
 from agents.policies.base import Caveat
+from agents.progress.bars import progress_bar
 from agents.results.estimate import estimate_of, within_noise
 from agents.results.grid_plot import is_number
 from agents.results.preparation import Preparation
@@ -55,7 +55,9 @@ class Search:
         compiled = {each.kind: racer.job for each, racer in self.field() if racer.job.compiled}
         for job in compiled.values():
             job.play(0, 1)  # compiling is no part of the cost
-        with progress_bar("Tuning", len(rounds(self.runs)), shown=progress) as advance:
+        plan = rounds(self.runs)
+        least = plan[0] * sum(each.job.seconds for each in self.racers) / check_workers(workers)
+        with progress_bar("Tuning", len(plan), shown=progress, seconds=least) as advance:
             self.winner = race(self.racers, self.runs, check_workers(workers), advance)
         self.best = best = self.candidates[self.racers.index(self.winner)]
         steps = len(core(self.env).setting.sizes) * sum(len(each.regrets) for each in self.racers)
