@@ -54,7 +54,7 @@ def loop_for(layout: Layout, variant: Variant) -> Loop:
 def _build(layout: Layout, variant: Variant) -> Loop:
     import numba
 
-    from agents.engine.compiler import views
+    from agents.engine.compiler import disk, views
 
     frame = Snapshot()
     frame.note(layout.snapshot.key, _compiler_key(), sys.version, np.__version__, numba.__version__)
@@ -71,11 +71,9 @@ def _build(layout: Layout, variant: Variant) -> Loop:
             leaf = function, layout.arm_type  # or Numba takes one record for a kind of another
             _LEAVES[leaf] = compiled.adopt(copy, _LEAVES.get(leaf))
     loop, options = compiled.plain(play), {"nogil": True, **_jit_options(play.original)}
-    try:
-        on_disk = layout.snapshot.certain and frame.certain
-        dispatcher: Loop = numba.njit(cache=on_disk, **options)(loop)
-    except RuntimeError:  # no folder is writable, so each process compiles for itself
-        dispatcher = numba.njit(**options)(loop)
+    dispatcher: Loop = numba.njit(**options)(loop)
+    if layout.snapshot.certain and frame.certain:
+        disk.keep_on_disk(dispatcher)
     return dispatcher
 
 
