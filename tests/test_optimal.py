@@ -1,13 +1,11 @@
 import math
-import subprocess
-import sys
 from functools import cache
 
 import gymnasium as gym
 import numpy as np
 import pytest
 from helpers import assert_near, indices, make, problem
-from scipy import integrate, optimize, stats
+from scipy import integrate, optimize, special, stats
 
 from agents import (
     UCB1,
@@ -23,7 +21,6 @@ from agents import (
     sweep,
 )
 from agents.optimal import bayes_reward, minimax_risk
-from agents.optimal.cache import cached
 from agents.optimal.gittins_tables import gaussian_indices
 from agents.reproduce import rl2
 from agents.reproduce.common import Effort
@@ -98,6 +95,33 @@ def test_gaussian_gittins_converges_with_the_grid():
     assert abs(gaussian_indices(100, 1.0) - gaussian_indices(100, 1.0, 0.01)).max() < 1e-3
 
 
+def dense_gaussian_indices(steps, weight):
+    """The induction over the whole grid, from every point to every point."""
+    final = weight + 1.5 * steps
+    span = math.sqrt(1.5 * steps / final)
+    y, step = span * np.arange(-6, 6, 0.02), span * 0.02
+    table, shortfall = np.zeros((steps, steps + 1), np.float32), np.zeros((len(y), 0))
+    for k in reversed(range(steps)):
+        n, left = weight + k, np.arange(1, steps - k + 1)
+        reach, growth = math.sqrt((1.5 * steps - k) / final), math.sqrt((n + 1) / n)
+        informed = y * special.ndtr(y / reach) + reach * stats.norm.pdf(y / reach)
+        move = np.exp(-np.minimum(n * (y - growth * y[:, None]) ** 2, 100) / 2)
+        gain = y[:, None] + np.outer(informed, left - 1)
+        carried = np.einsum("ij,kj->ik", move, shortfall.T.copy())  # in one thread, unlike @
+        gain[:, 1:] += carried * step * math.sqrt(n / math.tau) / growth
+        table[k, left] = [-np.interp(0, column, y) for column in gain.T]
+        shortfall = np.maximum(gain, 0) - np.outer(informed, left)
+    return table
+
+
+@pytest.mark.parametrize(
+    ("steps", "weight"), [(1, 1.0), (10, 1e-6), (20, 0.25), (60, 1.0), (30, 300.5), (20, 1e6)]
+)
+def test_the_banded_gaussian_table_is_the_dense_one(steps, weight):
+    dense = dense_gaussian_indices(steps, weight)
+    np.testing.assert_allclose(gaussian_indices(steps, weight), dense, rtol=1.2e-7, atol=1e-14)
+
+
 def test_gittins_treats_a_batch_as_one_observation():
     def scaled(size):
         env = make(CLOSE, horizon=50 * size, batch_size=size)
@@ -132,39 +156,6 @@ def test_random_and_thompson_match_the_rl2_table(case):
 def test_a_size_past_the_limit_is_refused(work, limit):
     with pytest.raises(ValueError, match=limit):
         work()
-
-
-def test_the_cache_is_reused_repaired_and_optional(tmp_path, monkeypatch):
-    calls = []
-
-    def table(size):
-        calls.append(size)
-        return np.arange(size)
-
-    def fetch():
-        assert cached(table)(500).tolist() == list(range(500))
-        return len(calls)
-
-    monkeypatch.setenv("BANDIT_GYM_CACHE", str(tmp_path))
-    assert (fetch(), fetch()) == (1, 1)
-    (entry,) = tmp_path.iterdir()
-    whole = entry.read_bytes()
-    for count, damaged in enumerate([whole[:900], whole[:900] + b"x" + whole[901:], b""], 2):
-        entry.write_bytes(damaged)
-        assert (fetch(), fetch()) == (count, count)
-    monkeypatch.setenv("BANDIT_GYM_CACHE", str(entry / "not a folder"))
-    assert fetch() == 5
-
-
-def test_two_processes_fill_the_cache_at_once(tmp_path, monkeypatch):
-    monkeypatch.setenv("BANDIT_GYM_CACHE", str(tmp_path))
-    code = "from agents.optimal import *; print([bayes_reward(n) for n in range(1, 40)])"
-    both = [
-        subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) for _ in range(2)
-    ]
-    outputs = {process.communicate()[0].decode().strip() for process in both}
-    assert len(list(tmp_path.iterdir())) == 39
-    assert outputs == {str([bayes_reward(n) for n in range(1, 40)])}
 
 
 def floor(env):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from agents.optimal.cache import cached
+from agents.optimal.cache import building, cached
 from agents.policies.arm_state import ArmState
 from agents.policies.index_policy import IndexPolicy
 from agents.policies.needs import require_family, require_steps, unsuitable
@@ -22,16 +22,20 @@ _TIE = 1e-12
 def _induct(horizon: int) -> Iterator[tuple[int, int, Floats, Floats]]:
     """For pulls (n1, n2), last first, yield the reward to come from each arm, by successes."""
     later = [np.zeros((n1 + 1, horizon - n1 + 1)) for n1 in range(horizon + 1)]
-    for played in range(horizon - 1, -1, -1):
-        values = []
-        for n1 in range(played + 1):
-            n2 = played - n1
-            p1, p2 = (np.arange(1, n1 + 2) / (n1 + 2))[:, None], np.arange(1, n2 + 2) / (n2 + 2)
-            first = p1 * (1 + later[n1 + 1][1:]) + (1 - p1) * later[n1 + 1][:-1]
-            second = p2 * (1 + later[n1][:, 1:]) + (1 - p2) * later[n1][:, :-1]
-            values.append(np.maximum(first, second))
-            yield n1, n2, first, second
-        later = values
+    states = start_of(0, horizon)
+    with building(f"the Bayes-optimal table for {horizon:,} pulls", states) as advance:
+        for played in range(horizon - 1, -1, -1):
+            values = []
+            for n1 in range(played + 1):
+                n2 = played - n1
+                p1 = (np.arange(1, n1 + 2) / (n1 + 2))[:, None]
+                p2 = np.arange(1, n2 + 2) / (n2 + 2)
+                first = p1 * (1 + later[n1 + 1][1:]) + (1 - p1) * later[n1 + 1][:-1]
+                second = p2 * (1 + later[n1][:, 1:]) + (1 - p2) * later[n1][:, :-1]
+                values.append(np.maximum(first, second))
+                yield n1, n2, first, second
+            later = values
+            advance(math.comb(played + 3, 3))
 
 
 def start_of(n1: int, n2: int) -> int:
@@ -42,7 +46,8 @@ def start_of(n1: int, n2: int) -> int:
 
 @cached
 def _bayes_reward(horizon: int) -> Floats:
-    return next(first for n1, n2, first, _ in _induct(horizon) if n1 == n2 == 0)
+    (start,) = (first for n1, n2, first, _ in _induct(horizon) if n1 == n2 == 0)
+    return start
 
 
 @cached

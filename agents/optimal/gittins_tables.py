@@ -11,13 +11,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.optimal.cache import cached
+from agents.optimal.cache import building, cached
 from bandit_gym.core.types import Floats, Ints
 
 Table = NDArray[np.float32]
 
 _ROOT_TAU = math.sqrt(math.tau)
 _PAYMENTS = np.sin(np.linspace(0, math.pi / 2, 257)) ** 2  # closer together near 0 and 1
+_DEVIATIONS = 10  # past which a normal density is under e^-50 of its peak
+_ROWS = 32  # of the grid, stepped back together: few, so that their band is narrow
+_OVERHEAD = 400  # the fixed cost of a step back, in columns
+_SMALL_PRODUCT = 2**18  # the most multiplications that OpenBLAS does in one thread
 
 
 def kept_horizons(horizon: int) -> Ints:
@@ -67,10 +71,13 @@ def bernoulli_indices(horizon: int, alpha: float, beta: float) -> Table:
     kept = kept_horizons(horizon)
     depth = horizon + int(np.diff(kept, prepend=0).max()) + 1  # interpolation looks past the end
     means = np.concatenate([(np.arange(n + 1) + alpha) / (n + alpha + beta) for n in range(depth)])
-    table, gains = np.zeros((2, len(kept), horizon * (horizon + 1) // 2), dtype=np.float32)
-    for last, payment in zip([0.0, *_PAYMENTS], _PAYMENTS, strict=False):
-        _compiled_calibrate()(payment, last, kept, means, gains, table)
-    return table.copy()
+    table = np.zeros((len(kept), horizon * (horizon + 1) // 2), dtype=np.float32)
+    gains = np.zeros_like(table)
+    with building(f"the Gittins table for {horizon:,} Bernoulli pulls", len(_PAYMENTS)) as advance:
+        for last, payment in zip([0.0, *_PAYMENTS], _PAYMENTS, strict=False):
+            _compiled_calibrate()(payment, last, kept, means, gains, table)
+            advance(1)
+    return table
 
 
 @cached
@@ -88,18 +95,52 @@ def gaussian_indices(steps: int, weight: float, spacing: float = 0.02) -> Table:
     span = math.sqrt(1.5 * steps / final)
     y, step = span * np.arange(-6, 6, spacing), span * spacing
     table = np.zeros((steps, steps + 1), dtype=np.float32)
-    shortfall = np.zeros((len(y), 0))
-    for k in range(steps - 1, -1, -1):
-        n, left = weight + k, np.arange(1, steps - k + 1)
-        reach = math.sqrt((1.5 * steps - k) / final)
-        informed = y * ndtr(y / reach) + reach * np.exp(-((y / reach) ** 2) / 2) / _ROOT_TAU
-        growth = math.sqrt((n + 1) / n)  # of the unit, one posterior standard deviation
-        move = np.exp(-np.minimum(n * (y - growth * y[:, None]) ** 2, 100) / 2)
-        move *= step * math.sqrt(n) / _ROOT_TAU
-        gain = y[:, None] + np.outer(informed, left - 1)
-        gain[:, 1:] += move @ shortfall / growth
-        at, columns = len(y) - (gain[::-1] <= 0).argmax(axis=0), left - 1
-        below, above = gain[at - 1, columns], gain[at, columns]
-        table[k, left] = -(y[at - 1] + step * below / (below - above))
-        shortfall = np.maximum(gain, 0) - np.outer(informed, left)
+    shortfall, spare = np.zeros((2, len(y), steps))
+    label = f"the Gittins table for {steps:,} Gaussian steps and a prior weight of {weight:.4g}"
+    with building(label, steps * ((steps + 1) / 2 + _OVERHEAD)) as advance:
+        for k in range(steps - 1, -1, -1):
+            reach = math.sqrt((1.5 * steps - k) / final)
+            informed = y * ndtr(y / reach) + reach * np.exp(-((y / reach) ** 2) / 2) / _ROOT_TAU
+            later, now = shortfall[:, : steps - k - 1], spare[:, : steps - k]
+            table[k, 1 : steps - k + 1] = _step_back(y, step, weight + k, informed, later, now)
+            shortfall, spare = spare, shortfall
+            advance(steps - k + _OVERHEAD)
     return table
+
+
+def _step_back(
+    y: Floats, step: float, n: float, informed: Floats, later: Floats, now: Floats
+) -> Floats:
+    """Fill `now` with the shortfall after n observations. Return the lead for each of its columns.
+
+    The gain from one more pull rises with y, and is positive where y is. So it is needed only from
+    `top`, just above 0, down to the first row where it is positive in no column.
+    """
+    growth = math.sqrt((n + 1) / n)  # of the unit, one posterior standard deviation
+    width, columns = _DEVIATIONS / math.sqrt(n), np.arange(now.shape[1])
+    lows, highs = np.searchsorted(y, [growth * y - width, growth * y + width])
+    top, after = int(np.searchsorted(y, 1.5 * step)), columns.astype(float)
+    now[:, 0] = 0
+    for stop in range(len(y), 0, -_ROWS):
+        bottom = max(stop - _ROWS, 0)
+        band = slice(lows[bottom], highs[stop - 1])
+        move = np.exp(-np.minimum(n * (y[band] - growth * y[bottom:stop, None]) ** 2, 100) / 2)
+        move *= step * math.sqrt(n) / _ROOT_TAU / growth
+        _multiply(move, later[band], now[bottom:stop, 1:])
+        if y[bottom] < 0 and (y[bottom] + informed[bottom] * after + now[bottom]).max() <= 0:
+            break
+    gain = y[bottom:top, None] + np.outer(informed[bottom:top], after) + now[bottom:top]
+    now[top:] += (y - informed)[top:, None]
+    np.outer(-informed[:top], after + 1, out=now[:top])
+    now[bottom:top] += np.maximum(gain, 0)
+    at = len(gain) - (gain[::-1] <= 0).argmax(axis=0)
+    below, above = gain[at - 1, columns], gain[at, columns]
+    leads: Floats = -(y[bottom + at - 1] + step * below / (below - above))
+    return leads
+
+
+def _multiply(first: Floats, second: Floats, out: Floats) -> None:
+    """Multiply matrices in small pieces. On a busy machine, threads make it ten times slower."""
+    width = max(_SMALL_PRODUCT // max(first.size, 1), 1)
+    for at in range(0, second.shape[1], width):
+        np.matmul(first, second[:, at : at + width], out=out[:, at : at + width])

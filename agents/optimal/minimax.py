@@ -8,11 +8,13 @@ Gaussian smoothing. The largest Bayes risk over d is the minimax risk.
 """
 
 import math
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 import numpy as np
 from numpy.random import Generator
 
-from agents.optimal.cache import cached
+from agents.optimal.cache import building, cached
 from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.base import optional_positive
@@ -29,9 +31,16 @@ _POINTS, _REACH = 1024, 2.5  # S has a standard deviation of at most 1/2
 _STEP = 2 * _REACH / _POINTS
 _S = (np.arange(_POINTS) + 0.5) * _STEP - _REACH  # symmetric, so that reversing it negates it
 _FREQUENCIES = 2 * math.pi * np.fft.rfftfreq(_POINTS, _STEP)
+_SEARCH = 8  # about how many inductions find the least favourable gap
+
+_Advance = Callable[[float], None]
 
 
-def _induct(batches: int, gap: float) -> tuple[float, Floats]:
+def _building(what: str, batches: int, inductions: int = 1) -> AbstractContextManager[_Advance]:
+    return building(f"the {what} for {batches:,} batches", inductions * math.comb(batches - 1, 2))
+
+
+def _induct(batches: int, gap: float, advance: _Advance) -> tuple[float, Floats]:
     """Return the Bayes risk, and for each (k1, k2) the S above which the first arm is played."""
     thresholds = np.zeros((batches + 1, batches + 1))
     if batches <= 2:
@@ -48,6 +57,7 @@ def _induct(batches: int, gap: float) -> tuple[float, Floats]:
         second = first[::-1, ::-1]  # swapping the arms swaps k1 and k2, and negates S
         thresholds[k1, k2] = _crossing(first - second)
         value = np.minimum(first, second)
+        advance(len(k1))
     start = np.exp(-batches * _S**2)  # the density of S once each arm has had a batch
     return gap / batches + float(value[0] @ start / start.sum()), thresholds
 
@@ -62,7 +72,8 @@ def _crossing(falling: Floats) -> Floats:
 @cached
 def two_point_risk(batches: int, gap: float) -> Floats:
     """Return the Bayes risk at gaps of ±`gap`: a floor under any policy's regret at that gap."""
-    return np.array(_induct(batches, gap)[0])
+    with _building(f"Bayes risk at a gap of {gap:g}", batches) as advance:
+        return np.array(_induct(batches, gap, advance)[0])
 
 
 @cached
@@ -70,16 +81,20 @@ def least_favourable(batches: int) -> Floats:
     """Return the gap with the largest Bayes risk, and that risk."""
     from scipy.optimize import minimize_scalar
 
-    peak = minimize_scalar(
-        lambda gap: -_induct(batches, gap)[0], bounds=(2, 6), options={"xatol": 0.03}
-    )
-    edge = _induct(batches, MAX_GAP)[0]  # with few batches, the forced first two dominate there
+    with _building("minimax risk", batches, _SEARCH) as advance:
+        peak = minimize_scalar(
+            lambda gap: -_induct(batches, gap, advance)[0], bounds=(2, 6), options={"xatol": 0.03}
+        )
+        # With few batches, the forced first two dominate at the edge.
+        edge = _induct(batches, MAX_GAP, advance)[0]
     return np.array([peak.x, -peak.fun] if -peak.fun > edge else [MAX_GAP, edge])
 
 
 @cached
 def _minimax_thresholds(batches: int) -> Floats:
-    return _induct(batches, float(least_favourable(batches)[0]))[1]
+    gap = float(least_favourable(batches)[0])
+    with _building("minimax table", batches) as advance:
+        return _induct(batches, gap, advance)[1]
 
 
 def minimax_risk(batches: int) -> float:
