@@ -1,5 +1,6 @@
-"""Compiled code is reused, and never stale."""
+"""Compiled code is reused, and is never stale or damaged."""
 
+import errno
 import os
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import pytest
 from helpers import make, problem
 
 from agents import UCB1, IndexPolicy, evaluate, sweep
-from agents.engine.compiler import loops
+from agents.engine.compiler import disk, loops
 from agents.engine.compiler.layout import Layout
 
 PREAMBLE = """
@@ -99,6 +100,9 @@ def test_the_disk_serves_a_second_process_and_never_stale_code(tmp_path):
     stored = set(tmp_path.glob("cache/*/*"))
     assert run(f"import numba\n{callee}liking = numba.njit(liking)") == "11.0 True"
     assert set(tmp_path.glob("cache/*/*")) == stored
+    for path in stored:
+        path.write_bytes(b"")
+    assert run(callee) == "11.0 True"
 
 
 def test_one_loop_serves_every_number_of_arms_and_every_constant():
@@ -113,3 +117,82 @@ def test_one_loop_serves_every_number_of_arms_and_every_constant():
     sweep(players, make("GaussianBandit-v0", horizon=30), "n_arms", range(2, 17), runs=2)
     new = [loop for key, loop in loops._LOOPS.items() if key not in before]
     assert [len(loop.signatures) for loop in new] in ([1], [1, 1])  # UCB1's may be there already
+
+
+@pytest.fixture
+def code_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    return disk.folder().path
+
+
+def twice(x):
+    return 2 * x
+
+
+def compiles(*values):
+    """Call a new dispatcher, as a new process would. Return how often it had to compile."""
+    dispatcher = numba.njit(twice)
+    disk.keep_on_disk(dispatcher)
+    assert [dispatcher(value) for value in values] == [2 * value for value in values]
+    return len(dispatcher.stats.cache_misses)
+
+
+def flipped(content):
+    at = content.index(b"twice")
+    return content[:at] + b"u" + content[at + 1 :]
+
+
+@pytest.mark.parametrize("damage", [lambda _: b"", lambda whole: whole[:-100], flipped])
+def test_a_damaged_file_is_compiled_again_with_one_notice(code_folder, caplog, damage):
+    assert (compiles(1, 1.5), compiles(1, 1.5), caplog.messages) == (2, 0, [])
+    for path in code_folder.iterdir():
+        path.write_bytes(damage(path.read_bytes()))
+    assert (compiles(1, 1.5), compiles(1, 1.5)) == (2, 0)
+    (notice,) = caplog.messages
+    assert f"damaged in the cache of compiled code, {code_folder}" in notice
+
+
+def test_a_whole_file_under_the_wrong_name_does_not_run(code_folder):
+    compiles(1, 1.5)
+    first, second = code_folder.iterdir()
+    first.write_bytes(second.read_bytes())
+    assert compiles(1, 1.5) == 1
+
+
+def test_a_full_disk_costs_only_compiling(code_folder, caplog, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    assert (compiles(1), compiles(1), list(code_folder.iterdir())) == (1, 1, [])
+    (notice,) = caplog.messages
+    assert all(part in notice for part in (str(code_folder), "No space", "NUMBA_CACHE_DIR"))
+
+
+def test_no_writable_folder_costs_only_compiling(tmp_path, monkeypatch, caplog, cli):
+    (tmp_path / "file").touch()
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "file"))
+    monkeypatch.setattr(numba.config, "CACHE_LOCATOR_CLASSES", "UserProvidedCacheLocator")
+    assert (compiles(1), compiles(1)) == (1, 1)
+    (notice,) = caplog.messages
+    assert "NUMBA_CACHE_DIR" in notice
+    assert "No folder for compiled code" in cli("list").out
+
+
+def test_old_code_is_trimmed_and_nothing_else(code_folder, monkeypatch):
+    monkeypatch.setattr(disk, "_LIMIT", 10**6)
+    ours = ["kernel.play_0_ab-39.py311.1.nbc", "kernel.play_0_ab-39.py311.nbi"]
+    others = ["kernel.cpython-311.pyc", "other.play_0-1.py311.nbi"]
+    for name in ours + others:
+        (code_folder / name).write_bytes(bytes(10**6))
+    assert (compiles(1), compiles(1)) == (1, 0)
+    assert [name for name in ours + others if (code_folder / name).exists()] == others
+
+
+def test_list_shows_each_cache_and_its_size(code_folder, tmp_path, monkeypatch, cli):
+    monkeypatch.setenv("BANDIT_GYM_CACHE", str(tmp_path))
+    (code_folder / "kernel.play_0.nbc").write_bytes(bytes(300_000))
+    (tmp_path / "gaussian_indices-v1-9-1.0.npz").write_bytes(bytes(1_200_000))
+    rows = [" ".join(line.split()) for line in cli("list").out.splitlines()]
+    assert f"compiled code 0.3 200 {code_folder}" in rows
+    assert f"tables 1.2 1,000 {tmp_path}" in rows

@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from agents.engine.environment import core, make
+from agents.optimal import cache
 from agents.policies.base import BUILT_IN
 from agents.reproduce import REPRODUCTIONS
 from agents.results.table import Table
@@ -46,9 +47,27 @@ def _agents(problems: dict[str, Problem]) -> Table:
     return Table("Agents", ["name", *short, "arguments"], rows, notes)
 
 
+def _caches() -> Table:
+    from agents.engine.compiler import disk  # which loads Numba
+
+    folders = [disk.folder(), cache.folder()]
+    rows = [
+        [each.holds, f"{each.size() / 1e6:,.1f}", f"{each.limit / 1e6:,.0f}", str(each.path)]
+        for each in folders
+        if each
+    ]
+    notes = [
+        "Past the limit, the files unused for longest go. Any can be deleted, and is made again.",
+        "NUMBA_CACHE_DIR moves the compiled code, and BANDIT_GYM_CACHE the tables.",
+    ]
+    if None in folders:
+        notes.append("No folder for compiled code can be written.")
+    return Table("Caches", ["of", "MB", "limit", "folder"], rows, notes)
+
+
 def list_all() -> None:
-    """Show the environments, the agents that suit each, and the reproductions."""
+    """Show the environments, the agents that suit each, the reproductions and the caches."""
     problems = {name: core(make(name)).problem for name in DEFAULT_IDS}
     papers = [[name, str(module.__doc__)] for name, module in REPRODUCTIONS.items()]
     reproductions = Table("Reproductions", ["name", "of"], papers)
-    print(_environments(problems), _agents(problems), reproductions, sep="\n\n")
+    print(_environments(problems), _agents(problems), reproductions, _caches(), sep="\n\n")
