@@ -9,6 +9,7 @@ from pathlib import Path
 
 import nbformat
 import pytest
+from helpers import GREEDY_FILE
 from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell
 
@@ -97,6 +98,30 @@ def test_solutions_run_on_their_own(path, execute):
     outputs = execute(read(path))
     assert any("<table" in html for html in shown(outputs, "text/html"))
     assert printed(outputs, "stderr") == ""
+
+
+def test_a_cell_draws_each_plot_once(execute):
+    start = f"""{GREEDY_FILE}
+import gymnasium as gym
+from agents import compare, sweep, tune
+env = gym.make("BernoulliBandit-v0", horizon=10)
+comparison = compare([Greedy()], env, runs=5)
+"""
+    pictures = {
+        "comparison.plot('saved.png')": 1,  # first, while pyplot is not loaded
+        "comparison.plot()": 1,
+        "comparison.plot();": 1,
+        "figure = comparison.plot()": 1,
+        "figure": 1,
+        "comparison.plot(); comparison.plot(title='second')": 2,
+        "comparison.plot('saved.pdf')": 1,
+        "sweep([Greedy()], 'CloseGaussianBandit-v0', 'gap', [1, 2], runs=5).plot()": 1,
+        "tune(Greedy, env, grid={'start': [1, 2]}, runs=20).plot()": 1,
+    }
+    notebook = nbformat.v4.new_notebook(cells=list(map(new_code_cell, [start, *pictures])))
+    execute(notebook)
+    cells = notebook.cells[1:]
+    assert {cell.source: len(shown(cell.outputs, "image/png")) for cell in cells} == pictures
 
 
 def training_notebook():

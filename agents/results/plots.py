@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import io
 import textwrap
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agents.files.writing import PathLike, check_writable
+from agents.files.writing import PathLike, atomic, check_writable
 from agents.results.estimate import Estimate
 from bandit_gym.core import checks as check
 
@@ -43,15 +45,30 @@ def new_figure(
         import matplotlib.pyplot as plt
 
         figure = plt.figure(**options)
+        if plt.get_backend().endswith("inline"):
+            vars(figure)["_repr_mimebundle_"] = partial(_leave_pyplot, figure)
     else:
         from matplotlib.figure import Figure
 
         figure = Figure(**options)
+        vars(figure)["_repr_png_"] = partial(_png, figure)  # for a notebook without pyplot
     panels = list(figure.subplots(rows, columns, squeeze=False).flat)
     for axes in panels:
         axes.grid(alpha=0.25)
         axes.spines[["top", "right"]].set_visible(False)
     return figure, panels
+
+
+def _leave_pyplot(figure: Figure, **_: Any) -> None:
+    """A notebook calls this as it shows a figure. It would show pyplot's again after the cell."""
+    import matplotlib.pyplot as plt
+
+    plt.close(figure)
+
+
+def _png(figure: Figure) -> bytes:
+    figure.savefig(picture := io.BytesIO(), format="png")
+    return picture.getvalue()
 
 
 def style(position: int) -> dict[str, Any]:
@@ -135,9 +152,8 @@ def plain_ticks(axis: Any, low: float, high: float) -> None:
 def save(figure: Figure, path: PathLike | None) -> Figure:
     if path is not None:
         check_target(path)
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
         from matplotlib import rc_context
 
-        with rc_context(EMBEDDED_FONTS):
-            figure.savefig(path, dpi=130)
+        with rc_context(EMBEDDED_FONTS), atomic(Path(path).resolve()) as file:
+            figure.savefig(file, format=Path(path).suffix[1:].lower(), dpi=130)
     return figure
