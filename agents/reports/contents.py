@@ -147,11 +147,11 @@ def _floor_rows(study: Study) -> Iterator[list[str]]:
         if sweep.floor is not None:
             name, worst = min(sweep.worst.items(), key=lambda item: item[1].regret.mean)
             problem = f"{label}, worst {measure_of(sweep)} over {sweep.argument}"
-            yield [problem, str(sweep.floor), name, str(worst.regret)]
+            yield [problem, format(sweep.floor), name, format(worst.regret)]
     for label, comparison in study.items():
         if comparison.floor is not None:
             name = ranked(comparison)[0]
-            yield [label, str(comparison.floor), name, str(comparison[name].estimate)]
+            yield [label, format(comparison.floor), name, format(comparison[name].estimate)]
 
 
 def _versions(study: Study) -> Table:

@@ -101,4 +101,4 @@ def _cells(pair: Pair) -> list[str]:
     mean, degrees = pair.difference.mean, pair.difference.degrees
     widened = Estimate(mean, pair.margin / t_quantile(degrees), degrees)
     p = "< 0.0001" if pair.holm_p < 0.0001 else f"{pair.holm_p:.4f}"
-    return [str(widened), p, "worse" if pair.differs else "within noise"]
+    return [format(widened), p, "worse" if pair.differs else "within noise"]

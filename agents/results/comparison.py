@@ -111,7 +111,7 @@ class Comparison(Tabular, Mapping[str, Result]):
                     name
                     if result.seed_means is None
                     else f"{name} ({len(result.seed_means)} seeds)",
-                    str(result.estimate),
+                    format(result.estimate),
                     "-" if result.scaled_mean is None else f"{result.scaled_mean:.3f}",
                     f"{result.optimal_curve.mean[-1]:.1%}",
                     verdict if rank > 1 else "leader",

@@ -33,7 +33,7 @@ def draw_regret(comparison: Comparison, axes: Axes, look: Look) -> None:
         plots.band(axes, result.regret_curve, name, position)
     horizon = result.problem.horizon
     if comparison.floor is not None:  # it holds at the horizon, and says nothing of earlier steps
-        label = plots.literal(str(comparison.floor), 24)
+        label = plots.literal(format(comparison.floor), 24)
         axes.plot(
             horizon, comparison.floor.value, "k^", fillstyle="none", label=label, clip_on=False
         )

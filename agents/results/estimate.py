@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from agents.results.printing import for_print
 from bandit_gym.core.types import Floats, Ints
 
 
@@ -45,7 +46,13 @@ class Estimate:
         degrees = 1 / sum((part.stderr**2 / variance) ** 2 / part.degrees for part in parts)
         return Estimate(self.mean, math.sqrt(variance), degrees)
 
+    def __format__(self, spec: str) -> str:
+        return format(self._text(), spec)
+
     def __str__(self) -> str:
+        return for_print(self._text())
+
+    def _text(self) -> str:
         """The mean ± the interval's half-width, to two figures of the latter."""
         margin = self._margin
         if math.isnan(margin):

@@ -8,6 +8,7 @@ from agents.optimal import bayes, minimax
 from agents.policies import divergence
 from agents.policies.base import is_stock
 from agents.policies.ucb1_lt import UCB1LT, constants_for, shortfall
+from agents.results.printing import for_print
 from agents.results.table import Table
 from bandit_gym import arms
 from bandit_gym.arms.adapting import has_own_sample
@@ -27,12 +28,11 @@ class Floor(NamedTuple):
     value: float
     asymptotic: bool = False
 
+    def __format__(self, spec: str) -> str:
+        return format(f"{self.name}: {self.value:{'.4g' if self.asymptotic else '.3f'}}", spec)
+
     def __str__(self) -> str:
-        return (
-            f"{self.name}: {self.value:.4g}"
-            if self.asymptotic
-            else f"{self.name}: {self.value:.3f}"
-        )
+        return for_print(format(self))
 
 
 def with_floor(table: Table, floor: Floor | None, means: Sequence[float]) -> Table:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from agents.results.printing import for_print
+
 
 class Preparation(NamedTuple):
     """What was chosen, where, and at what cost. For several training seeds, the cost is of each.
@@ -23,8 +25,11 @@ class Preparation(NamedTuple):
     steps: int
     cpu_seconds: float
 
+    def __format__(self, spec: str) -> str:
+        return format(f"{self.outcome}, {self.method} on {self.env} {cost_of([self])}", spec)
+
     def __str__(self) -> str:
-        return f"{self.outcome}, {self.method} on {self.env} {cost_of([self])}"
+        return for_print(format(self))
 
 
 def cost_of(preparations: Sequence[Preparation]) -> str:

@@ -24,7 +24,7 @@ def record_cells(result: Result) -> dict[str, float]:
 def with_records(table: Table, results: Sequence[Result]) -> Table:
     for name in results[0].records:
         if is_per("run", name):
-            cells = [str(recorded_mean(each, name)) for each in results]
+            cells = [format(recorded_mean(each, name)) for each in results]
             table = table.with_column(name.replace("_", " "), cells)
         elif is_per("arm", name):
             table = table.with_column(f"{name} by arm", [_by_arm(each, name) for each in results])

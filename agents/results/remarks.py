@@ -35,7 +35,7 @@ def preparation_remark(name: str, results: Sequence[Result], over: str) -> str |
         return None
     if all(each == known[0] for each in known):
         each_seed = " for each seed" * (results[0].seed_means is not None)
-        return f"{name}: {str(known[0]).removeprefix(f'{name}, ')}{each_seed}."
+        return f"{name}: {format(known[0]).removeprefix(f'{name}, ')}{each_seed}."
     if known[0].method == "tuned":
         return (
             f"{name}: tuned anew for each {over}, which no one policy could be, {cost_of(known)}."

@@ -49,7 +49,7 @@ def problem_table(card: Scorecard, names: Sequence[str]) -> Table:
             problem,
             f"{len(result.regrets):,}",
             agent,
-            str(result.estimate),
+            format(result.estimate),
             *(str(card[name].ratios.get(problem, "refused")) for name in names),
         ]
         for problem, (group, _, agent, result) in card.reference.items()

@@ -103,7 +103,7 @@ class Sweep(Tabular):
 
     def _table(self) -> Table:
         ranked = sorted(self.worst.items(), key=lambda item: item[1].regret.mean)
-        rows = [[name, str(worst.regret), shown(worst.value)] for name, worst in ranked]
+        rows = [[name, format(worst.regret), shown(worst.value)] for name, worst in ranked]
         header = ["agent", f"worst {measure_of(self)}", f"at {self.argument}"]
         notes = ["± is a 95% interval. Each worst point was measured again on fresh runs."]
         results = {name: [each[name] for each in self.comparisons] for name, _ in ranked}
@@ -155,7 +155,7 @@ def draw_sweep(sweep: Sweep, axes: Axes, look: Look = PLAIN) -> None:
 
 def grid_table(sweep: Sweep) -> Table:
     curves = {name: sweep.curve(name) for name in sweep.comparisons[0]}
-    columns = [map(shown, sweep.values), *(map(str, curve) for curve in curves.values())]
+    columns = [map(shown, sweep.values), *(map(format, curve) for curve in curves.values())]
     means = np.array([[each.mean for each in curve] for curve in curves.values()])
     table = Table(
         f"{sweep._caption}; {measure_of(sweep)}",

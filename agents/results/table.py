@@ -11,8 +11,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from agents.results.frames import Entry, frame_of
+from agents.results.printing import for_print
 
 JSON_VERSION = 1
+_DASHES_UNDER_THE_HEADER = "    \n" * 2 + " -- \n" + "    \n" * 5
 
 
 @dataclass(frozen=True)
@@ -36,17 +38,16 @@ class Table:
     def __str__(self) -> str:
         from rich import box, console, table, text
 
-        grid = table.Table(
-            box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
-        )
+        lined = box.Box(_DASHES_UNDER_THE_HEADER)
+        grid = table.Table(box=lined, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
         for name in self.header:
-            grid.add_column(text.Text(name))
+            grid.add_column(text.Text(for_print(name)))
         for row in self.rows:
-            grid.add_row(*map(text.Text, row))
+            grid.add_row(*(text.Text(for_print(cell)) for cell in row))
         out = io.StringIO()
         console.Console(file=out, width=1000, color_system=None, force_jupyter=False).print(grid)
         lines = [line.rstrip() for line in out.getvalue().splitlines()]
-        return "\n".join([self.title, *lines, *self.notes, *self.remarks])
+        return for_print("\n".join([self.title, *lines, *self.notes, *self.remarks]))
 
     def markdown(self) -> str:
         lines = [map(markdown_text, row) for row in (self.header, *self.rows)]

@@ -119,7 +119,7 @@ def _cells(trial: Trial, with_kind: bool) -> list[str]:
         trial.agent,
         f"{trial.kind}({values})" if with_kind else values,
         f"{len(trial.regrets):,}",
-        str(trial.regret),
-        str(trial.tail),
+        format(trial.regret),
+        format(trial.tail),
         "chosen" * trial.chosen,
     ]
