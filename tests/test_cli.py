@@ -6,12 +6,17 @@ import re
 import signal
 import subprocess
 import sys
+import tempfile
+import tomllib
 from pathlib import Path
 
 import pytest
-from helpers import GREEDY_FILE, hear_ctrl_c, make
+import typer
+from helpers import GREEDY_FILE, ROOT, hear_ctrl_c, make
 
 from agents import UCB1, evaluate
+from agents.cli import app
+from agents.cli.repeats import Command
 
 COMPARE = "compare BernoulliBandit-v0 --runs 20"
 
@@ -24,6 +29,33 @@ def test_list(cli):
     rows = {line.split()[0]: line.split()[1:] for line in agents if line}
     assert rows["bather"][:4] == ["-", "-", "yes", "-"]
     assert rows["ucb1-lt"][:5] == ["yes", "yes", "yes", "yes", "-"]
+
+
+def test_version(cli):
+    release = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert cli("--version") == (0, f"bandit-gym {release}\n", "")
+
+
+def test_a_flag_of_one_value_given_twice_takes_the_last_and_says_so(cli):
+    Path("mine.py").write_text(GREEDY_FILE)
+    line = "compare BernoulliBandit-v0 -a mine.py -e horizon=9 -e n_arms=2 --csv --csv"
+    once, twice = cli(f"{line} --runs 7"), cli(f"{line} --runs 5 --runs=7")
+    assert (once.err, twice.status, twice.out) == ("", 0, once.out)
+    assert re.fullmatch("warning: --runs .* given 2 times; only the last, '7', .*\n", twice.err)
+
+
+def test_every_command_watches_for_repeated_flags():
+    assert {type(each) for each in typer.main.get_command(app).commands.values()} == {Command}
+
+
+def test_a_plot_whose_folder_goes_during_the_work_is_saved_elsewhere(cli, monkeypatch, tmp_path):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    blocks = "open('plots', 'w').close()\n        return int("
+    Path("mine.py").write_text(GREEDY_FILE.replace("return int(", blocks))
+    status, out, err = cli(f"{COMPARE} -e horizon=5 -a mine.py --plot plots/p.png")
+    (spare,) = tmp_path.glob("bandit-gym-*/p.png")
+    assert (status, "mine.py" in out, f"Saved {spare} in place of" in err) == (2, True, True)
+    assert spare.read_bytes().startswith(b"\x89PNG")
 
 
 def test_json_is_the_python_result(cli):

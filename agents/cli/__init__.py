@@ -7,7 +7,7 @@ import sys
 import threading
 import traceback
 import warnings
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -21,6 +21,7 @@ from agents.cli import (
     studies,
     training,
 )
+from agents.cli.repeats import Command
 from bandit_gym.core.user_code import is_blamed
 
 __all__: list[str] = []
@@ -32,21 +33,41 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command("list")(listing.list_all)
-app.command()(comparing.compare)
-app.command()(comparing.sweep)
-app.command()(scoring.tune)
-app.command()(scoring.benchmark)
-app.command()(interactive.watch)
-app.command()(interactive.play)
-app.command()(comparing.reproduce)
-app.command()(classroom.check)
-app.command()(classroom.grade)
-app.command()(scoring.leaderboard)
-app.command()(training.train)
-app.command()(studies.run)
-app.command()(studies.report)
-app.command()(advising.advise)
+app.command("list", cls=Command)(listing.list_all)
+for _command in (
+    comparing.compare,
+    comparing.sweep,
+    scoring.tune,
+    scoring.benchmark,
+    interactive.watch,
+    interactive.play,
+    comparing.reproduce,
+    classroom.check,
+    classroom.grade,
+    scoring.leaderboard,
+    training.train,
+    studies.run,
+    studies.report,
+    advising.advise,
+):
+    app.command(cls=Command)(_command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"bandit-gym {version('bandit-gym-suite')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options_of_the_program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the release and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def run(arguments: list[str]) -> int:
@@ -71,8 +92,9 @@ def run(arguments: list[str]) -> int:
 
 def main() -> None:
     sys.unraisablehook = _repeat_interrupt
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # tables hold ±, which some locales lack
+    for stream in (sys.stdout, sys.stderr):  # a redirected one has the locale's encoding
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     status = run(sys.argv[1:])
     gc.freeze()  # or Python takes a second to collect Numba's and Matplotlib's objects as it exits
     sys.exit(status)

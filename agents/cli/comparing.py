@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from agents.cli import options
+from agents.cli.saving import save
 from agents.engine import api, sweeping
 from agents.engine.environment import make
 from agents.reproduce import REPRODUCTIONS
@@ -106,6 +107,8 @@ def reproduce(
     target = plot or Path(f"{name}.png")
     plots.check_target(target)
     tables, figure = module.reproduce(Effort(runs, seed, workers, progress=True))
-    print(*tables, sep="\n\n")
-    plots.save(figure, target)
+    try:
+        print(*tables, sep="\n\n")
+    finally:
+        save(target, lambda path: plots.save(figure, path))
     print(f"\nSaved {target}")

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from agents.cli.saving import save
 from agents.engine.environment import Env, make
 from agents.results import plots
 from agents.results.look import look_of
@@ -106,6 +107,14 @@ class Output:
         self.per_run, self.curves = per_run, curves
 
     def show(self, result: Any, text: str, settings: dict[str, Any]) -> None:
+        """Print and draw. If one fails, as into a closed pipe, the other is still done."""
+        try:
+            self._print(result, text, settings)
+        finally:
+            if self.plot is not None:
+                save(self.plot, lambda path: result.plot(path, **self.figure))
+
+    def _print(self, result: Any, text: str, settings: dict[str, Any]) -> None:
         detail = None
         if self.per_run or self.curves:
             detail = result.to_frame(per_run=self.per_run, curves=self.curves).to_dict("records")
@@ -114,5 +123,3 @@ class Output:
             print(to_json({**settings, "results": rows_of(result), **more}))
         else:
             print(to_csv(detail or rows_of(result)) if self.csv else f"{text}\n", end="")
-        if self.plot is not None:
-            result.plot(self.plot, **self.figure)

@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from agents.cli import options
+from agents.cli.saving import save
 from agents.engine.tuning import api as tuning
 from agents.files.writing import atomic, check_writable
 from agents.reproduce.common import Effort
@@ -113,8 +114,14 @@ def leaderboard(
         plots.check_target(plot)
     picture = None if plot is None else Path(os.path.relpath(plot, out.parent)).as_posix()
     page, card = leaderboard_page(Effort(runs, seed, workers, progress=True), picture)
-    with atomic(out) as file:
-        file.write(page.encode())
-    if plot is not None:
-        card.plot(plot)
+
+    def write_page(path: Path) -> None:
+        with atomic(path) as file:
+            file.write(page.encode())
+
+    try:
+        save(out, write_page)
+    finally:
+        if plot is not None:
+            save(plot, card.plot)
     print(f"Saved {out}")

@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from agents.cli import options
+from agents.cli.saving import save
 from agents.files.writing import check_writable
 from agents.results import plots
 from agents.specs.values import parse_arguments
@@ -63,15 +64,15 @@ def train(
         raise ValueError(f"{target} exists; give another --out, or --force to replace it")
     agent = training.run(
         progress=True,
-        keep=lambda best: best.save(target),
+        keep=lambda best: save(target, best.save),
         callback=callback,
         tensorboard_log=tensorboard_log,
     )
-    agent.save(target)
+    save(target, agent.save)
     print(f"{curve_table(agent.recipe)}\nSaved {target}")
     if not agent.recipe["finished"]:
         raise typer.Exit(130)
-    plot_curve(agent.recipe, picture)
+    save(picture, lambda path: plot_curve(agent.recipe, path))
     print(f"Saved {picture}")
 
 
