@@ -1,18 +1,20 @@
 """Grades a folder of submissions, from the assignment file to the gradebook."""
 
+import sys
+from collections.abc import Sequence
 from pathlib import Path
 
-from joblib import Parallel, delayed
-
-from agents.classroom.assignment import read_assignment
-from agents.classroom.exercises import ExerciseSheet
+from agents.classroom.assignment import Assignment, read_assignment
+from agents.classroom.exercises import Exercise, ExerciseSheet
 from agents.classroom.feedback import page
 from agents.classroom.gradebook import PAGES, gradebook, summary
-from agents.classroom.marking import mark
-from agents.classroom.submissions import find_submissions
-from agents.progress.bars import progress_bar
+from agents.classroom.keeping import KeptMarks, course_key
+from agents.classroom.marking import Mark, mark
+from agents.classroom.submissions import Submission, find_submissions
 from agents.engine.runner import check_workers
+from agents.engine.workers import in_parallel
 from agents.files.output_folder import OutputFolder
+from agents.progress.bars import progress_bar
 from agents.results.table import Table
 
 GRADEBOOK, MARKER = "gradebook.csv", ".bandit-gym-grades"
@@ -22,18 +24,16 @@ def grade_folder(path: Path, folder: Path, out: Path, workers: int) -> Table:
     assignment = read_assignment(path)
     sheet = ExerciseSheet(assignment, path)
     submissions, skipped = find_submissions(folder)
-    workers = min(check_workers(workers), len(submissions))
+    workers = check_workers(workers)
     if out.resolve().is_relative_to(folder.resolve()):
         raise ValueError(f"{out} is inside the folder of submissions; give another --out")
     output = OutputFolder(out, MARKER)
     output.check([GRADEBOOK, *(f"{PAGES}/{each.page}" for each in submissions)])
 
-    exercises, marks = sheet.play_baselines(), []
-    parallel = Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None)
-    with progress_bar("Grading", len(submissions), shown=True) as advance:
-        for each in parallel(delayed(mark)(one, assignment, exercises) for one in submissions):
-            marks.append(each)
-            advance(1)
+    exercises = sheet.play_baselines()
+    kept = KeptMarks(out, course_key(assignment, path.parent, exercises), exercises)
+    output.begin()
+    marks = _marks(submissions, assignment, exercises, kept, workers)
 
     files = {
         f"{PAGES}/{each.submission.page}": page(assignment.title, exercises, each).encode()
@@ -41,4 +41,30 @@ def grade_folder(path: Path, folder: Path, out: Path, workers: int) -> Table:
     }
     files[GRADEBOOK] = gradebook(assignment, marks, skipped).encode("utf-8-sig")  # for Excel
     output.replace(files)
+    kept.keep_only(each for each in marks if not each.faults)  # a fault may be the machine's
     return summary(assignment, marks, skipped)
+
+
+def _marks(
+    submissions: Sequence[Submission],
+    assignment: Assignment,
+    exercises: Sequence[Exercise],
+    kept: KeptMarks,
+    workers: int,
+) -> list[Mark]:
+    marks = {each: found for each in submissions if (found := kept.find(each))}
+    calls = [(each, assignment, exercises) for each in submissions if each not in marks]
+    if marks:
+        print(
+            f"Going on from {len(marks):,} of {len(submissions):,} grades, kept from before; "
+            f"{len(calls):,} to play.",
+            file=sys.stderr,
+        )
+    if calls:
+        options = {"return_as": "generator_unordered", "batch_size": 1}
+        with progress_bar("Grading", len(calls), shown=True) as advance:
+            for done in in_parallel(mark, calls, min(workers, len(calls)), **options):
+                kept.keep(done)
+                marks[done.submission] = done
+                advance(1)
+    return [marks[each] for each in submissions]

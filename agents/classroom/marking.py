@@ -70,7 +70,7 @@ def mark(submission: Submission, assignment: Assignment, exercises: Sequence[Exe
             path = copy_out(submission.path, Path(folder), assignment.agent_file)
         except FaultError as error:
             return Mark(
-                submission, [_judge(exercise, None, error.fault, "") for exercise in exercises], []
+                submission, [judge(exercise, None, error.fault, "") for exercise in exercises], []
             )
         attempts = [_attempt(path, assignment, exercise) for exercise in exercises]
         advice = []
@@ -91,8 +91,8 @@ def _attempt(path: Path, assignment: Assignment, exercise: Exercise) -> Attempt:
         try:
             result = gather(job, _blocks(job, agent))
         except FaultError as error:
-            return _judge(exercise, None, error.fault, process.output)
-        return _judge(exercise, result, None, process.output)
+            return judge(exercise, None, error.fault, process.output)
+        return judge(exercise, result, None, process.output)
 
 
 def _blocks(job: Job, agent: Proxy) -> Iterator[Block]:
@@ -102,7 +102,7 @@ def _blocks(job: Job, agent: Proxy) -> Iterator[Block]:
     agent.finish()
 
 
-def _judge(exercise: Exercise, result: Result | None, fault: Fault | None, output: str) -> Attempt:
+def judge(exercise: Exercise, result: Result | None, fault: Fault | None, output: str) -> Attempt:
     verdicts = []
     for threshold in exercise.entry.thresholds:
         baseline = exercise.baselines[threshold.baseline]

@@ -8,7 +8,8 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -51,6 +52,23 @@ def _environment() -> dict[str, str]:
     }
 
 
+@contextmanager
+def _guarded(group: int) -> Iterator[None]:
+    """Kill a process group if this process dies, however it dies: that ends the shell's input.
+
+    A thread in the student's process would not do, since a loop in C code keeps it from running.
+    """
+    command = ["/bin/sh", "-c", f"read line; kill -s KILL -- -{group}"]
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+    ) as shell:
+        try:
+            yield
+        finally:
+            shell.kill()
+
+
 class Process:
     """A new interpreter, not a fork, so that it holds nothing but what it is sent."""
 
@@ -80,6 +98,7 @@ class Process:
                 start_new_session=True,
             )
             ours.callback(self._kill)
+            ours.enter_context(_guarded(self._child.pid))
             self._deadline = time.monotonic() + self.limits.wall_seconds + _GRACE
             self._poll = select.poll()
             self._poll.register(self._replies, select.POLLIN)

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import shutil
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
@@ -80,22 +79,27 @@ def _why_skipped(path: Path) -> str | None:
     return "not a .py file or a folder"
 
 
-def copy_out(source: Path, target: Path, agent_file: str | None) -> Path:
-    """Return the agent's file in a copy, where no other student's file can shadow an import."""
+def contents(source: Path) -> dict[Path, bytes]:
+    """Return the files that are played, by their paths within the submission."""
     root = source if source.is_dir() else source.parent
     try:
         files = list(islice(_walk(source), MAX_FILES + 1)) if source.is_dir() else [source]
         if len(files) > MAX_FILES or sum(file.stat().st_size for file in files) > MAX_BYTES:
             limit = f"{MAX_FILES:,} files or {MAX_BYTES // MB} MB"
             raise FaultError(Kind.NO_AGENT, f"The submission is past the limit of {limit}.")
-        for file in files:
-            copy = target / file.relative_to(root)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, copy)
+        return {file.relative_to(root): file.read_bytes() for file in files}
     except PermissionError as error:
         name = printable(Path(error.filename).name)
         raise FaultError(Kind.NO_AGENT, f"{name} could not be read: {error.strerror}.") from None
-    return _agent_among([target / file.relative_to(root) for file in files], agent_file)
+
+
+def copy_out(source: Path, target: Path, agent_file: str | None) -> Path:
+    """Return the agent's file in a copy, where no other student's file can shadow an import."""
+    copies = {target / name: content for name, content in contents(source).items()}
+    for copy, content in copies.items():
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(content)
+    return _agent_among(list(copies), agent_file)
 
 
 def _walk(folder: Path) -> Iterator[Path]:

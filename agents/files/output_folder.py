@@ -53,6 +53,11 @@ class OutputFolder:
             check_writable(path)
         return own
 
+    def begin(self) -> None:
+        """Mark a folder that has passed `check`, so that it can hold work in progress."""
+        if not self.marker.exists():
+            self._mark([])
+
     def replace(self, files: Mapping[str, bytes]) -> None:
         """Write `files` in place of the earlier set."""
         earlier = self.check(files)
