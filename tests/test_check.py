@@ -8,7 +8,6 @@ from helpers import GREEDY_FILE, ROOT
 SAMPLES = ROOT / "examples/assignment/submissions"
 SHORT = "--env BernoulliBandit-v0 -e n_arms=3,horizon=40"
 CHOICE = "return int(np.argmax(self.total / self.pulls))"
-NOISY = GREEDY_FILE.replace(CHOICE, "return int(np.argmax(self.total / self.pulls + NOISE))")
 
 OBSERVER = """
 class Observer:
@@ -36,6 +35,24 @@ CORRECT = {
     "uniform": UNIFORM,
     "built-in": "from agents import Thompson\nclass Mine(Thompson): pass",
 }
+
+
+def drawing(top="", init="pass", reset="pass", act="0"):
+    """An agent that takes the arms in turn, and skips some by the number that `act` draws."""
+    return f"""import random, numpy as np
+{top}
+class Drawing:
+    def __init__(self):
+        {init}
+    def reset(self, problem, rng):
+        self.n, self.arm = problem.n_arms, 0
+        {reset}
+    def act(self, seen):
+        self.arm += 1 + int({act} > 0.5)
+        return self.arm % self.n
+    def update(self, arm, reward, pulls):
+        pass
+"""
 
 
 def checked(cli, source, options=SHORT):
@@ -89,13 +106,39 @@ def test_a_slip_is_named(cli, old, new, heading, words):
     assert words in text
 
 
-@pytest.mark.parametrize(("seed", "words"), [("", "default_rng()"), ("7", "generator of its own")])
-def test_a_generator_that_does_not_come_from_rng(cli, seed, words):
-    source = NOISY.replace("NOISE", "self.own.random(len(self.total))")
-    source = source.replace("rng):", f"rng):\n        self.own = np.random.default_rng({seed})")
-    headings, text = checked(cli, source)
+@pytest.mark.parametrize(
+    ("where", "words"),
+    [
+        ({"top": "G = np.random.default_rng(1)", "act": "G.random()"}, "line 2, in <module>: G ="),
+        ({"init": "self.g = np.random.default_rng()", "act": "0 * self.g.random()"}, "not start"),
+        ({"init": "self.g = [np.random.Generator(np.random.PCG64(1))]",
+          "act": "self.g[0].random()"}, "(self.g[0])"),
+        ({"reset": "self.g = np.random.default_rng()", "act": "self.g.random()"}, "or the clock"),
+        ({"reset": "self.g = np.random.default_rng(7)", "act": "self.g.beta(1 + seen[3], 1)"},
+         "a generator of its own, which is seeded alike"),
+        ({"reset": "np.random.seed(0)", "act": "np.random.rand()"}, "NumPy's global generator"),
+        ({"reset": "random.seed(0); self.x = random.random()", "act": "self.x"}, "random module"),
+        ({"act": "np.random.RandomState(42).rand()"}, "in act: "),
+        ({"act": "random.Random(42).random()"}, "in act: "),
+    ],
+)  # fmt: skip
+def test_a_generator_that_does_not_come_from_rng(cli, where, words):
+    headings, text = checked(cli, drawing(**where))
     assert headings == ["Randomness ignores the seed"]
     assert words in text
+
+
+def test_generators_that_come_from_rng_or_lie_idle_are_not_accused(cli):
+    source = drawing(
+        top="IDLE = np.random.default_rng(0)",
+        init="self.rng, self.python = np.random.default_rng(), random.Random()",
+        reset="self.rng, self.idle = np.random.default_rng(rng), np.random.default_rng(); "
+        "self.child, seed = rng.spawn(1)[0], int(rng.integers(2**32)); "
+        "np.random.seed(seed); self.python.seed(seed)",
+        act="self.rng.random() * self.child.random() * np.random.rand() * self.python.random() "
+        "* np.random.RandomState(self.rng.integers(2**32)).rand()",
+    )
+    assert checked(cli, source)[0] == []
 
 
 def test_a_loop_that_catches_everything_is_stopped_and_located(cli):

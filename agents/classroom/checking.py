@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from agents.classroom.batches import ignores_batches
-from agents.classroom.faults import Fault, FaultError, Kind, Limits
+from agents.classroom.faults import USE_RNG, Fault, FaultError, Kind, Limits
 from agents.classroom.process import Process
 from agents.classroom.proxy import Proxy
+from agents.classroom.watched import RUNS as WATCHED_RUNS
 from agents.engine.environment import Env, core, make
 
 _RUNS = 3
 _CHANCES = 20  # further runs for the arms not yet tried
-_USE_RNG = "Keep the rng that reset is given, and draw from nothing else."
 
 
 def default_environments() -> list[Env]:
@@ -84,15 +84,14 @@ class Checkup:
         if self._replay("other globals") != moves:
             if self._replay(agent.ambient) != moves:
                 source = "It may use np.random.default_rng() or the clock."
-                yield Fault(Kind.RANDOMNESS, f"{differs} {source} {_USE_RNG}")
+                yield Fault(Kind.RANDOMNESS, f"{differs} {source} {USE_RNG}")
                 return
             source = "It draws from np.random or from the random module."
-            yield Fault(Kind.RANDOMNESS, f"{differs} {source} {_USE_RNG}")
-        again = self._play_runs(agent)
-        if self._has_fixed_generator(agent):
-            message = "Your agent draws from a generator of its own, whatever rng it is given."
-            yield Fault(Kind.RANDOMNESS, f"{message} {_USE_RNG}")
-        elif again != moves:
+            yield Fault(Kind.RANDOMNESS, f"{differs} {source} {USE_RNG}")
+        elif fault := self._own_generator():
+            yield fault
+            return
+        if self._play_runs(agent) != moves:
             yield Fault(
                 Kind.STATE,
                 "Your agent played the same run differently once it had played others, so it "
@@ -100,17 +99,18 @@ class Checkup:
                 "not in __init__, on the class or in a global variable.",
             )
 
-    def _has_fixed_generator(self, agent: Proxy) -> bool:
-        """Whether it holds one that starts alike for different seeds, and is then drawn from."""
-        starts = set()
-        for run in range(2):
-            agent.run = run
-            agent.reset(self.problem)
-            starts.add(agent.ask("generators"))
-        if len(starts) > 1:
-            return False
-        self._play(agent, 0)
-        return agent.ask("generators") not in starts
+    def _own_generator(self) -> Fault | None:
+        """Watching replaces parts of NumPy, so it gets a process, and no other fault counts."""
+        try:
+            with Process(self.path, self.name, self.limits) as process:
+                agent = Proxy(process, 0)
+                agent.ask("watch")
+                for number, run in enumerate(WATCHED_RUNS):
+                    agent.ambient = f"globals {number}"
+                    self._play(agent, run)
+        except FaultError as error:
+            return error.fault if error.fault.kind is Kind.RANDOMNESS else None
+        return None
 
     def _untried(self, agent: Proxy, moves: list[list[int]]) -> Iterator[Fault]:
         n_arms, setting = self.problem.n_arms, core(self.env).setting

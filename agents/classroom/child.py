@@ -13,7 +13,6 @@ import resource
 import signal
 import sys
 import time
-import zlib
 from contextlib import suppress
 from pathlib import Path
 from traceback import extract_stack
@@ -24,6 +23,7 @@ import numpy as np
 
 from agents.classroom import diagnosis
 from agents.classroom.faults import MB, Fault, Limits, out_of_cpu, out_of_wall
+from agents.classroom.watched import Watched
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
@@ -39,14 +39,20 @@ class Host:
 
     def renew(self, ambient: int) -> None:
         _seed_globals(ambient)
+        self.agent = self.new_agent()
+
+    def watch(self) -> None:
+        """In place of `renew`, and before the file is loaded."""
+        self.agent = Watched(self.new_agent, self.path.parent)
+
+    def new_agent(self) -> Any:
         self.kind = self.kind or diagnosis.load_class(self.path, self.name)
-        self.agent = diagnosis.make_agent(self.kind)
+        return diagnosis.make_agent(self.kind)
 
     def reset(self, problem: Problem, seed: int, ambient: int) -> None:
         self.runs, self.steps, self.n_arms = self.runs + 1, 0, problem.n_arms
         _seed_globals(ambient)
-        self.rng = np.random.default_rng(seed)
-        self.agent.reset(problem, self.rng)
+        self.agent.reset(problem, np.random.default_rng(seed))
 
     def act(self, observation: bytes) -> int:
         self.steps += 1
@@ -58,13 +64,6 @@ class Host:
 
     def update(self, arm: int, reward: float, pulls: int) -> None:
         self.agent.update(arm, reward, pulls)
-
-    def generators(self) -> int:
-        """Return a checksum of the generators that the agent keeps, other than the one it got."""
-        kinds = (np.random.Generator, np.random.RandomState, random.Random)
-        held = getattr(self.agent, "__dict__", {}).values()
-        own = [each for each in held if type(each) in kinds and each is not self.rng]
-        return zlib.crc32(pickle.dumps(own))
 
     def flush(self) -> None:
         with suppress(ValueError, OSError, RuntimeError):  # closed, or stopped in mid-write
