@@ -1,6 +1,7 @@
 """Seeded results that every release must repeat, and the file that holds their values.
 
-`python tests/golden.py` adds the values of new cases. It never changes one that is there.
+`python tests/golden.py` adds the values of new cases. It never changes one that is there: a case
+that a correction applies to gets a new entry, and the correction gives its stored cells new keys.
 """
 
 import json
@@ -14,6 +15,9 @@ from scipy import stats
 
 import agents
 from agents.engine.tuning.candidates import deviation_of
+from agents.studies.corrections import corrections_of
+from agents.studies.identity import key_of
+from agents.studies.running import StudyRun
 from bandit_gym import arms, wrappers
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -74,7 +78,7 @@ POLICIES = [
     (agents.DSEE(), _USUAL),
     (agents.DSEE(gap=2), ["coins"]),
     (agents.DiscountedUCB(discount=0.999, xi=0.1), _USUAL),
-    (agents.DiscountedUCB(), ["walk"]),
+    (agents.DiscountedUCB(), ["walk", "close"]),
     (agents.EpsilonGreedy(), _USUAL),
     (agents.EpsilonGreedy(initial=2, step_size=0.1), _USUAL),
     (agents.Exp3(), _USUAL[:2]),
@@ -90,7 +94,7 @@ POLICIES = [
     (agents.Minimax(), ["close"]),
     (agents.Random(), _USUAL),
     (agents.RobustUCB(c=0.01), _USUAL),
-    (agents.SlidingWindowUCB(), ["coins", "walk"]),
+    (agents.SlidingWindowUCB(), ["coins", "walk", "close"]),
     (agents.SlidingWindowUCB(window=700), ["coins, binomial"]),
     (agents.Softmax(), _USUAL),
     (agents.Thompson(), list(PROBLEMS)),
@@ -231,6 +235,18 @@ def scorecard():
     return [score.score, *score.interval, *score.tail]
 
 
+def stored_names():
+    """Return the keys of the cells of `keys.toml`, and the files of the agents that it trains."""
+    with warnings.catch_warnings(action="ignore"):
+        cells = StudyRun(FIXTURES / "keys.toml", FIXTURES / "nothing", False).cells
+    names = {trainee.label: path.name for path, trainee in cells.trainees.items()}
+    for point in cells.points:
+        for name in point.players:
+            for cell in filter(None, cells.of(point, name)):
+                names[f"{name} on {point.label}"] = key_of(*cell.parts.values())
+    return names
+
+
 def _saved(name):
     return agents.load(FIXTURES / "format1" / f"{name}.npz")
 
@@ -252,6 +268,7 @@ _NETWORKS = {
         for problem in ("coins", "gaussian", "close", "gamma", "poisson", "mixed", "student")
     },
     **{f"saved {name}": (_saved(name), "two coins") for name in ("symmetric", "recurrent")},
+    "ppo away from home": (agents.Pretrained(), "two coins"),
     "saved general": (agents.load(FIXTURES / "format2" / "general.npz"), "gaussian"),
 }
 # Each of these takes `compiled`, and must give the same either way.
@@ -303,13 +320,26 @@ TO_ROUNDING = {
 }
 
 
+CASES = ON_BOTH_PATHS | EXACT | TO_ROUNDING
+
+
+def entries_of(name):
+    """Return a case's entries in the file: its first, and one after each correction to it."""
+    case, corrections = CASES[name], []
+    if getattr(case, "func", None) in (regrets, indices, stepped, stepped_as_a_vector):
+        *agent, problem = case.args
+        corrections = corrections_of(*agent or [None], env_of(problem).unwrapped.setting)
+    return [name, *(f"{name}, after {each}" for each in corrections)]
+
+
 def binomial_stream():
     return np.random.default_rng(0).binomial(70, np.linspace(0.1, 0.9, 2000)).sum(keepdims=True)
 
 
 def add_new_cases():
     values = json.loads(VALUES.read_text()) if VALUES.exists() else {}
-    for name, case in (ON_BOTH_PATHS | EXACT | TO_ROUNDING | {"NumPy": binomial_stream}).items():
+    latest = {entries_of(name)[-1]: case for name, case in CASES.items()}
+    for name, case in (latest | {"NumPy": binomial_stream}).items():
         if name not in values:
             values[name] = np.asarray(case(), float).tolist()
     lines = (f"{json.dumps(name)}: {json.dumps(value)}" for name, value in values.items())

@@ -1,12 +1,18 @@
-"""Seeded results are a promise: a failure here is a break, so mend the code and not the values."""
+"""Seeded results are a promise: a failure here is a break, so mend the code and not the values.
+
+If a result was wrong, list the correction in `agents/studies/corrections.py`, so that studies play
+its cells again. Then `python tests/golden.py` adds the corrected values beside the old.
+"""
 
 import json
+from itertools import pairwise
 
 import golden
 import numpy as np
 import pytest
 
 from agents.policies.base import BUILT_IN
+from agents.studies.corrections import CORRECTIONS
 from bandit_gym.envs import ENVIRONMENTS
 
 VALUES = json.loads(golden.VALUES.read_text())
@@ -15,7 +21,7 @@ VALUES = json.loads(golden.VALUES.read_text())
 def expected(name):
     if "binomial" in name and golden.binomial_stream().tolist() != VALUES["NumPy"]:
         pytest.skip("this NumPy has another binomial stream")
-    return VALUES[name]
+    return VALUES[golden.entries_of(name)[-1]]
 
 
 @pytest.mark.parametrize("compiled", [True, False], ids=["compiled", "python"])
@@ -40,3 +46,17 @@ def test_every_policy_and_environment_is_pinned():
     networks = {BUILT_IN[name] for name in ("ppo", "generalist", "online")}
     assert pinned | networks == set(BUILT_IN.values())
     assert {f"{name}Bandit-v0" for name, _ in golden.PROBLEMS.values()} == set(ENVIRONMENTS)
+
+
+def test_a_correction_applies_where_results_changed_and_nowhere_else():
+    steps = [pair for name in golden.CASES for pair in pairwise(golden.entries_of(name))]
+    assert [after for before, after in steps if VALUES[before] == VALUES[after]] == []
+    assert {after.rpartition(", after ")[2] for _, after in steps} == {
+        each.name for each in CORRECTIONS
+    }
+    corrected = {name for name in VALUES if ", after " in name}
+    assert corrected == {after for _, after in steps}  # none has been dropped or narrowed
+
+
+def test_stored_work_keeps_the_keys_of_the_first_release():
+    assert golden.stored_names() == json.loads((golden.FIXTURES / "keys.json").read_text())

@@ -58,8 +58,8 @@ def _packable(tasks: Iterable[Sequence[Any]]) -> Iterator[Sequence[Any]]:
         yield from own
 
 
-def least_seconds(tasks: Iterable[Task], workers: int) -> float:
-    """Return how long the tasks should take. A block keeps to one worker."""
+def least_seconds(tasks: Iterable[Any], workers: int) -> float:
+    """Return how long tasks with a `job` and `runs` should take. Each keeps to one worker."""
     times = [task.job.seconds * task.runs for task in tasks]
     return max([sum(times) / workers, *times])
 

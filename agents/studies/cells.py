@@ -1,9 +1,10 @@
 """Expands an experiment into cells, one for each agent at each grid point, checking every one."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from agents.engine.blocks import Purpose
 from agents.engine.environment import Env, core
@@ -13,6 +14,7 @@ from agents.results.records import check_size, values_per_run
 from agents.rl.loading import read_brain
 from agents.rl.trained import TrainedAgent
 from agents.studies import identity
+from agents.studies.corrections import corrections_of
 from agents.studies.preparing import Choice, Trainee
 from agents.studies.schema import (
     AgentEntry,
@@ -21,6 +23,19 @@ from agents.studies.schema import (
     labelled,
 )
 from agents.studies.sources import Seeds, Sources
+from agents.studies.storage.store import Store
+
+
+class Cell(NamedTuple):
+    """One agent or training seed at one grid point, and what decides its numbers."""
+
+    job: Job
+    parts: dict[str, Any]
+    corrections: list[str]
+
+    @property
+    def key(self) -> str:
+        return identity.key_of(*self.parts.values(), *self.corrections)
 
 
 @dataclass
@@ -45,6 +60,7 @@ class Cells:
         self.experiment, self.points = experiment, list[Point]()
         self._sources = Sources(experiment, source, out, trust_pickle)
         self.trainees, self.choices = self._sources.trainees, self._sources.choices
+        self.aliases = self._sources.aliases
         self._loaded: dict[Path, tuple[str, Any]] = {}
         built = {id(entry): self._sources.agents(entry) for entry in experiment.agents}
         for entry in filter(experiment.players, experiment.environments):
@@ -62,29 +78,29 @@ class Cells:
                 players |= own
             self.points += [self._point(entry, values, players) for values in entry.points()]
         check_size(sum(map(_recorded_values, self.points)))  # with agents that are not trained yet
-        self._said = check_together(job for _, job in self.every_job())
+        self._said = check_together(cell.job for cell in self.ready())
 
     def warn_of_the_prepared(self) -> None:
         """Give the warnings of the agents that have been trained or tuned since."""
         if self.trainees or self.choices:
-            check_together((job for _, job in self.every_job()), self._said)
+            check_together((cell.job for cell in self.ready()), self._said)
 
-    def every_job(self) -> Iterator[tuple[str, Job]]:
-        """Yield the key and job of each cell whose agent is there."""
+    def ready(self) -> Iterator[Cell]:
+        """Yield each cell whose agent is there."""
         for point in self.points:
             for name in point.players:
-                yield from filter(None, self.jobs(point, name))
+                yield from filter(None, self.of(point, name))
 
-    def jobs(
+    def of(
         self, point: Point, name: str, purpose: Purpose = Purpose.EVALUATION
-    ) -> list[tuple[str, Job] | None]:
-        """Return the key and job of each of an agent's seeds; `None` until trained or tuned."""
-        jobs: list[tuple[str, Job] | None] = []
+    ) -> list[Cell | None]:
+        """Return the cell of each of an agent's seeds; `None` until it is trained or tuned."""
+        cells: list[Cell | None] = []
         record = point.record if purpose is Purpose.EVALUATION else ()
         for seed in point.players[name]:
             with self._sources.at(f"{name} on {point.label}"):
-                if (ready := self._ready(seed)) is None:
-                    jobs.append(None)
+                if (ready := self._agent(seed)) is None:
+                    cells.append(None)
                     continue
                 key, agent = ready
                 job = Job(
@@ -95,18 +111,39 @@ class Cells:
                     record=record,
                     purpose=purpose,
                 )
-            jobs.append((identity.key_of(key, point.key, job.seed, purpose, job.size), job))
-        return jobs
+            parts = {"agent": key, "environment": point.key, "seed": job.seed}
+            parts |= {"purpose": purpose, "block_size": job.size}
+            cells.append(Cell(job, parts, corrections_of(agent, job.setting)))
+        return cells
 
-    def _ready(self, seed: tuple[str, Any] | Trainee | Choice) -> tuple[str, Any] | None:
+    def untrained(self) -> list[Trainee]:
+        return [each for path, each in self.trainees.items() if self._trained(path) is None]
+
+    def restore_choices(self, store: Store, fingerprint: str) -> list[Choice]:
+        """Take up the tuning that still stands in the store, and return the choices to make."""
+        return [each for each in self.choices.values() if not each.restore(store, fingerprint)]
+
+    def reason_to_prepare(self, work: Trainee | Choice) -> str | None:
+        """Say why what was trained or tuned before will not do, if there was any."""
+        if isinstance(work, Choice):
+            return work.reason
+        if work.path.exists():
+            return f"{work.path} is damaged"
+        others = set(work.path.parent.glob(f"{work.algo}-seed{work.seed}-*.npz"))
+        unused = others - self.trainees.keys()
+        return "the agent that is kept had another problem or other settings" if unused else None
+
+    def _agent(self, seed: tuple[str, Any] | Trainee | Choice) -> tuple[str, Any] | None:
         if isinstance(seed, Trainee):
-            return self._trained(seed.path) if seed.path.exists() else None
+            return self._trained(seed.path)
         return seed.made if isinstance(seed, Choice) else seed
 
-    def _trained(self, path: Path) -> tuple[str, Any]:
-        if path not in self._loaded:
-            self._loaded[path] = identity.brain_key(brain := read_brain(path)), TrainedAgent(brain)
-        return self._loaded[path]
+    def _trained(self, path: Path) -> tuple[str, Any] | None:
+        if path not in self._loaded and path.exists():
+            with suppress(ValueError):  # a damaged one is trained again
+                brain = read_brain(path)
+                self._loaded[path] = identity.brain_key(brain), TrainedAgent(brain)
+        return self._loaded.get(path)
 
     def _point(self, entry: EnvironmentEntry, values: dict[str, Any], players: Any) -> Point:
         (env, key), label = self._sources.environment(entry, values), labelled(entry.label, values)

@@ -1,27 +1,21 @@
-"""Keys for stored work. A key covers all that decides the numbers, so nothing is served stale."""
+"""Keys for stored work. They cover what decides the numbers, and stay the same across releases."""
 
 import ast
 import hashlib
-import inspect
 import json
-from collections.abc import Mapping
-from functools import cache
-from importlib.metadata import version
+from collections.abc import Callable, Mapping
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from agents.policies.base import BUILT_IN
 from agents.rl.brain import Brain
-from agents.rl.pretrained import WEIGHTS, Pretrained
+from bandit_gym.core.imports import sources_of
 
-
-@cache
-def release() -> str:
-    return version("bandit-gym-suite")
+_FIRST_RELEASE = "0.1.0"  # whose keys every later one keeps
 
 
 def key_of(*parts: Any) -> str:
-    text = json.dumps([release(), *parts], sort_keys=True, default=repr)
+    text = json.dumps([_FIRST_RELEASE, *parts], sort_keys=True, default=repr)
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
@@ -40,31 +34,55 @@ def brain_key(brain: Brain) -> str:
 
 @cache
 def code_key(name: str) -> str:
-    shipped = sorted(WEIGHTS.iterdir()) if issubclass(BUILT_IN[name], Pretrained) else []
-    return key_of(*map(file_key, [Path(inspect.getfile(BUILT_IN[name])), *shipped]))
+    """A built-in agent keeps the key that the first release made of its file, if it was there."""
+    first: dict[str, str] = json.loads(Path(__file__).with_name("first_keys.json").read_bytes())
+    return first.get(name, name)
 
 
 def built_in_key(name: str, arguments: Mapping[str, Any]) -> str:
     return key_of(name, arguments, code_key(name))
 
 
-def source_key(path: Path) -> str:
-    """Hash an agent's file, and each file beside it that it imports, however indirectly."""
-    folder, found, waiting = path.parent, {}, [path]
-    while waiting:
-        file = waiting.pop()
-        if (name := file.relative_to(folder).as_posix()) not in found:
-            found[name] = file_key(file)
-            for module in _imported(file):
-                waiting += [*folder.glob(f"{module}.py"), *folder.glob(f"{module}/**/*.py")]
-    return key_of(found)
+class Aliases:
+    """The key under which a store first knew a thing, by each description that it has had since.
+
+    `stored` is called once one is needed.
+    """
+
+    def __init__(self, stored: Callable[[], Mapping[str, str]]) -> None:
+        self._stored, self.met = stored, dict[str, str]()
+
+    @cached_property
+    def _known(self) -> Mapping[str, str]:
+        return self._stored()
+
+    def get(self, description: str) -> str | None:
+        return self.met.get(description) or self._known.get(description)
+
+    def source_key(self, path: Path) -> str:
+        """Cover a file and those beside it that it imports, but not comments, docs or layout."""
+        whole = path.resolve()
+        sources = {
+            file.relative_to(whole.parent).as_posix(): source
+            for file, source in sources_of(whole).items()
+        }
+        exact = key_of({name: hashlib.sha256(each).hexdigest() for name, each in sources.items()})
+        meaning = key_of({name: _code_alone(each) for name, each in sources.items()})
+        key = self.met[exact] = self.met[meaning] = self.get(exact) or self.get(meaning) or exact
+        return key
 
 
-def _imported(file: Path) -> set[str]:
+def _code_alone(source: bytes) -> str:
     try:
-        nodes = list(ast.walk(ast.parse(file.read_bytes())))
-    except SyntaxError:  # then importing it fails too
-        return set()
-    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    names += [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)]
-    return {name.partition(".")[0] for name in names} - {"", "agents", "bandit_gym"}
+        tree = ast.parse(source)
+    except (SyntaxError, ValueError):  # then importing it fails too
+        return source.hex()
+    for node in ast.walk(tree):
+        if isinstance(body := getattr(node, "body", None), list):
+            body[:] = [each for each in body if not _does_nothing(each)]
+    return ast.dump(tree)
+
+
+def _does_nothing(statement: ast.stmt) -> bool:
+    is_text = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+    return is_text or isinstance(statement, ast.Pass)

@@ -4,8 +4,9 @@ import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agents.engine.environment import Env
-from agents.engine.job import Chosen
+from agents.engine.blocks import Purpose
+from agents.engine.environment import Env, core
+from agents.engine.job import Chosen, Job
 from agents.engine.tuning.candidates import Candidate
 from agents.engine.tuning.search import Search
 from agents.engine.tuning.tuned import Tuned
@@ -13,7 +14,13 @@ from agents.policies.base import Caveat
 from agents.results.preparation import Preparation
 from agents.rl.trained import TrainedAgent
 from agents.studies import identity
+from agents.studies.corrections import corrections_of
+from agents.studies.sampling import are_same, runs_to_check
+from agents.studies.storage.store import Store
 from agents.training.api import Training
+
+_CHOICE, _TUNED = "choice ", "tuned "
+_SAMPLE_RUNS = 100
 
 
 class Trainee(NamedTuple):
@@ -39,6 +46,8 @@ def train_and_save(trainee: Trainee) -> None:
         agent = trainee.training().run(progress=False, **trainee.run_options)
     if not agent.recipe["finished"]:  # keeping it would change the study's numbers
         raise KeyboardInterrupt
+    if trainee.path.exists():
+        trainee.path.replace(trainee.path.with_suffix(".damaged"))
     agent.save(trainee.path)
 
 
@@ -49,6 +58,7 @@ class Choice:
         key: Covers all that decides the choice.
         stand_in: A candidate, to try on another problem before any is chosen.
         made: Once chosen, the agent's key and itself.
+        reason: Why an earlier choice will not do, if the store holds one.
     """
 
     def __init__(
@@ -58,22 +68,53 @@ class Choice:
         search = Search(*self._place)
         self.candidates: list[Candidate] = search.candidates
         described = [(each.kind.__name__, each.arguments) for each in self.candidates]
-        self.key = identity.key_of("choice", code_key, described, search.runs, env_key, seed)
+        setting = core(env).setting
+        corrected = {n for each in self.candidates for n in corrections_of(each.build(), setting)}
+        parts = code_key, described, search.runs, env_key, seed, *sorted(corrected)
+        self.key = identity.key_of("choice", *parts)
         self.stand_in = self.candidates[0].build()
         self.made: tuple[str, Chosen] | None = None
+        self.reason: str | None = None
 
-    def make(self, workers: int, progress: bool) -> dict[str, Any]:
-        """Tune, and return what the store keeps of it."""
+    def make(self, store: Store, fingerprint: str, workers: int, progress: bool) -> None:
+        """Tune, and save the choice with some runs by which to check it later."""
         search = Search(*self._place)
         result = search.run(workers, progress)
-        return {
-            "candidate": search.racers.index(search.winner),
+        choice = {
+            "candidate": (winner := search.racers.index(search.winner)),
             "preparation": result.preparation._asdict(),
             "caveats": result.caveats,
+            "fingerprint": fingerprint,
+            "sample": self._sample(winner),
         }
+        store.set(**{_CHOICE + self.key: choice, _TUNED + self.label: True})
+        self.restore(store, fingerprint)
 
-    def restore(self, stored: dict[str, Any]) -> None:
-        best = self.candidates[stored["candidate"]]
+    def restore(self, store: Store, fingerprint: str) -> bool:
+        """Take up the stored choice, unless there is none that still stands."""
+        if (stored := store.get(_CHOICE + self.key)) is None:
+            if store.get(_TUNED + self.label):
+                self.reason = "its candidates, their code, the problem or the seed have changed"
+            return False
+        winner = stored["candidate"]
+        if stored.get("fingerprint") != fingerprint and not are_same(
+            self._sample(winner), stored.get("sample", ())
+        ):
+            self.reason = "the runs that it was chosen on come out otherwise now"
+            return False
+        best = self.candidates[winner]
         caveats = [Caveat(*each) for each in stored["caveats"]]
         agent = Chosen(best.build(), Preparation(**stored["preparation"]), caveats)
         self.made = identity.key_of(self._code_key, best.kind.__name__, best.arguments), agent
+        return True
+
+    def _sample(self, winner: int) -> list[float]:
+        """Return the mean regret, on a few runs, of the winner and a candidate of each kind."""
+        _, env, seed = self._place
+        one_of_each = {each.kind: each for each in self.candidates}.values()
+        jobs = (
+            Job(each.build(), env, runs=1, seed=seed, purpose=Purpose.TUNING)
+            for each in (self.candidates[winner], *one_of_each)
+        )
+        blocks = (job.play(0, runs_to_check(job, min(job.size, _SAMPLE_RUNS))) for job in jobs)
+        return [float(block.regrets.mean()) for block in blocks]

@@ -22,7 +22,9 @@ from agents.results.frames import as_cell, frame_of
 from agents.results.preparation import Preparation
 from agents.results.result import Result, over_seeds, result_of
 from agents.results.sweep import Sweep, confirm_peaks, peaks
-from agents.studies.store import Store, reading
+from agents.studies.storage.opening import reading
+from agents.studies.storage.store import LostBlockError, Store
+from agents.studies.storage.tables import FILE
 from bandit_gym import Problem
 
 
@@ -34,7 +36,7 @@ class Study(Mapping[str, Comparison]):
         sweeps: A `Sweep` along the first grid argument of each environment, by label.
         experiment: The text of the experiment file.
         command: The command that reproduces the study.
-        versions: Each set of library versions that has computed results in this folder.
+        versions: Each set of library versions that played some of these runs.
     """
 
     def __init__(self, manifest: Mapping[str, Any], store: Store) -> None:
@@ -42,7 +44,7 @@ class Study(Mapping[str, Comparison]):
         self.title: str = manifest["title"]
         self.experiment: str = manifest["experiment"]
         self.command: str = manifest["command"]
-        self.versions: list[dict[str, str]] = store.get("versions")
+        self.versions = _players(manifest, store)
         self._comparisons = {}
         for point in self._points:
             results = {
@@ -135,9 +137,9 @@ def describe_problem(job: Job) -> dict[str, Any]:
     return {"problem": problem, "pulls": pulls, "runs": job.runs, "block_size": job.drawn}
 
 
-def describe_job(key: str, job: Job) -> dict[str, Any]:
+def describe_job(place: str, job: Job, parts: Mapping[str, Any]) -> dict[str, Any]:
     preparation = job.preparation and job.preparation._asdict()
-    own = {"key": key, "record": job.record, "block_size": job.size}
+    own = {"key": place, "parts": parts, "record": job.record, "block_size": job.size}
     return {**own, **job.facts, "preparation": preparation}
 
 
@@ -152,15 +154,33 @@ def _facts(job: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def _blocks(point: Mapping[str, Any], job: Mapping[str, Any]) -> Iterator[tuple[int, int]]:
+    return split_runs(point["runs"], job.get("block_size", point["block_size"]))
+
+
+def _players(manifest: Mapping[str, Any], store: Store) -> list[dict[str, str]]:
+    points = manifest["points"]
+    cells = [(point, jobs) for point in points for jobs in point["agents"].values()]
+    for line in manifest["sweeps"]:
+        cells += [(points[line["points"][0]], jobs) for jobs in line.get("fresh", {}).values()]
+    found = {
+        tuple(player.items()): player
+        for point, jobs in cells
+        for job in jobs
+        for player in store.players(job["key"], _blocks(point, job))
+    }
+    return list(found.values())
+
+
 def stored_result(store: Store, point: dict[str, Any], jobs: list[dict[str, Any]]) -> Result:
     if not isinstance(stored := point["problem"], Problem):
         sizes = tuple(size for size, count in stored["batch_sizes"] for _ in range(count))
         point["problem"] = Problem(**stored | {"batch_sizes": sizes})
     seeds, pulls = [], np.array(point["pulls"])
     for job in jobs:
-        wanted = split_runs(point["runs"], job.get("block_size", point["block_size"]))
+        record = job.get("record", ())
         blocks = (
-            store.block(job["key"], *each, len(pulls), job.get("record", ())) for each in wanted
+            store.block(job["key"], *each, len(pulls), record) for each in _blocks(point, job)
         )
         block = add_up(blocks, point["runs"])
         seeds.append(result_of(point["problem"], pulls, block, **_facts(job)))
@@ -171,11 +191,24 @@ def load_study(folder: PathLike) -> Study:
     """Read the study that `run_study` or `bandit-gym run` last finished in `folder`."""
     with reading(Path(folder)) as store:
         manifest, unfinished = store.get("manifest"), store.get("unfinished")
+        command = unfinished or (manifest or {}).get("command", "the study's `bandit-gym run`")
+        damage = (
+            f"{Path(folder, FILE)} is damaged. To keep what is whole and play the rest again, "
+            f"run: {command}"
+        )
         if manifest is None:
             advice = f"; finish it with: {unfinished}" if unfinished else ""
-            raise ValueError(f"{folder} holds no finished study{advice}")
+            raise ValueError(
+                damage if store.damaged else f"{folder} holds no finished study{advice}"
+            )
+        try:
+            study = Study(manifest, store)
+        except LostBlockError:
+            raise ValueError(damage) from None
+        if store.damaged:
+            warnings.warn(f"these results are whole, but {damage}", stacklevel=2)
         if unfinished:
             warnings.warn(
                 f"these results are from before an unfinished run: {unfinished}", stacklevel=2
             )
-        return Study(manifest, store)
+        return study

@@ -1,39 +1,39 @@
 """Runs a study: trains, tunes and plays what is missing, and records the manifest."""
 
 import copy
-import platform
+import logging
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import nullcontext
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from agents.engine import runner
 from agents.engine.blocks import Purpose
 from agents.engine.environment import core
-from agents.engine.job import Job
 from agents.engine.sweeping import is_scaled
+from agents.engine.workers import in_parallel
 from agents.files.output_folder import claim
 from agents.files.toml import read_toml
 from agents.files.writing import PathLike
+from agents.policies.base import warn_caller
 from agents.progress.bars import progress_bar
-from agents.results.block import Block
 from agents.results.floors import floor_of, worst_case_floor
 from agents.results.records import record_names
 from agents.results.sweep import peaks
 from agents.results.table import Table
-from agents.studies import cluster, store
+from agents.studies import cluster, software
 from agents.studies.cells import Cells, Point
-from agents.studies.preparing import Choice, Trainee, train_and_save
+from agents.studies.keeping import Keeper, what_changed
+from agents.studies.playing import Jobs, clear_tapes, play_missing
+from agents.studies.preparing import train_and_save
+from agents.studies.preview import preview_of
 from agents.studies.results import Study, describe_job, describe_problem
 from agents.studies.schema import VERSION, Experiment, labelled
+from agents.studies.sources import ALIASES
+from agents.studies.storage.opening import reading, writing
+from agents.studies.storage.tables import FILE
 from bandit_gym.core import checks as check
-
-_LIBRARIES = ("bandit-gym-suite", "gymnasium", "numba", "numpy", "scipy")
-_CHOICE = "choice "
-
-Jobs = dict[tuple[str, int, tuple[str, ...]], Job]  # by key, runs and records
 
 
 class StudyRun:
@@ -42,7 +42,7 @@ class StudyRun:
     def __init__(self, path: PathLike, out: PathLike, trust_pickle: bool) -> None:
         self.source, self.out = Path(path), Path(out)
         self.experiment, self.text = read_toml(self.source, Experiment, VERSION)
-        claim(self.out, store.FILE)
+        claim(self.out, FILE)
         self.cells = Cells(
             self.experiment, self.source, self.out, check.flag("trust_pickle", trust_pickle)
         )
@@ -51,24 +51,9 @@ class StudyRun:
         self.played = 0  # runs
 
     def preview(self) -> Table:
-        """Return the cells, and the runs that each still needs."""
-        rows, total = [], 0
-        with store.reading(self.out) as held:
-            untuned = self._restore_choices(held)
-            for point in self.cells.points:
-                for name in point.players:
-                    jobs = self.cells.jobs(point, name)
-                    due = point.runs * jobs.count(None)
-                    for key, job in filter(None, jobs):
-                        due += sum(runs for _, runs in held.missing(key, job.blocks(), job.record))
-                    rows.append([point.label, name, f"{point.runs * len(jobs):,}", f"{due:,}"])
-                    total += due
-        notes = [f"To train: {trainee.label}" for trainee in self._untrained()]
-        notes += [f"To tune: {choice.label}" for choice in untuned]
-        notes.append(f"{len(rows):,} cells, {total:,} runs to play.")
-        if any(self._lines()):
-            notes.append("Each sweep's worst points then get fresh runs, unless they have them.")
-        return Table(str(self.source), ["environment", "agent", "runs", "to play"], rows, notes)
+        with reading(self.out) as store:
+            title, has_sweeps = str(self.source), any(self._lines())
+            return preview_of(title, self.cells, Keeper(store), has_sweeps=has_sweeps)
 
     def run(self, workers: int, scheduler: str | None, progress: bool) -> Study:
         self.workers, self.progress = (
@@ -76,70 +61,46 @@ class StudyRun:
             check.flag("progress", progress),
         )
         connection = nullcontext() if scheduler is None else cluster.connect(scheduler)
-        with connection as self.client, store.writing(self.out) as self.store:
-            untuned = self._restore_choices(self.store)
+        with connection as self.client, writing(self.out) as self.store:
+            self.keeper = Keeper(self.store)
+            untuned = self.cells.restore_choices(self.store, self.keeper.fingerprint)
             self._begin()
             self._train()
             for choice in untuned:
-                self.store.set(**{_CHOICE + choice.key: choice.make(self.workers, self.progress)})
-                choice.restore(self.store.get(_CHOICE + choice.key))
+                choice.make(self.store, self.keeper.fingerprint, self.workers, self.progress)
             self.cells.warn_of_the_prepared()
             manifest = self._evaluate()
             self._confirm(manifest)
             self.store.set(manifest=manifest, unfinished=None, source=self.source.name)
-            return Study(manifest, self.store)
+            clear_tapes(self.store)
+            _warn_of_another_numpy(study := Study(manifest, self.store))
+            return study
 
     def _begin(self) -> None:
         owner = self.store.get("source")
-        held = (self.store.holds(key) for key, _ in self.cells.every_job())
+        held = (self.keeper.knows(cell) for cell in self.cells.ready())
         if owner not in (None, self.source.name) and not any(held):
             raise ValueError(f"{self.out} holds another study, {owner}; choose another folder")
-        versions = {"python": platform.python_version()} | {
-            name: version(name) for name in _LIBRARIES
-        }
-        earlier = [each for each in self.store.get("versions") or [] if each != versions]
-        self.store.set(
-            unfinished=self.command, versions=[*earlier, versions], source=owner or self.source.name
-        )
-
-    def _restore_choices(self, held: store.Store) -> list[Choice]:
-        """Take up the tuning that the store holds, and return the choices still to make."""
-        for key, choice in self.cells.choices.items():
-            if stored := held.get(_CHOICE + key):
-                choice.restore(stored)
-        return [choice for choice in self.cells.choices.values() if choice.made is None]
-
-    def _untrained(self) -> list[Trainee]:
-        return [trainee for path, trainee in self.cells.trainees.items() if not path.exists()]
+        aliases = {ALIASES: (self.store.get(ALIASES) or {}) | self.cells.aliases.met}
+        self.store.set(unfinished=self.command, source=owner or self.source.name, **aliases)
 
     def _train(self) -> None:
-        from joblib import Parallel, delayed
-
-        if trainees := self._untrained():
-            parallel = Parallel(min(self.workers, len(trainees)), return_as="generator_unordered")
+        if trainees := self.cells.untrained():
+            calls, workers = [(each,) for each in trainees], min(self.workers, len(trainees))
             with progress_bar("Training", len(trainees), shown=self.progress) as advance:
-                for _ in parallel(map(delayed(train_and_save), trainees)):
+                for _ in in_parallel(
+                    train_and_save, calls, workers, return_as="generator_unordered"
+                ):
                     advance(1)
 
     def _evaluate(self) -> dict[str, Any]:
         jobs: Jobs = {}
         points = []
-        for point in self.cells.points:
-            agents = {
-                name: self._enlist(jobs, point, name, Purpose.EVALUATION) for name in point.players
-            }
-            key = next(iter(agents.values()))[0]["key"]
-            points.append(
-                {
-                    "label": point.label,
-                    "environment": point.entry.label,
-                    "id": point.entry.id,
-                    "arguments": point.entry.args | point.values,
-                    "floor": floor_of(core(point.env).setting),
-                    "agents": agents,
-                    **describe_problem(jobs[key, point.runs, record_names(point.record)]),
-                }
-            )
+        with progress_bar("Checking", len(self.cells.points), shown=self.progress) as advance:
+            for point in self.cells.points:
+                points.append(self._enlist_point(jobs, point))
+                advance(1)
+        self._say_what_is_outdated()
         self._play(jobs)
         return {
             "title": self.experiment.title or self.source.stem,
@@ -148,6 +109,21 @@ class StudyRun:
             "seed": self.experiment.seed,
             "points": points,
             "sweeps": list(self._lines()),
+        }
+
+    def _enlist_point(self, jobs: Jobs, point: Point) -> dict[str, Any]:
+        agents = {
+            name: self._enlist(jobs, point, name, Purpose.EVALUATION) for name in point.players
+        }
+        place = next(iter(agents.values()))[0]["key"]
+        return {
+            "label": point.label,
+            "environment": point.entry.label,
+            "id": point.entry.id,
+            "arguments": point.entry.args | point.values,
+            "floor": floor_of(core(point.env).setting),
+            "agents": agents,
+            **describe_problem(jobs[place, point.runs, record_names(point.record)]),
         }
 
     def _lines(self) -> Iterator[dict[str, Any]]:
@@ -185,33 +161,30 @@ class StudyRun:
     def _enlist(
         self, jobs: Jobs, point: Point, name: str, purpose: Purpose
     ) -> list[dict[str, Any]]:
-        own = list(filter(None, self.cells.jobs(point, name, purpose)))
-        jobs.update({(key, job.runs, job.record): job for key, job in own})
-        return [describe_job(key, job) for key, job in own]
+        cells = filter(None, self.cells.of(point, name, purpose))
+        own = [(self.keeper.place(cell), cell.job, cell.parts) for cell in cells]
+        jobs.update({(place, job.runs, job.record): job for place, job, _ in own})
+        return [describe_job(*each) for each in own]
+
+    def _say_what_is_outdated(self) -> None:
+        if outdated := self.keeper.outdated:
+            under = what_changed(player for each in outdated.values() for player in each)
+            logging.getLogger(__name__).warning(
+                "The stored runs of %s come out otherwise under %s, so they are played again.",
+                f"{len(outdated):,} cell{'s' * (len(outdated) > 1)}",
+                under,
+            )
 
     def _play(self, jobs: Jobs) -> None:
-        due = [
-            (key, runner.Task(job, *block))
-            for (key, *_), job in jobs.items()
-            for block in self.store.missing(key, job.blocks(), job.record)
-        ]
-        with progress_bar(
-            "Playing", sum(task.runs for _, task in due), shown=self.progress
-        ) as advance:
+        self.keeper.save()
+        self.played += play_missing(jobs, self.store, self.workers, self.client, self.progress)
 
-            def finished(
-                group: Sequence[tuple[str, runner.Task]],
-            ) -> Iterator[tuple[str, int, Block]]:
-                tasks = [task for _, task in group]
-                if self.client is None:
-                    blocks = runner.play_tasks(tasks, self.workers, compiled=tasks[0].job.compiled)
-                else:
-                    blocks = cluster.play_tasks(self.client, tasks)
-                for (key, task), block in zip(group, blocks, strict=True):
-                    yield key, task.number, block
-                    self.played += task.runs
-                    advance(task.runs)
 
-            for compiled in (False, True):
-                if group := [each for each in due if each[1].job.compiled == compiled]:
-                    self.store.add(finished(group))
+def _warn_of_another_numpy(study: Study) -> None:
+    here, played = software.versions()["numpy"], {each["numpy"] for each in study.versions}
+    if played - {here}:
+        warn_caller(
+            f"these runs were played under NumPy {' and '.join(sorted(played))}, and this process "
+            f"has {here}. A seed's draws can differ between versions, so to get numbers that one "
+            "version repeats, install it everywhere and use a new folder"
+        )

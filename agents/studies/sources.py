@@ -11,16 +11,18 @@ from agents.engine.tuning.tuned import Tuned, kinds_of
 from agents.policies.base import BUILT_IN, UnsuitableError, built_in_name
 from agents.rl.torch_use import require_extra
 from agents.specs import agents as specs
-from agents.specs.environments import code_files, located
+from agents.specs.environments import code_files, data_files, located
 from agents.studies import identity
 from agents.studies.preparing import Choice, Trainee
 from agents.studies.schema import AgentEntry, EnvironmentEntry, Experiment, TrainEntry, labelled
+from agents.studies.storage.opening import reading
 from agents.training.api import Training
 from agents.training.mixture import VARIED
 from agents.training.start import SHIPPED
 from bandit_gym.core import checks as check
 from bandit_gym.core.user_code import dereference, is_blamed, is_reference, split_file
 
+ALIASES = "aliases"  # their key in the store
 Seeds = list[tuple[str, Any]]  # an agent's key and itself; several for an algorithm's seeds
 
 
@@ -32,6 +34,11 @@ class Sources:
         self.trust_pickle = trust_pickle
         self.trainees: dict[Path, Trainee] = {}
         self.choices: dict[str, Choice] = {}
+        self.aliases = identity.Aliases(self._stored_aliases)
+
+    def _stored_aliases(self) -> dict[str, str]:
+        with reading(self.out) as store:
+            return store.get(ALIASES) or {}
 
     def environment(self, entry: EnvironmentEntry, values: dict[str, Any]) -> tuple[Env, str]:
         with self.at(labelled(entry.label, values)):
@@ -44,15 +51,11 @@ class Sources:
 
     def _env_arguments(self, arguments: dict[str, Any]) -> tuple[dict[str, Any], str]:
         """Return the arguments with files found beside the experiment file, and their key."""
-        folder, found = self.source.parent, located(arguments, self.source.parent)
-        keys = [
-            identity.source_key(file) for file in code_files(arguments, folder) if file.is_file()
-        ]
-        if not isinstance(data := arguments.get("data", {}), dict):
-            paths = [folder / str(name) for name in (data if isinstance(data, list) else [data])]
-            keys += map(identity.file_key, paths)
-            found["data"] = [str(path) for path in paths]
-        return found, identity.key_of(arguments, *keys)
+        folder = self.source.parent
+        code = filter(Path.is_file, code_files(arguments, folder))
+        keys = [*map(self.aliases.source_key, code)]
+        keys += map(identity.file_key, data_files(arguments, folder))
+        return located(arguments, folder), identity.key_of(arguments, *keys)
 
     def agents(self, entry: AgentEntry) -> dict[str, Seeds | list[Choice]]:
         with self.at(f"agent {entry.label}"):
@@ -77,7 +80,7 @@ class Sources:
         if source in (*BUILT_IN, specs.TUNED_UCB):
             key = identity.key_of(*(identity.code_key(built_in_name(k)) for k in kinds_of(tuned)))
         else:
-            key = identity.source_key(folder / split_file(source)[0])
+            key = self.aliases.source_key(folder / split_file(source)[0])
         if entry.on is None:
             return [(key, tuned)]
         home = self.environment(self.experiment.environment(entry.on), {})
@@ -89,9 +92,10 @@ class Sources:
         if source in BUILT_IN:
             return [(identity.built_in_key(source, arguments), agent)]
         if specs.is_saved(source, folder):
-            keys = map(identity.file_key, specs.saved_files(source, folder))
+            files = specs.deciding_files(source, arguments, folder)
+            keys = (" ".join(map(identity.file_key, each)) for each in files)
             return list(zip(keys, agent if isinstance(agent, list) else [agent], strict=True))
-        code = identity.source_key(folder / split_file(source)[0])
+        code = self.aliases.source_key(folder / split_file(source)[0])
         return [(identity.key_of(code, type(agent).__name__, arguments), agent)]
 
     def trainees_of(self, entry: TrainEntry, env: EnvironmentEntry) -> dict[str, list[Trainee]]:
@@ -106,10 +110,13 @@ class Sources:
         later = (
             [] if training.plan.start is None else [identity.brain_key(training.plan.start.brain)]
         )
-        later += [] if callback is None else [_code_key(callback)]
+        later += [] if callback is None else [self._code_key(callback)]
         for seed in entry.seeds:
-            key = identity.key_of(*keys, entry.algo, seed, training.settings, *later)
-            path = self.out / "agents" / f"{entry.algo}-seed{seed}-{key[:12]}.npz"
+            asked, resolved = (
+                identity.key_of(*keys, entry.algo, seed, settings, *later)
+                for settings in (entry.settings, training.settings)
+            )
+            path = self._trained_file(asked, f"{entry.algo}-seed{seed}-{resolved[:12]}.npz")
             logs = entry.tensorboard_log and self.source.parent / entry.tensorboard_log / path.stem
             options = {"callback": callback, "tensorboard_log": logs}
             recipe = problems, entry.algo, seed, entry.settings, start, options
@@ -119,6 +126,16 @@ class Sources:
             if not path.exists():
                 require_extra()
         return {entry.label: trainees}
+
+    def _trained_file(self, asked: str, name: str) -> Path:
+        """An agent that was trained as asked is kept, though the default settings have changed."""
+        folder, kept = self.out / "agents", self.aliases.get(asked)
+        self.aliases.met[asked] = name = kept if kept and (folder / kept).exists() else name
+        return folder / name
+
+    def _code_key(self, reference: str) -> str:
+        file, name = split_file(reference)
+        return identity.key_of(self.aliases.source_key(Path(file)), name)
 
     def _one_problem(self, entry: EnvironmentEntry) -> tuple[Any, list[str]]:
         """Return the environment with its `args` and without its grid, and the parts of its key."""
@@ -130,7 +147,7 @@ class Sources:
         if entry.problems == VARIED:
             return VARIED, [VARIED]
         if (generator := self._code("problems", entry.problems)) is not None:
-            return generator, [_code_key(generator)]
+            return generator, [self._code_key(generator)]
         homes = map(self.experiment.environment, entry.on or ())
         made = [self.environment(home, values) for home in homes for values in home.points()]
         return [env for env, _ in made], [key for _, key in made]
@@ -161,8 +178,3 @@ class Sources:
                 error, UnsuitableError
             )
             raise ValueError(f"{self.source}: {place}: {error}{hint}") from None
-
-
-def _code_key(reference: str) -> str:
-    file, name = split_file(reference)
-    return identity.key_of(identity.source_key(Path(file)), name)

@@ -1,7 +1,9 @@
 """Draws the rewards of a batch."""
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,9 @@ from numpy.random import Generator
 from bandit_gym.core.types import Floats, Ints
 
 _CHUNK = 2**20  # the most single pulls held in memory at once
+
+# While it is set, sums come from tape(sampler, rng, means, pulls, draw), which may know them.
+TAPE: ContextVar[Callable[..., Any] | None] = ContextVar("tape", default=None)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -48,8 +53,14 @@ class Sampler:
         one = self.one
         if one is not None and pulls == 1:
             return float(one(rng, mean, self.parameters, None))
+        if (tape := TAPE.get()) is not None:
+            return float(tape(self, rng, mean, pulls, partial(self._batch, rng, mean, pulls)))
+        return self._batch(rng, mean, pulls)
+
+    def _batch(self, rng: Generator, mean: float, pulls: int) -> float:
         if self.sum is not None:
             return float(self.sum(rng, mean, self.parameters, pulls, None))
+        one = self.one
         assert one is not None
         total = 0.0
         for done in range(0, pulls, _CHUNK):
@@ -59,6 +70,11 @@ class Sampler:
         return total
 
     def draw_many(self, rng: Generator, means: Floats, pulls: Ints) -> Floats:
+        draw, tape = partial(self._batches, rng, means, pulls), TAPE.get()
+        sums: Floats = draw() if tape is None else tape(self, rng, means, pulls, draw)
+        return sums
+
+    def _batches(self, rng: Generator, means: Floats, pulls: Ints) -> Floats:
         one, total = self.one, int(pulls.sum())
         if one is not None and total == len(means):
             sums = one(rng, means, self.parameters, total)
@@ -68,5 +84,5 @@ class Sampler:
             rewards = one(rng, np.repeat(means, pulls), self.parameters, total)
             sums = np.add.reduceat(rewards, pulls.cumsum() - pulls)
         else:
-            sums = [self.draw(rng, mean, int(n)) for mean, n in zip(means, pulls, strict=True)]
+            sums = [self._batch(rng, mean, int(n)) for mean, n in zip(means, pulls, strict=True)]
         return np.asarray(sums, dtype=np.float64)

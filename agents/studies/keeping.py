@@ -1,0 +1,91 @@
+"""Decides which stored runs still stand, and says why the others don't.
+
+A key can't see an edit to this package, a library or a module from elsewhere. So when any of those
+has changed, a cell's first runs are played again. If they differ, it starts anew in another place.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from agents.engine.job import Job
+from agents.results.block import Block
+from agents.results.records import KINDS
+from agents.studies import software
+from agents.studies.cells import Cell
+from agents.studies.identity import key_of
+from agents.studies.sampling import are_same, runs_to_check
+from agents.studies.storage.store import LostBlockError, Store
+
+_CELL = "cell "
+
+
+class Keeper:
+    """Finds the place of each cell's blocks. The store notes its places so far, the latest first.
+
+    Attributes:
+        outdated: For each key whose stored runs no longer repeat, the versions that played them.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self.store, self.fingerprint = store, software.fingerprint()
+        self.outdated: dict[str, list[dict[str, str]]] = {}
+        self._notes: dict[str, dict[str, Any]] = {}
+
+    def place(self, cell: Cell) -> str:
+        if cell.key not in self._notes:
+            note = self.store.get(_CELL + cell.key) or {"places": [cell.key]}
+            if note.get("fingerprint") != self.fingerprint:
+                places = dict.fromkeys([self._find(cell, note["places"]), *note["places"]])
+                note = {"places": list(places), "fingerprint": self.fingerprint}
+            self._notes[cell.key] = note
+        return str(self._notes[cell.key]["places"][0])
+
+    def knows(self, cell: Cell) -> bool:
+        """Whether the store has held this cell, even before a correction."""
+        keys = (cell.key, key_of(*cell.parts.values()))
+        return any(self.store.get(_CELL + key) or self.store.first_block(key) for key in keys)
+
+    def save(self) -> None:
+        """It must come before any block is saved in a new place."""
+        self.store.set(**{_CELL + key: note for key, note in self._notes.items()})
+
+    def _find(self, cell: Cell, places: list[str]) -> str:
+        held = {place: first for place in places if (first := self.store.first_block(place))}
+        for place, first in held.items():
+            if self._repeats(cell.job, place, *first):
+                return place
+        if not held:
+            return places[0]
+        place, first = next(iter(held.items()))
+        self.outdated[cell.key] = self.store.players(place, [first])
+        return key_of(cell.key, self.fingerprint, places)
+
+    def _repeats(self, job: Job, place: str, number: int, runs: int) -> bool:
+        record = [name for name in KINDS if not self.store.missing(place, [(number, runs)], [name])]
+        try:
+            stored = self.store.block(place, number, runs, len(job.grid), record)
+        except LostBlockError:  # its curves have another length
+            return False
+        now = job.play(number, count := runs_to_check(job, runs))
+        pairs = [(now.regrets, stored.regrets[:count]), *_shared_records(now, stored, count)]
+        return all(are_same(*pair) for pair in pairs + [(now.sums, stored.sums)] * (count == runs))
+
+
+def _shared_records(now: Block, stored: Block, runs: int) -> list[tuple[Any, Any]]:
+    return [
+        (now.records[name], rows[:runs])
+        for name, rows in stored.records.items()
+        if name in now.records
+    ]
+
+
+def what_changed(players: Iterable[Mapping[str, str]]) -> str:
+    """Say how today's software differs from that which played stored runs."""
+    now = software.versions()
+    changes = dict.fromkeys(
+        f"{name} {now[name]} (they were played under {then})"
+        for player in players
+        for name, then in player.items()
+        if now.get(name, then) != then
+    )
+    return " and ".join(changes) or "the code as it is now"

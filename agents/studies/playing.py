@@ -1,0 +1,69 @@
+"""Plays the blocks that a store lacks, here or on a cluster, and saves each as it ends."""
+
+import copy
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from agents.engine import runner
+from agents.engine.compiled_path import CompiledPath
+from agents.engine.job import Job
+from agents.progress.bars import progress_bar
+from agents.studies import cluster, software
+from agents.studies.storage import tape
+from agents.studies.storage.store import Played, Store
+
+Jobs = dict[tuple[str, int, tuple[str, ...]], Job]  # by place, runs and records
+
+
+class Due(NamedTuple):
+    """A block to play. `tape` is the file for its progress, if it is long enough to have one."""
+
+    job: Job
+    number: int
+    runs: int
+    place: str
+    tape: Path | None
+
+
+def play_block(job: Job, number: int, runs: int, place: str, path: Path | None) -> Played:
+    if path is not None and isinstance(job.path, CompiledPath):
+        job = copy.copy(job)
+        job.path = job.path.in_python  # type: ignore[union-attr]
+    with nullcontext() if path is None else tape.taping(path, job):
+        return Played(place, number, job.play(number, runs), software.versions())
+
+
+def play_missing(jobs: Jobs, store: Store, workers: int, client: Any, progress: bool) -> int:
+    """Return the runs that were played."""
+    tapes, due = store.folder.absolute() / tape.FOLDER, list[Due]()
+    for (place, _, record), job in jobs.items():
+        for number, runs in store.missing(place, job.blocks(), record):
+            taped = client is None and tape.is_worth_taping(job, runs)
+            name = "-".join([place, str(number), str(job.runs), *record])
+            due.append(Due(job, number, runs, place, tapes / name if taped else None))
+    each_run = {each.place: each.job.seconds for each in due}
+    total = sum(each.runs * each.job.seconds for each in due)
+    seconds = runner.least_seconds(due, workers if client is None else cluster.threads(client))
+    with progress_bar("Playing", total, shown=progress, seconds=seconds) as advance:
+
+        def finished(group: Sequence[Due], compiled: bool) -> Iterator[Played]:
+            if client is None:
+                options: dict[str, Any] = {"play": play_block, "ordered": False}
+                blocks = runner.play_tasks(group, workers, compiled=compiled, **options)
+            else:
+                blocks = cluster.play_tasks(client, group, play_block)
+            for played in blocks:
+                yield played
+                advance(len(played.block.regrets) * each_run[played.job])
+
+        for compiled in (False, True):
+            if group := [each for each in due if compiled == (each.job.compiled and not each.tape)]:
+                store.add(finished(group, compiled))
+    return sum(each.runs for each in due)
+
+
+def clear_tapes(store: Store) -> None:
+    shutil.rmtree(store.folder / tape.FOLDER, ignore_errors=True)
