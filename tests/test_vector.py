@@ -5,10 +5,12 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space
 from helpers import IDS, assert_sample_mean, make
 from scipy import stats
 
 from bandit_gym import arms
+from bandit_gym.envs import batching
 
 SURE = {"means": [1, 0, 1], "horizon": 5, "batch_size": 2}  # no noise, so any two must agree
 
@@ -79,6 +81,45 @@ def test_means_for_all_copies_or_for_each():
     assert envs.unwrapped.means.tolist() == [[1, 2], [1, 2]]
     envs.reset(options={"means": [[1, 2], [3, 4]]})
     assert envs.unwrapped.means.tolist() == [[1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize("id", IDS)
+def test_a_copy_without_means_draws_its_own(id):
+    envs = gym.make_vec(id, 3)
+    envs.reset(seed=0)
+    drawn = envs.unwrapped.means
+    given = np.linspace(0.2, 0.8, drawn.shape[1])
+    envs.reset(seed=0, options={"means": [None, given, None]})
+    assert np.array_equal(envs.unwrapped.means, [drawn[0], given, drawn[2]])
+    with pytest.raises(ValueError, match="a list of 3 items"):
+        envs.reset(options={"means": [None, given]})
+
+
+def test_drifting_copies_are_scored_by_their_own_step():
+    envs = gym.make_vec("DriftingBandit-v0", 2, means=[0, 1], horizon=4, change_points=[2])
+    envs.reset(seed=0), envs.step([0, 0])
+    envs.reset(options={"reset_mask": np.array([False, True])}), envs.step([0, 0])
+    assert envs.unwrapped.means.tolist() == [[1, 0], [0, 1]]
+    assert envs.step([0, 0])[4]["regret"].tolist() == [2, 2]
+
+
+def test_the_spaces_are_those_that_gymnasium_would_batch():
+    envs = gym.make_vec("GaussianBandit-v0", 4)
+    for name in ("action_space", "observation_space"):
+        ours, theirs = getattr(envs, name), batch_space(getattr(envs, f"single_{name}"), 4)
+        ours.seed(0), theirs.seed(0)
+        assert ours == theirs
+        assert repr(ours) == repr(theirs)
+        assert np.array_equal(ours.sample(), theirs.sample())
+
+
+def test_more_copies_than_the_container_can_hold_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(batching, "_CONTAINER_LIMITS", [limit := tmp_path / "memory.max"])
+    limit.write_text("max\n")
+    assert gym.make_vec("GaussianBandit-v0", 10**6).num_envs == 10**6
+    limit.write_text("500000000\n")
+    with pytest.raises(ValueError, match=r"need about 0\.7 GB, and this process can have 0\.5 GB"):
+        gym.make_vec("GaussianBandit-v0", 10**6)
 
 
 def test_misuse():

@@ -84,3 +84,68 @@ def test_misuse():
         InvariantFeatures(LastStep(env))
     with pytest.raises(TypeError, match=r"wrappers\.vector"):
         LastStep(gym.make_vec("GaussianBandit-v0", 2))
+
+
+class Doubled(gym.ObservationWrapper):
+    """Doubles some columns. Before the first step, the sample means don't show that."""
+
+    def __init__(self, env, columns):
+        super().__init__(env)
+        self.columns = columns
+
+    def observation(self, observation):
+        observation[self.columns] *= 2
+        return observation
+
+
+MEANS, LEFT = slice(3, 6), -1
+
+
+@pytest.mark.parametrize("name", ["InvariantFeatures", "LastStep"])
+@pytest.mark.parametrize(
+    ("inner", "bounds"), [("NormalizeObservation", ()), ("RescaleObservation", (0.0, 1.0))]
+)
+def test_features_refuse_rescaled_observations(name, inner, bounds):
+    one = getattr(gym.wrappers, inner)(make("GaussianBandit-v0"), *bounds)
+    many = getattr(gym.wrappers.vector, inner)(gym.make_vec("GaussianBandit-v0", 2), *bounds)
+    for module, env in [(wrappers, one), (wrappers.vector, many)]:
+        with pytest.raises(ValueError, match=f"{name} reads .* {inner} changes its values"):
+            getattr(module, name)(module.RegretReward(env))
+
+
+def test_features_refuse_any_change_to_what_they_read():
+    env = InvariantFeatures(Doubled(make("BernoulliBandit-v0", **SURE), MEANS))
+    env.reset(seed=0)
+    with pytest.raises(ValueError, match="Doubled changes its values"):
+        env.step(0)
+    with pytest.raises(ValueError, match="Doubled changes its values"):
+        LastStep(Doubled(make("BernoulliBandit-v0", **SURE), LEFT)).reset(seed=0)
+    envs = gym.make_vec("BernoulliBandit-v0", 2, **SURE)
+    envs = wrappers.vector.InvariantFeatures(
+        gym.wrappers.vector.TransformObservation(envs, np.sqrt)
+    )
+    envs.reset(seed=0)
+    with pytest.raises(ValueError, match="TransformObservation changes its values"):
+        envs.step([0, 1])
+
+
+@pytest.mark.parametrize(
+    ("outer", "inner"),
+    [
+        (LastStep, lambda env: Doubled(env, MEANS)),
+        (InvariantFeatures, lambda env: gym.wrappers.TransformObservation(env, np.float32, None)),
+        (InvariantFeatures, gym.wrappers.RecordEpisodeStatistics),
+    ],
+)
+def test_features_accept_a_wrapper_that_leaves_them_right(outer, inner):
+    def features(env):
+        return np.array([env.reset(seed=0)[0], env.step(0)[0], env.step(1)[0]])
+
+    env = make("GaussianBandit-v0", n_arms=3)
+    assert features(outer(inner(env))) == pytest.approx(features(outer(env)), abs=1e-5)
+
+
+def test_rescaling_hides_the_sample_means():
+    env = gym.wrappers.RescaleObservation(make("GaussianBandit-v0", means=[-50, 90]), 0.0, 1.0)
+    env.reset(seed=0), env.step(0)
+    assert env.step(1)[0][2:4].tolist() == [0.5, 0.5]

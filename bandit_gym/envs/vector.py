@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import batch_space
 from numpy.random import Generator
 
 from bandit_gym.core import checks as check
@@ -15,6 +14,7 @@ from bandit_gym.core.problem import Problem
 from bandit_gym.core.tally import Ledger, Tally
 from bandit_gym.core.types import Flags, Floats, Ints
 from bandit_gym.envs._render import render
+from bandit_gym.envs.batching import batched, require_memory
 from bandit_gym.envs.single import BanditEnv
 from bandit_gym.problems.setting import Instances, child_rng
 
@@ -27,8 +27,9 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
     """`num_envs` independent copies of `env`, with its actions, observations, rewards and info.
 
     All copies draw from one generator, so `reset` takes one seed. Its options are `means`, for
-    all copies or one row per copy, and `reset_mask`. Under next-step autoreset, the call that
-    resets a copy returns a reward of 0 with `info["pulls"]` of 0: that is no pull.
+    all copies or one row per copy, where `None` draws a copy's, and `reset_mask`. Under next-step
+    autoreset, the call that resets a copy returns a reward of 0 with `info["pulls"]` of 0: that is
+    no pull.
     """
 
     def __init__(
@@ -40,6 +41,7 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
         self.num_envs = check.integer(
             "num_envs", num_envs, low=1, high=MAX_CELLS // math.prod(path)
         )
+        require_memory(self.num_envs, *path)
         if not isinstance(autoreset_mode, AutoresetMode):
             check.choice("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
         self.autoreset_mode = AutoresetMode(autoreset_mode)
@@ -47,13 +49,13 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
         self.render_mode = env.render_mode
         self.single_action_space = env.action_space
         self.single_observation_space = env.observation_space
-        self.action_space = batch_space(env.action_space, num_envs)
-        self.observation_space = batch_space(env.observation_space, num_envs)
+        self.action_space = batched(env.action_space, self.num_envs)
+        self.observation_space = batched(env.observation_space, self.num_envs)
         self._started = False
         self._copies = np.arange(num_envs)
         self._paths = np.zeros((num_envs, *path))
-        self._means, self._best = np.zeros((num_envs, n_arms)), np.zeros(num_envs)
-        self._sources = np.zeros((num_envs, n_arms), dtype=np.int64)
+        self._best = np.zeros(num_envs)
+        self._sources = np.zeros((num_envs, n_arms), dtype=np.min_scalar_type(n_arms))
         self.tally = Tally(n_arms, self.problem.horizon, num_envs)
         self.ledger = Ledger(*(np.full(num_envs, start) for start in astuple(Ledger())))
 
@@ -66,7 +68,7 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
     def means(self) -> Floats:
         """Each copy's true means: for analysis, never for an agent."""
         self._require_reset()
-        means: Floats = self._means.copy()
+        means: Floats = self._paths[self._copies, self._phases()]
         return means
 
     def reset(
@@ -84,7 +86,7 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
             self._require_reset()
         if seed is not None:
             self._np_random, self._np_random_seed = child_rng(seed), seed
-        self._begin(mask, self.setting.draw(self.np_random, self.num_envs, options).take(mask))
+        self._begin(mask, self._draw(options or {}).take(slice(None) if mask.all() else mask))
         idle = np.zeros(self.num_envs, dtype=np.int64)
         return self.tally.observation(), self._info(idle, idle > 0, mask)
 
@@ -122,18 +124,14 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
         pulls = before[steps] - before[ledger.steps]
         reward = self._pull(arms, pulls, ~over if any_over else slice(None))
         ledger.steps = steps
-        if (drift := self.setting.drift) is not None:
-            self._means[:] = self._paths[self._copies, drift.phases[np.minimum(steps, last - 1)]]
-            self._best[:] = self._means.max(axis=1)
+        if self.setting.drift is not None:
+            self._best[:] = self.means.max(axis=1)
         terminated = (steps == last) & ~over
         info = self._info(pulls, ledger.optimal, np.ones(self.num_envs, dtype=bool))
         if any_over:
             self._redraw(over, info)
         elif self.autoreset_mode is AutoresetMode.SAME_STEP and terminated.any():
-            final, observations = (
-                np.full(self.num_envs, None, dtype=object),
-                self.tally.observation(),
-            )
+            final, observations = np.full(self.num_envs, None), self.tally.observation()
             for copy in np.flatnonzero(terminated):
                 final[copy] = observations[copy]
             info["final_obs"] = final
@@ -145,7 +143,11 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
     def _pull(self, arms: Ints, pulls: Ints, live: Flags | slice) -> Floats:
         """Draw the live copies' rewards, and enter them. The others have no pulls."""
         cells, ledger = self._copies * self.problem.n_arms + arms, self.ledger
-        means, reward = self._means.ravel()[cells], np.zeros(self.num_envs)
+        if self.setting.drift is None:
+            means = self._paths.ravel()[cells]
+        else:
+            means = self._paths[self._copies, self._phases(), arms]
+        reward = np.zeros(self.num_envs)
         reward[live] = self._rewards(cells[live], means[live], pulls[live])
         ledger.arm, ledger.mean, ledger.optimal = arms.copy(), means, means == self._best
         ledger.reward_per_pull, ledger.lost = (
@@ -160,6 +162,24 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
     def _rewards(self, cells: Ints, means: Floats, pulls: Ints) -> Floats:
         return self.setting.rewards(self.np_random, self._sources.ravel()[cells], means, pulls)
 
+    def _phases(self) -> Ints | int:
+        """Return the phase of each copy's next step."""
+        if (drift := self.setting.drift) is None:
+            return 0
+        phases: Ints = drift.phases[np.minimum(self.ledger.steps, len(drift.phases) - 1)]
+        return phases
+
+    def _draw(self, options: dict[str, Any]) -> Instances:
+        rows, rng = options.get("means"), self.np_random
+        if not isinstance(rows, list | tuple) or all(row is not None for row in rows):
+            return self.setting.draw(rng, self.num_envs, options)
+        check.items("means with a None", rows, low=self.num_envs, high=self.num_envs)
+        drawn = self.setting.draw(rng, self.num_envs)
+        if given := [copy for copy, row in enumerate(rows) if row is not None]:
+            chosen = {"means": [check.items("each copy's means", rows[copy]) for copy in given]}
+            drawn.means[given], drawn.sources[given] = self.setting.draw(rng, len(given), chosen)
+        return drawn
+
     def _redraw(self, mask: Flags, info: dict[str, Any]) -> None:
         self._begin(mask, self.setting.draw(self.np_random, int(mask.sum())))
         for key in ("pulls", "regret", "optimal"):
@@ -167,8 +187,7 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
 
     def _begin(self, mask: Flags, instances: Instances) -> None:
         self._started, self._paths[mask] = True, instances.means
-        self._means[mask], self._sources[mask] = instances.means[:, 0], instances.sources
-        self._best[mask] = self._means[mask].max(axis=1)
+        self._sources[mask], self._best[mask] = instances.sources, instances.means[:, 0].max(axis=1)
         self.ledger.steps[mask] = self.ledger.regret[mask] = 0
         self.tally.restart(mask)
 

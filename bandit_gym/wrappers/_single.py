@@ -8,19 +8,12 @@ from gymnasium.utils import RecordConstructorArgs
 from bandit_gym.core import checks as check
 from bandit_gym.envs.single import BanditEnv
 from bandit_gym.wrappers import features
+from bandit_gym.wrappers.raw import check_raw, require_raw
 
 
 def last_step_extractor(keep_observation: bool) -> features.Extractor:
     keep = check.flag("keep_observation", keep_observation)
     return features.raw_and_last_step if keep else features.last_step
-
-
-def require_raw(wrapper: object, env: Any) -> None:
-    if env.observation_space.shape != env.unwrapped.observation_space.shape:
-        raise ValueError(
-            f"{type(wrapper).__name__} reads the bandit's own observation, "
-            "but a wrapper inside it has already replaced that"
-        )
 
 
 def _bandit(env: Any) -> BanditEnv:
@@ -34,9 +27,19 @@ def _bandit(env: Any) -> BanditEnv:
 class _FeatureWrapper(gym.ObservationWrapper[Any, Any, Any]):
     def __init__(self, env: gym.Env[Any, Any], extract: features.Extractor) -> None:
         self._bandit, self._extract = _bandit(env), extract
-        require_raw(self, env)
+        require_raw(type(self).__name__, env)
         super().__init__(env)
         self.observation_space = features.space_of(extract, self._bandit.problem)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        observation, info = self.env.reset(seed=seed, options=options)
+        check_raw(type(self).__name__, self._extract, self.env, observation)
+        return self.observation(observation), info
+
+    def step(self, action: Any) -> Any:
+        observation, *rest = self.env.step(action)
+        check_raw(type(self).__name__, self._extract, self.env, observation)
+        return self.observation(observation), *rest
 
     def observation(self, observation: Any) -> Any:
         ledger = self._bandit.ledger

@@ -12,14 +12,15 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from bandit_gym.core.pieces import in_pieces
 from bandit_gym.core.problem import Problem
 from bandit_gym.core.tally import Tally
-from bandit_gym.core.types import Floats
+from bandit_gym.core.types import Floats, Ints
 
 Features = NDArray[np.float32]
 Extractor = Callable[[Problem, Floats, Any, Any], Features]
 
-_MOST = float(np.finfo(np.float32).max)
+MOST = float(np.finfo(np.float32).max)
 _FAR = 1e6  # a gap of more standard deviations than this is simply huge
 
 
@@ -85,6 +86,17 @@ def raw_and_last_step(problem: Problem, observation: Floats, arm: Any, reward: A
     return np.concatenate(parts, axis=-1, dtype=np.float32)
 
 
+def of_many(
+    extract: Extractor, problem: Problem, observations: Floats, arms: Ints, rewards: Floats
+) -> Features:
+    """Return what `extract` does, with little memory beyond the result's."""
+    found: Features = in_pieces(
+        lambda runs: extract(problem, observations[runs], arms[runs], rewards[runs]),
+        *observations.shape,
+    )
+    return found
+
+
 def space_of(extract: Extractor, problem: Problem) -> spaces.Box:
     start = Tally(problem.n_arms, problem.horizon).observation()
-    return spaces.Box(-_MOST, _MOST, extract(problem, start, 0, 0.0).shape, np.float32)
+    return spaces.Box(-MOST, MOST, extract(problem, start, 0, 0.0).shape, np.float32)

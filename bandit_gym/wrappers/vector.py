@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 from gymnasium.vector import VectorEnv, VectorWrapper
-from gymnasium.vector.utils import batch_space
 
 from bandit_gym.core import checks as check
+from bandit_gym.envs.batching import batched
 from bandit_gym.envs.vector import BanditVectorEnv
 from bandit_gym.wrappers import features
-from bandit_gym.wrappers._single import last_step_extractor, require_raw
+from bandit_gym.wrappers._single import last_step_extractor
+from bandit_gym.wrappers.raw import check_raw, require_raw
 
 __all__ = ["InvariantFeatures", "LastStep", "RegretReward"]
 
@@ -26,17 +27,19 @@ class _Wrapper(VectorWrapper):
 class FeatureWrapper(_Wrapper):
     def __init__(self, env: VectorEnv[Any, Any, Any], extract: features.Extractor) -> None:
         super().__init__(env)
-        require_raw(self, env)
+        require_raw(type(self).__name__, env)
         self._extract = extract
         self.single_observation_space = features.space_of(extract, self._bandits.problem)
-        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.observation_space = batched(self.single_observation_space, self.num_envs)
 
     def reset(self, *, seed: Any = None, options: Any = None) -> Any:
         observations, info = self.env.reset(seed=seed, options=options)
+        check_raw(type(self).__name__, self._extract, self.env, observations)
         return self._features(observations, slice(None)), info
 
     def step(self, actions: Any) -> Any:
         observations, rewards, terminated, truncated, info = self.env.step(actions)
+        check_raw(type(self).__name__, self._extract, self.env, observations)
         if "final_obs" in info:
             ended = np.flatnonzero(info["_final_obs"])
             finals = self._features(np.stack(info["final_obs"][ended]), ended)
@@ -45,8 +48,9 @@ class FeatureWrapper(_Wrapper):
         return self._features(observations, slice(None)), rewards, terminated, truncated, info
 
     def _features(self, observations: Any, copies: Any) -> features.Features:
-        arms, rewards = self._bandits.ledger.arm, self._bandits.ledger.reward_per_pull
-        return self._extract(self._bandits.problem, observations, arms[copies], rewards[copies])
+        problem, ledger = self._bandits.problem, self._bandits.ledger
+        last = ledger.arm[copies], ledger.reward_per_pull[copies]
+        return features.of_many(self._extract, problem, observations, *last)
 
 
 class InvariantFeatures(FeatureWrapper):
