@@ -74,8 +74,9 @@ class StridingPath:
         runs, phases = np.arange(len(means))[:, None], self._phases(np.arange(actions.shape[1]))
         played = means[runs, phases, actions]
         gaps, kept = means.max(axis=2)[runs, phases] - played, self.grid - 1
-        regrets = (gaps * self.setting.sizes).cumsum(axis=1)
-        return Block.of(regrets[:, kept], gaps[:, kept] == 0, played[:, kept])
+        optimal, played = gaps[:, kept] == 0, played[:, kept]
+        gaps *= self.setting.sizes
+        return Block.of(gaps.cumsum(axis=1, out=gaps)[:, kept], optimal, played)
 
     def _trace(self, actions: Ints, rewards: Floats) -> Trace:
         trace = new_trace(self.setting, len(actions), self.record)

@@ -43,6 +43,11 @@ def _sigmoid(x: Any) -> Any:
     return (np.tanh(x / 2) + 1) / 2
 
 
+def values_per_run(weights: Weights, n_arms: int) -> int:
+    """Return about how many values a layer holds for one run."""
+    return n_arms * max(len(weights["head.weight"]), 32)  # the features take as much as 32 units
+
+
 class Network(NamedTuple):
     """What the rest of the project needs to know of a kind of network."""
 

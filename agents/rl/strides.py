@@ -10,9 +10,10 @@ from numpy.random import Generator
 
 from agents.rl.brain import Brain, best_arms
 from agents.rl.general_features import Arms, general
-from agents.rl.networks import symmetric
+from agents.rl.networks import symmetric, values_per_run
 from agents.rl.reward_scales import Facts, facts_of
 from bandit_gym import Problem
+from bandit_gym.core.pieces import in_pieces
 from bandit_gym.core.tally import Tally
 from bandit_gym.core.types import Floats, Ints
 
@@ -50,7 +51,11 @@ class Strider:
 
     def choose(self, pulls: Ints, totals: Floats, steps: Ints, luck: Floats) -> tuple[Ints, Ints]:
         """Return each run's arm, and the step at which it chooses again."""
-        arms = best_arms(self.scores(pulls, totals, steps), luck)
+        arms = in_pieces(
+            lambda runs: best_arms(self.scores(pulls[runs], totals[runs], steps[runs]), luck[runs]),
+            len(pulls),
+            values_per_run(self.weights, pulls.shape[1]),
+        )
         had = pulls[np.arange(len(arms)), arms]
         return arms, stride_end(self.pulls_before, steps, self.stride * had)
 

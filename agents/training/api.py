@@ -11,8 +11,8 @@ from numpy.random import Generator
 
 from agents.engine.blocks import Purpose, Stream, Streams
 from agents.engine.environment import Env
-from agents.progress.bars import progress_bar
 from agents.files.writing import PathLike
+from agents.progress.bars import progress_bar
 from agents.results.estimate import Estimate
 from agents.rl.brain import Brain
 from agents.rl.networks import Weights

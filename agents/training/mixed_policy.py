@@ -13,6 +13,7 @@ from stable_baselines3.common.buffers import RolloutBuffer
 from torch import Tensor
 
 from agents.rl.general_features import COUNT
+from agents.rl.sb3.recomputing import sparingly
 from agents.rl.sb3.symmetric import ActorAndCritic, ArmNetwork, SymmetricPolicy
 from agents.training.mixed_ground import HINTS, POSITION, STAKE, WEIGHT
 
@@ -34,6 +35,15 @@ class _Rows:
 
     def through(self, network: ArmNetwork) -> Tensor:
         """Mirror `ArmNetwork.forward`."""
+        width = len(self.run) * network.first.out_features // len(self.starts)
+        return sparingly(lambda runs: self._of(runs)._scores(network), len(self.starts), width)
+
+    def _of(self, runs: slice) -> "_Rows":
+        if len(starts := self.starts[runs]) == len(self.starts):
+            return self
+        return _Rows(self.values.narrow(0, int(starts[0]), int(self.counts[runs].long().sum())))
+
+    def _scores(self, network: ArmNetwork) -> Tensor:
         own = network.first(self.values[:, : network.first.in_features]).relu_()
         context = network.context(self.total(own) / self.counts[:, None])
         mixed = context.index_select(0, self.run).addmm_(own, network.second.weight.T)
@@ -102,7 +112,16 @@ class MixedBuffer(RolloutBuffer):
         self.rows.append(obs)
         super().add(np.stack(places, axis=1), *args, **kwargs)
         if self.full:
-            self.rows = [np.concatenate(self.rows)]
+            self._join()
+
+    def _join(self) -> None:
+        """Free each step's rows as they are copied, so that the rollout is never held twice."""
+        end, last = sum(map(len, self.rows)), self.rows[-1]
+        joined = np.empty((end, last.shape[1]), last.dtype)
+        while self.rows:
+            start = end - len(self.rows[-1])
+            joined[start:end], end = self.rows.pop(), start
+        self.rows = [joined]
 
     def _get_samples(self, batch_inds: Any, env: Any = None) -> Any:
         samples = super()._get_samples(batch_inds, env)

@@ -136,11 +136,13 @@ def is_observed(settings: Mapping[str, Any]) -> bool:
 
 
 def check_held(settings: Mapping[str, Any], n_arms: int) -> None:
-    held = max(settings.get("buffer_size", 0), settings["copies"] * settings["n_steps"])
+    held = settings["copies"] * settings["n_steps"]
+    if "buffer_size" in settings:  # a batch is drawn with replacement, so it may be the larger
+        held = max(held, settings["buffer_size"], settings["batch_size"])
     if held * n_arms > _MAX_BUFFER:
         raise ValueError(
             f"training would hold {held:,} steps of {n_arms:,} arms, past the limit of "
-            f"{_MAX_BUFFER:,} in all; lower copies, n_steps or buffer_size"
+            f"{_MAX_BUFFER:,} in all; lower copies, n_steps, buffer_size or batch_size"
         )
 
 

@@ -9,6 +9,7 @@ from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 from torch import Tensor, nn
 
 from agents.rl.networks import Weights
+from agents.rl.sb3.recomputing import sparingly
 
 
 class ArmNetwork(nn.Module):
@@ -28,7 +29,11 @@ class ArmNetwork(nn.Module):
         self.head = nn.Linear(hidden, 1)
 
     def forward(self, flat: Tensor) -> Tensor:
-        own = self.first(flat.reshape(-1, *self.shape)).relu_()
+        rows, width = flat.reshape(-1, *self.shape), self.shape[0] * self.first.out_features
+        return sparingly(lambda runs: self._scores(rows[runs]), len(rows), width)
+
+    def _scores(self, rows: Tensor) -> Tensor:
+        own = self.first(rows).relu_()
         mixed = self.second(own) + self.context(own.mean(dim=1, keepdim=True))
         scores: Tensor = self.head(mixed.relu_()).squeeze(-1)
         return scores
