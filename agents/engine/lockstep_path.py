@@ -16,10 +16,13 @@ from agents.engine.trace import Trace, new_trace, note_step, recommendation
 from agents.policies.base import ManyAgent
 from agents.results.block import Block
 from agents.rl.runs import Runs
+from agents.rl.sb3_model import FEATURED, SB3Model
 from bandit_gym.core.types import Floats, Ints
 from bandit_gym.core.user_code import users_code
 from bandit_gym.envs.vector import BanditVectorEnv
 from bandit_gym.problems.setting import Instances, Setting
+from bandit_gym.wrappers.features import Extractor
+from bandit_gym.wrappers.raw import check_raw
 
 
 class _FirstOfBlock(BanditVectorEnv):
@@ -81,6 +84,10 @@ class _WrappedCopies:
         self.live, self.state = set(range(runs)), np.zeros((3, runs))
         self.steps, self.done = 0, False
 
+    def check_raw(self, extract: Extractor) -> None:
+        for run in self.live:
+            check_raw(FEATURED, extract, self.envs[run], self.observations[run])
+
     def step(self, arms: Ints) -> tuple[Floats, Ints]:
         rewards, pulls = np.zeros(len(arms)), np.zeros(len(arms), dtype=np.int64)
         self.observations, self.state[1:] = self.observations.copy(), 0
@@ -134,7 +141,10 @@ class LockstepPath:
         with users_code():
             agent.reset_many(problem, size, rng)
         course, point = np.zeros((3, size, len(grid))), 0
+        extract = agent.extract if isinstance(agent, SB3Model) else None
         while not copies.done:
+            if extract is not None and isinstance(copies, _WrappedCopies):
+                copies.check_raw(extract)
             with users_code():
                 chosen = agent.act_many(copies.observations)
             outcome = copies.step(arms := checked("act_many", chosen))

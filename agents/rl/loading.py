@@ -1,9 +1,10 @@
 """`load`."""
 
 import json
+import os
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,29 +14,49 @@ from agents.rl.brain import Brain
 from agents.rl.features import FEATURES, PER_ARM
 from agents.rl.general_features import GENERAL
 from agents.rl.networks import NETWORKS
+from agents.rl.normalizing import give_statistics, statistics_of
 from agents.rl.torch_use import isolated_torch
 from agents.rl.trained import TrainedAgent, runs_of
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
 
-def load(path: PathLike, *, trust_pickle: bool = False) -> Any:
+def load(
+    path: PathLike,
+    *,
+    trust_pickle: bool = False,
+    vec_normalize: PathLike | Literal[False] | None = None,
+) -> Any:
     """Read an agent that `TrainedAgent.save` or `bandit-gym train` wrote. That runs no code.
 
     With `trust_pickle`, a Stable-Baselines3 zip loads too. It holds pickles, so loading one can
     run any code: use that only on files that you trust.
+
+    A model that was trained under `VecNormalize` needs `vec_normalize`: the file that
+    `VecNormalize.save` wrote, which is a pickle too, or `False` to play it on observations as they
+    come. `evaluate` applies those statistics; the model's own `predict` does not.
     """
+    if vec_normalize is not False and not isinstance(vec_normalize, str | os.PathLike | None):
+        allowed = "the file that VecNormalize.save wrote, or False"
+        raise TypeError(check.wrong("vec_normalize", vec_normalize, allowed))
     source, trusted = Path(path), check.flag("trust_pickle", trust_pickle)
     if not source.is_file():
         raise FileNotFoundError(f"there is no agent file {source}")
     if not _is_sb3(source):
-        return TrainedAgent(read_brain(source))
+        brain = read_brain(source)
+        check.absent("to an agent from train", vec_normalize=vec_normalize)
+        return TrainedAgent(brain)
     if not trusted:
         raise ValueError(
             f"{source} is a Stable-Baselines3 zip, and loading one can run any code. "
             "If you trust it, give --trust-pickle, or trust_pickle=True in Python"
         )
-    return _load_sb3(source)
+    model = _load_sb3(source)
+    if vec_normalize is None:
+        statistics_of(model, str(source))
+    else:
+        give_statistics(model, str(source), None if vec_normalize is False else Path(vec_normalize))
+    return model
 
 
 def read_brain(path: Path) -> Brain:

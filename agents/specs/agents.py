@@ -1,6 +1,5 @@
 """Agents written as text: `ucb1:c=2`, `my_file.py:MyAgent`, `ppo.npz`, `tuned:ucb1`."""
 
-import glob
 import inspect
 import re
 from collections import Counter
@@ -12,6 +11,7 @@ from agents.engine.tuning.tuned import Tuned
 from agents.policies.base import BUILT_IN
 from agents.rl.loading import load
 from agents.specs.agent_file import find_class
+from agents.specs.saved import STATISTICS, saved_seeds
 from agents.specs.values import parse_arguments
 from bandit_gym.core import checks as check
 from bandit_gym.core.user_code import split_file, users_code
@@ -44,9 +44,13 @@ def is_saved(source: str, folder: Path) -> bool:
 
 
 def saved_files(source: str, folder: Path) -> list[Path]:
-    """Return the named file, or those that match a pattern: the seeds of one algorithm."""
-    matches = [] if (folder / source).exists() else sorted(glob.glob(source, root_dir=folder))
-    return [folder / name for name in matches or [source]]
+    return [model for model, _ in saved_seeds(source, None, folder)]
+
+
+def deciding_files(source: str, arguments: Mapping[str, Any], folder: Path) -> list[list[Path]]:
+    """Return the files that decide each saved seed's play: its own, and then any statistics."""
+    seeds = saved_seeds(source, arguments.get(STATISTICS), folder)
+    return [[each for each in seed if isinstance(each, Path)] for seed in seeds]
 
 
 def build_agent(
@@ -56,8 +60,12 @@ def build_agent(
     if is_tuned(source):
         return build_tuned(source, arguments, folder=folder)
     if is_saved(source, folder):
-        check.absent("to a saved agent", **arguments)
-        seeds = [load(path, trust_pickle=trust_pickle) for path in saved_files(source, folder)]
+        for name in arguments:
+            check.choice("argument of a saved agent", name, [STATISTICS])
+        seeds = [
+            load(path, trust_pickle=trust_pickle, vec_normalize=statistics)
+            for path, statistics in saved_seeds(source, arguments.get(STATISTICS), folder)
+        ]
         return seeds if len(seeds) > 1 else seeds[0]
     kind = _kind_of(source, folder)
     if source in BUILT_IN:
