@@ -8,7 +8,8 @@ from gymnasium.vector import AutoresetMode
 from helpers import make
 from sb3_contrib import RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecNormalize
 
 from agents import evaluate, load
 from agents.rl.sb3 import BanditVecEnv, SymmetricPolicy, SymmetricQPolicy
@@ -46,6 +47,53 @@ def test_the_vec_env_resets_in_the_same_step(mode):
         assert (rewards.tolist(), dones.all()) == ([0, 1], True)
         assert infos[1]["terminal_observation"].tolist() == [0, 1, 0, 1, 0]
         assert [(info["regret"], info["episode"]["r"]) for info in infos] == [(2, 0), (0, 2)]
+
+
+def test_options_and_attributes_are_each_copys_own():
+    ours = BanditVecEnv(gym.make_vec("GaussianBandit-v0", 3, means=[5, 6], render_mode="ansi"))
+    theirs = DummyVecEnv([lambda: make("GaussianBandit-v0", means=[5, 6], render_mode="ansi")] * 3)
+    for options, expected in [
+        ([{"means": [1, 2]}, {}, {"means": [4, 3]}], [[1, 2], [5, 6], [4, 3]]),
+        ({"means": [7, 8]}, [[7, 8]] * 3),
+        (None, [[5, 6]] * 3),
+    ]:
+        for envs in (ours, theirs):
+            envs.set_options(options)
+            envs.reset()
+            assert np.array_equal(envs.get_attr("means"), expected)
+            assert np.array_equal(envs.get_attr("means", [2, 0]), [expected[2], expected[0]])
+            assert np.array_equal(
+                envs.env_method("get_wrapper_attr", "means", indices=1), [expected[1]]
+            )
+    for name in ("observation_space", "action_space", "problem"):
+        assert ours.get_attr(name) == theirs.get_attr(name)
+    assert ours.env_method("render", indices=[1]) == theirs.env_method("render", indices=[1])
+
+
+@pytest.mark.parametrize(
+    ("misuse", "error", "words"),
+    [
+        (lambda envs: envs.set_options([{}]), ValueError, "a list of 2 items"),
+        (lambda envs: envs.set_options([{}, {"mean": [0, 1]}]), ValueError, "Did you mean 'means'"),
+        (lambda envs: envs.set_options([[0, 1], [1, 0]]), TypeError, "a dict"),
+        (lambda envs: envs.seed([1, 2]), TypeError, "one seed of all copies"),
+        (lambda envs: envs.get_attr("problem", 2), ValueError, "indices"),
+        (lambda envs: envs.get_attr("tally"), AttributeError, "none has its own"),
+        (lambda envs: envs.set_attr("means", [0, 1]), TypeError, "set_options"),
+        (lambda envs: envs.env_method("reset"), TypeError, "no reset of their own"),
+    ],
+)
+def test_what_a_copy_cannot_have_is_refused(misuse, error, words):
+    with pytest.raises(error, match=words):
+        misuse(BanditVecEnv(gym.make_vec("GaussianBandit-v0", 2, n_arms=2)))
+
+
+def test_a_subprocess_finds_the_id_that_names_its_package():
+    envs = make_vec_env("bandit_gym:GaussianBandit-v0", 1, vec_env_cls=SubprocVecEnv)
+    try:
+        assert envs.reset().shape == (1, 21)
+    finally:
+        envs.close()
 
 
 def test_neighbouring_seeds_share_no_instance():
@@ -108,6 +156,30 @@ def test_a_models_normaliser_travels_with_it():
     while regret_by_hand(model, env, envs.normalize_obs) == regret_by_hand(model, env):
         scrambled(model)
     assert evaluate(model, env, runs=1).mean == regret_by_hand(model, env, envs.normalize_obs)
+
+
+def test_a_model_refuses_features_of_changed_observations():
+    env = make("BernoulliBandit-v0", **SURE)
+    model = PPO("MlpPolicy", InvariantFeatures(env), seed=0)
+    with pytest.raises(ValueError, match="NormalizeObservation changes its values"):
+        evaluate(model, gym.wrappers.NormalizeObservation(env), runs=2)
+    with pytest.raises(ValueError, match="TransformObservation changes its values"):
+        evaluate(model, gym.wrappers.TransformObservation(env, np.sqrt, None), runs=2)
+
+
+@pytest.mark.parametrize(
+    ("policy", "wrapper", "n_arms"),
+    [
+        ("MlpPolicy", gym.Wrapper, 2),
+        ("MlpPolicy", LastStep, 2),
+        (SymmetricPolicy, InvariantFeatures, 3),
+    ],
+)
+def test_a_model_from_under_gymnasiums_normalizer_gets_a_warning(policy, wrapper, n_arms):
+    trained_on = gym.wrappers.NormalizeObservation(wrapper(make("BernoulliBandit-v0", n_arms=2)))
+    with pytest.warns(UserWarning, match="other bounds") as caught:
+        evaluate(PPO(policy, trained_on), make("BernoulliBandit-v0", n_arms=n_arms), runs=2)
+    assert len(caught) == 1
 
 
 def test_more_runs_and_more_workers_change_nothing():
