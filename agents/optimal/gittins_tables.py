@@ -36,26 +36,35 @@ def kept_horizons(horizon: int) -> Ints:
 def _calibrate(
     payment: float, last_payment: float, kept: Ints, means: Floats, last_gain: Any, table: Any
 ) -> None:
-    """Find each state's gain over `payment`, and where it has just turned negative, its index."""
-    value, gain = np.zeros(len(means)), np.zeros(len(means))
-    depth, row = (int(math.sqrt(8 * len(means) + 1)) - 1) // 2, 0
-    for left in range(1, kept[-1] + 1):
-        for n in range(depth - left):
-            here, below = n * (n + 1) // 2, (n + 1) * (n + 2) // 2
-            p, out, after = means[here:below], gain[here:below], value[below : below + n + 2]
-            for wins in range(n + 1):
-                lost, won = max(after[wins], 0.0), max(after[wins + 1], 0.0)
-                out[wins] = p[wins] - payment + lost + p[wins] * (won - lost)
-        value, gain = gain, value
-        if left == kept[row]:
-            for state in range(min(table.shape[1], (depth - left) * (depth - left + 1) // 2)):
-                before, now = last_gain[row, state], value[state]
-                if before > 0 >= now:
-                    table[row, state] = last_payment + (payment - last_payment) * before / (
-                        before - now
-                    )
-                last_gain[row, state] = now
-            row += 1
+    """Find each state's gain over `payment`, and where it has just turned negative, its index.
+
+    Pulls made and pulls left keep their sum, `end`, so each sum is an induction of its own.
+    """
+    depth = (int(math.sqrt(8 * len(means) + 1)) - 1) // 2
+    for end in range(1, depth):
+        value, gain = np.zeros(end + 1), np.zeros(end + 1)
+        row, worthwhile = 0, 0  # with fewer wins than that, `value` is not positive
+        for left in range(1, min(end, kept[-1]) + 1):
+            n, is_kept = end - left, left == kept[row]
+            here, start = n * (n + 1) // 2, 0 if is_kept else max(worthwhile - 1, 0)
+            p, out, after = means[here + start : here + n + 1], gain[start:], value[start:]
+            for at in range(len(p)):
+                lost, won = max(after[at], 0.0), max(after[at + 1], 0.0)
+                out[at] = p[at] - payment + lost + p[at] * (won - lost)
+            value, gain, worthwhile = gain, value, start
+            while worthwhile <= n and value[worthwhile] <= 0:
+                worthwhile += 1
+            if start:
+                value[start - 1] = 0  # the next step may look this far
+            if is_kept and here < table.shape[1]:
+                gains, indices = last_gain[row, here:], table[row, here:]
+                for wins in range(n + 1):
+                    before, now = gains[wins], value[wins]
+                    if before > 0 >= now:
+                        rise = (payment - last_payment) * before / (before - now)
+                        indices[wins] = last_payment + rise
+                    gains[wins] = now
+            row += is_kept
 
 
 @cache
