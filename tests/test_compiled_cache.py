@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from helpers import make, problem
 
-from agents import UCB1, IndexPolicy, evaluate, sweep
+from agents import UCB1, BayesOptimal, Gittins, IndexPolicy, Minimax, evaluate, sweep
 from agents.engine.compiler import disk, loops
 from agents.engine.compiler.layout import Layout
 
@@ -68,6 +68,14 @@ def test_the_key_is_certain_unless_it_cannot_see_inside(name):
     first, second = (layout(scope_for(*CHANGES[name][:2])) for _ in range(2))
     assert first.certain == (name != "jitted")
     assert first.key == second.key or not first.certain
+
+
+@pytest.mark.parametrize(
+    ("kind", "family"), [(Gittins, "gaussian"), (Minimax, "gaussian"), (BayesOptimal, "bernoulli")]
+)
+def test_the_policies_with_tables_can_be_kept_on_disk(kind, family):
+    on = problem(n_arms=2, horizon=10, family=family)
+    assert Layout(kind(), on, ["time_term_at", "index"]).snapshot.certain
 
 
 SCRIPT = """

@@ -21,7 +21,7 @@ MAX_GAUSSIAN_STEPS = 2000
 
 
 @lru_cache(maxsize=4)
-def _rows(horizon: int) -> Floats:
+def _rows_by_pulls_left(horizon: int) -> Floats:
     """Return, for each number of pulls left, its place among the Bernoulli table's rows."""
     kept = kept_horizons(horizon)
     left = np.arange(horizon + 1).clip(1)
@@ -61,7 +61,7 @@ class Gittins(IndexPolicy, name="gittins"):
         self._model = normal_model(
             problem, 0.25 if self._coins else known_variance(self, self.variance)
         )
-        self._rows = _rows(steps)
+        self._rows = _rows_by_pulls_left(steps)
         self.opening_rounds = 0 if self._coins or self._model.prior_pulls else 1
         self.reward_range = (0, 1) if self._coins else (-math.inf, math.inf)
 
