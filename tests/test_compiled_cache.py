@@ -74,7 +74,7 @@ def test_the_key_is_certain_unless_it_cannot_see_inside(name):
     ("kind", "family"), [(Gittins, "gaussian"), (Minimax, "gaussian"), (BayesOptimal, "bernoulli")]
 )
 def test_the_policies_with_tables_can_be_kept_on_disk(kind, family):
-    on = problem(n_arms=2, horizon=10, family=family)
+    on = problem(horizon=10, family=family, variance=1.0)
     assert Layout(kind(), on, ["time_term_at", "index"]).snapshot.certain
 
 
