@@ -22,7 +22,7 @@ from bandit_gym.core.user_code import users_code
 from bandit_gym.envs.vector import BanditVectorEnv
 from bandit_gym.problems.setting import Instances, Setting
 from bandit_gym.wrappers.features import Extractor
-from bandit_gym.wrappers.raw import check_raw
+from bandit_gym.wrappers.raw import RawCheck
 
 
 class _FirstOfBlock(BanditVectorEnv):
@@ -81,12 +81,14 @@ class _WrappedCopies:
                 for i, each in enumerate(self.envs)
             ]
         )
+        self.checks: list[RawCheck] = []
         self.live, self.state = set(range(runs)), np.zeros((3, runs))
         self.steps, self.done = 0, False
 
-    def check_raw(self, extract: Extractor) -> None:
-        for run in self.live:
-            check_raw(FEATURED, extract, self.envs[run], self.observations[run])
+    def require_raw(self, extract: Extractor) -> None:
+        self.checks = [RawCheck(FEATURED, extract, env) for env in self.envs]
+        for check, observation in zip(self.checks, self.observations, strict=True):
+            check(observation)
 
     def step(self, arms: Ints) -> tuple[Floats, Ints]:
         rewards, pulls = np.zeros(len(arms)), np.zeros(len(arms), dtype=np.int64)
@@ -95,6 +97,8 @@ class _WrappedCopies:
             env, bandit = self.envs[run], core(self.envs[run])
             left, ledger = bandit.tally.left, bandit.ledger
             self.observations[run], reward, terminated, truncated, _ = env.step(arms[run])
+            if self.checks:
+                self.checks[run](self.observations[run])
             rewards[run], pulls[run] = float(reward), left - bandit.tally.left
             self.state[:, run] = ledger.regret, ledger.optimal, ledger.mean
             self.steps = max(self.steps, ledger.steps)
@@ -129,6 +133,8 @@ class LockstepPath:
                 numbers = range(streams.block * size, (streams.block + 1) * size)
                 envs = [stack.enter_context(own_env(self.env, run)) for run in numbers]
                 copies = _WrappedCopies(envs, *start)
+                if isinstance(agent, SB3Model) and agent.extract is not None:
+                    copies.require_raw(agent.extract)
             course = self._course(agent, copies, trace, rng)
         return Block.of(*course[:, :runs]), Trace._make(rows[:runs] for rows in trace)
 
@@ -141,10 +147,7 @@ class LockstepPath:
         with users_code():
             agent.reset_many(problem, size, rng)
         course, point = np.zeros((3, size, len(grid))), 0
-        extract = agent.extract if isinstance(agent, SB3Model) else None
         while not copies.done:
-            if extract is not None and isinstance(copies, _WrappedCopies):
-                copies.check_raw(extract)
             with users_code():
                 chosen = agent.act_many(copies.observations)
             outcome = copies.step(arms := checked("act_many", chosen))

@@ -16,7 +16,7 @@ from bandit_gym import Problem
 from bandit_gym.core.pieces import in_pieces
 from bandit_gym.core.types import Floats, Ints
 from bandit_gym.wrappers import features
-from bandit_gym.wrappers.raw import require_raw
+from bandit_gym.wrappers.raw import RawCheck
 
 _WRAPPERS = (features.invariant, features.last_step, features.raw_and_last_step)
 _TRAINING_ONLY = ("env", "rollout_buffer", "replay_buffer", "_logger", "_vec_normalize_env")
@@ -38,7 +38,7 @@ def adapt(model: Any, env: gym.Env[Any, Any]) -> "SB3Model | TrainedAgent":
             if len(wanted) == 1 + (extract is features.invariant) and (
                 (space := features.space_of(extract, bandit.problem)).shape == wanted
             ):
-                require_raw(FEATURED, env)
+                RawCheck(FEATURED, extract, env)
                 _warn_of_other_bounds(model, space)
                 return SB3Model(model, extract, statistics)
     if hasattr(getattr(model, "policy", None), "arm_weights"):  # it plays any number of arms

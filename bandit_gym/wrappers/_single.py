@@ -8,7 +8,7 @@ from gymnasium.utils import RecordConstructorArgs
 from bandit_gym.core import checks as check
 from bandit_gym.envs.single import BanditEnv
 from bandit_gym.wrappers import features
-from bandit_gym.wrappers.raw import check_raw, require_raw
+from bandit_gym.wrappers.raw import RawCheck
 
 
 def last_step_extractor(keep_observation: bool) -> features.Extractor:
@@ -27,19 +27,19 @@ def _bandit(env: Any) -> BanditEnv:
 class _FeatureWrapper(gym.ObservationWrapper[Any, Any, Any]):
     def __init__(self, env: gym.Env[Any, Any], extract: features.Extractor) -> None:
         self._bandit, self._extract = _bandit(env), extract
-        require_raw(type(self).__name__, env)
+        self._check = RawCheck(type(self).__name__, extract, env)
         super().__init__(env)
         self.observation_space = features.space_of(extract, self._bandit.problem)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
         observation, info = self.env.reset(seed=seed, options=options)
-        check_raw(type(self).__name__, self._extract, self.env, observation)
+        self._check(observation)
         return self.observation(observation), info
 
     def step(self, action: Any) -> Any:
-        observation, *rest = self.env.step(action)
-        check_raw(type(self).__name__, self._extract, self.env, observation)
-        return self.observation(observation), *rest
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        self._check(observation)
+        return self.observation(observation), reward, terminated, truncated, info
 
     def observation(self, observation: Any) -> Any:
         ledger = self._bandit.ledger

@@ -7,6 +7,7 @@ from gymnasium import wrappers
 
 from bandit_gym.wrappers.features import Extractor, last_step, raw_and_last_step
 
+_STOCK = (wrappers.OrderEnforcing, wrappers.PassiveEnvChecker)
 _RESCALING = (
     wrappers.NormalizeObservation,
     wrappers.RescaleObservation,
@@ -15,30 +16,31 @@ _RESCALING = (
 )
 
 
-def require_raw(reader: str, env: Any) -> None:
-    """Refuse what can be told before a reset. `env` is one environment or a vector one."""
-    if env.observation_space.shape != env.unwrapped.observation_space.shape:
-        raise _refusal(reader, "a wrapper inside it has already replaced that")
-    for layer in _wrappers(env):
-        if isinstance(layer, _RESCALING):
-            raise _refusal(reader, f"{type(layer).__name__} changes its values")
+class RawCheck:
+    """Making one refuses what can be told before a reset. `env` may be a vector environment."""
 
+    def __init__(self, reader: str, extract: Extractor, env: Any) -> None:
+        self.reader, self.bandit = reader, env.unwrapped
+        self.read = slice(-1, None) if extract in (last_step, raw_and_last_step) else slice(None)
+        if env.observation_space.shape != self.bandit.observation_space.shape:
+            raise self._refusal("a wrapper inside it has already replaced that")
+        self.suspects = []
+        for kind in map(type, _wrappers(env)):
+            if issubclass(kind, _RESCALING):
+                raise self._refusal(f"{kind.__name__} changes its values")
+            if kind not in _STOCK and not kind.__module__.startswith("bandit_gym."):
+                self.suspects.append(kind.__name__)
 
-def check_raw(reader: str, extract: Extractor, env: Any, observation: Any) -> None:
-    """Refuse the observation that `env` has just given, if what `extract` reads was changed."""
-    read = slice(-1, None) if extract in (last_step, raw_and_last_step) else slice(None)
-    if not env.unwrapped.tally.shows(observation, read):
-        stock = (wrappers.OrderEnforcing, wrappers.PassiveEnvChecker)
-        names = [type(each).__name__ for each in _wrappers(env) if not isinstance(each, stock)]
-        culprit = " or ".join(names) or type(env.unwrapped).__name__
-        raise _refusal(reader, f"{culprit} changes its values")
+    def __call__(self, observation: Any) -> None:
+        """Refuse the observation that `env` has just given, if what `extract` reads was changed."""
+        if self.suspects and not self.bandit.tally.shows(observation, self.read):
+            raise self._refusal(f"{' or '.join(self.suspects)} changes its values")
 
-
-def _refusal(reader: str, cause: str) -> ValueError:
-    return ValueError(
-        f"{reader} reads the bandit's own observation, but {cause}. "
-        "Leave that wrapper out, or put it outside the one that gives the features"
-    )
+    def _refusal(self, cause: str) -> ValueError:
+        return ValueError(
+            f"{self.reader} reads the bandit's own observation, but {cause}. "
+            "Leave that wrapper out, or put it outside the one that gives the features"
+        )
 
 
 def _wrappers(env: Any) -> Iterator[Any]:

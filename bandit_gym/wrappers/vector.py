@@ -10,7 +10,7 @@ from bandit_gym.envs.batching import batched
 from bandit_gym.envs.vector import BanditVectorEnv
 from bandit_gym.wrappers import features
 from bandit_gym.wrappers._single import last_step_extractor
-from bandit_gym.wrappers.raw import check_raw, require_raw
+from bandit_gym.wrappers.raw import RawCheck
 
 __all__ = ["InvariantFeatures", "LastStep", "RegretReward"]
 
@@ -27,19 +27,19 @@ class _Wrapper(VectorWrapper):
 class FeatureWrapper(_Wrapper):
     def __init__(self, env: VectorEnv[Any, Any, Any], extract: features.Extractor) -> None:
         super().__init__(env)
-        require_raw(type(self).__name__, env)
+        self._check = RawCheck(type(self).__name__, extract, env)
         self._extract = extract
         self.single_observation_space = features.space_of(extract, self._bandits.problem)
         self.observation_space = batched(self.single_observation_space, self.num_envs)
 
     def reset(self, *, seed: Any = None, options: Any = None) -> Any:
         observations, info = self.env.reset(seed=seed, options=options)
-        check_raw(type(self).__name__, self._extract, self.env, observations)
+        self._check(observations)
         return self._features(observations, slice(None)), info
 
     def step(self, actions: Any) -> Any:
         observations, rewards, terminated, truncated, info = self.env.step(actions)
-        check_raw(type(self).__name__, self._extract, self.env, observations)
+        self._check(observations)
         if "final_obs" in info:
             ended = np.flatnonzero(info["_final_obs"])
             finals = self._features(np.stack(info["final_obs"][ended]), ended)
