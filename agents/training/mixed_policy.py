@@ -35,8 +35,8 @@ class _Rows:
 
     def through(self, network: ArmNetwork) -> Tensor:
         """Mirror `ArmNetwork.forward`."""
-        width = len(self.run) * network.first.out_features // len(self.starts)
-        return sparingly(lambda runs: self._of(runs)._scores(network), len(self.starts), width)
+        size = len(self.starts), self.run.shape, network.first.out_features
+        return sparingly(lambda runs: self._of(runs)._scores(network), network.parameters(), *size)
 
     def _of(self, runs: slice) -> "_Rows":
         if len(starts := self.starts[runs]) == len(self.starts):

@@ -1,5 +1,6 @@
 """Policies that treat all arms alike: permuting the arms permutes their outputs."""
 
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -29,8 +30,11 @@ class ArmNetwork(nn.Module):
         self.head = nn.Linear(hidden, 1)
 
     def forward(self, flat: Tensor) -> Tensor:
-        rows, width = flat.reshape(-1, *self.shape), self.shape[0] * self.first.out_features
-        return sparingly(lambda runs: self._scores(rows[runs]), len(rows), width)
+        rows, hidden = flat.reshape(-1, *self.shape), self.first.out_features
+        sources = chain([rows], self.parameters())
+        return sparingly(
+            lambda runs: self._scores(rows[runs]), sources, len(rows), rows.shape[:2], hidden
+        )
 
     def _scores(self, rows: Tensor) -> Tensor:
         own = self.first(rows).relu_()
