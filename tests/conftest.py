@@ -6,8 +6,6 @@ from typing import NamedTuple
 import pytest
 from hypothesis import settings
 
-from agents.cli import run
-
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 os.environ["MPLBACKEND"] = "Agg"
@@ -29,5 +27,7 @@ class Outcome(NamedTuple):
 @pytest.fixture
 def cli(capsys, tmp_path, monkeypatch):
     """Run a command line in this process, in a temporary folder."""
+    from agents.cli import run  # NumPy must load after OMP_NUM_THREADS is set
+
     monkeypatch.chdir(tmp_path)
     return lambda line: Outcome(run(shlex.split(line)), *capsys.readouterr())

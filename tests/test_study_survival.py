@@ -142,3 +142,27 @@ def test_a_cluster_gives_the_same_numbers_though_a_worker_dies(study, undisturbe
         assert "Played 108,000" in process.communicate(timeout=300)[0]
         assert cluster.scheduler.n_tasks >= 108
     assert numbers(load_study(tmp_path)) == undisturbed
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_cluster_with_no_workers_says_so_and_its_versions_go_on_record(study, tmp_path):
+    def pretend_another_numpy():
+        from agents.studies import software
+
+        software.versions()["numpy"] = "9.9"
+
+    small = study.with_name("small.toml")
+    small.write_text(STUDY.replace("12_000", "10"))
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with (
+        LocalCluster(
+            0, **options, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}
+        ) as cluster,
+        cluster.get_client() as client,
+    ):
+        client.register_worker_callbacks(pretend_another_numpy)
+        process = start(small, tmp_path, "--scheduler", cluster.scheduler_address)
+        assert any("has no workers. Waiting for one" in line for line in process.stderr)
+        cluster.scale(1)
+        assert "played under NumPy 9.9, and this process has" in process.communicate(timeout=300)[1]
+    assert [each["numpy"] for each in load_study(tmp_path).versions] == ["9.9"]
