@@ -43,10 +43,6 @@ def is_saved(source: str, folder: Path) -> bool:
     return bool(set(source) & set("./*")) or (folder / source).is_file()
 
 
-def saved_files(source: str, folder: Path) -> list[Path]:
-    return [model for model, _ in saved_seeds(source, None, folder)]
-
-
 def deciding_files(source: str, arguments: Mapping[str, Any], folder: Path) -> list[list[Path]]:
     """Return the files that decide each saved seed's play: its own, and then any statistics."""
     seeds = saved_seeds(source, arguments.get(STATISTICS), folder)
