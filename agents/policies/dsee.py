@@ -25,8 +25,7 @@ class Scheduled(IndexPolicy):
     """A subclass's `time_term_at` gives the pulls that should have explored by time t."""
 
     def start_run(self) -> None:
-        self._explored = self._played = 0.0
-        self._mean_batch = self.problem.horizon / len(self.problem.batch_sizes)
+        self._explored = self._played = self._last_batch = 0.0
         for arm in self.arms:
             arm.explored = arm.explored_total = arm.explored_mean = 0.0
 
@@ -37,6 +36,7 @@ class Scheduled(IndexPolicy):
             arm.explored_total += reward
             arm.explored_mean = arm.explored_total / arm.explored
         self._played += pulls
+        self._last_batch = pulls
 
     def index(self, arm: ArmState, t: float, rng: Generator) -> float:
         return arm.explored_mean
@@ -46,7 +46,8 @@ class Scheduled(IndexPolicy):
             return self.largest_index(rng)
         due, least = 0, math.inf
         for arm in self.arms:
-            if (asked := arm.explored + arm._awaited * self._mean_batch) < least:
+            asked = arm.explored + arm._awaited * self._last_batch
+            if asked < least:
                 due, least = arm.number, asked
         return due
 
