@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv/lowest
 
-.PHONY: demo test bench leaderboard tuned-ucb
+.PHONY: demo test test-lowest bench leaderboard tuned-ucb
 
 demo: .venv/.core
 	$(BIN)/python examples/demo.py
@@ -12,6 +13,13 @@ test: .venv/.all
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n 2
+
+# The same tests, with every ">=" of the dependencies and extras read as "==".
+test-lowest:
+	$(PYTHON) -m venv --clear $(LOWEST)
+	grep -oE '"[a-z][^" ]*>=[0-9.]+"' pyproject.toml | sed -E 's/"|\[.*\]//g; s/>=/==/' > $(LOWEST)/pins.txt
+	$(LOWEST)/bin/pip install -q -c constraints.txt -c $(LOWEST)/pins.txt -e ".[rl,cluster,dev]"
+	NUMBA_CACHE_DIR=$(CURDIR)/$(LOWEST)/compiled $(LOWEST)/bin/pytest -q -n 2
 
 bench: .venv/.all
 	$(BIN)/pip install -q -c constraints.txt -e ".[bench]"

@@ -21,6 +21,7 @@ from agents.results.estimate import (
 )
 from agents.results.frames import curves_frame, runs_frame
 from agents.results.preparation import Preparation, typical
+from agents.results.printing import for_print
 from agents.results.records import Records
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
@@ -110,7 +111,7 @@ class Result:
         if self.wrappers:
             parts.append(f"under {', '.join(self.wrappers)}")
         parts = [", ".join(parts), *filter(None, [self.preparation and str(self.preparation)])]
-        return f"Result({'; '.join([*parts, *self.notes])})"
+        return for_print(f"Result({'; '.join([*parts, *self.notes])})")
 
 
 def result_of(problem: Problem, pulls: Ints, block: Block, **facts: Any) -> Result:

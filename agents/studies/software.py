@@ -6,8 +6,6 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-import agents
-import bandit_gym
 from agents.studies.identity import file_key, key_of
 from bandit_gym.core.imports import OURS
 from bandit_gym.core.neighbours import is_library
@@ -39,6 +37,6 @@ _is_installed = cache(is_library)
 
 @cache
 def _own_code() -> list[str]:
-    folders = (Path(str(package.__file__)).parent for package in (agents, bandit_gym))
+    folders = (Path(sys.modules[name].__path__[0]) for name in ("agents", "bandit_gym"))
     files = sorted(file for folder in folders for file in folder.rglob("*"))
     return [file_key(file) for file in files if file.suffix in (".py", ".npz")]
