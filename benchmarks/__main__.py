@@ -4,7 +4,16 @@ import sys
 import warnings
 from importlib import import_module
 
-GROUPS = ["environments", "engine", "extensions", "rivals", "scaling", "scoring", "training"]
+GROUPS = [
+    "environments",
+    "engine",
+    "extensions",
+    "memory",
+    "rivals",
+    "scaling",
+    "scoring",
+    "training",
+]
 
 warnings.filterwarnings("error", ".*plays in Python")  # which would take hours
 missed = 0
@@ -12,8 +21,7 @@ for group in sys.argv[1:] or GROUPS:
     for row in import_module(f"benchmarks.{group}").rows():
         target = f"<= {row.at_most:g}" if row.at_least is None else f">= {row.at_least:g}"
         verdict = "met" if row.met else "MISSED"
-        print(
-            f"{row.measure:<58}{row.value:>8.3g}  {target:<8}{verdict:<8}{row.detail}", flush=True
-        )
+        value = format(row.value, ".3g" if row.value < 1000 else ".0f")
+        print(f"{row.measure:<58}{value:>8}  {target:<8}{verdict:<8}{row.detail}", flush=True)
         missed += not row.met
 sys.exit(1 if missed else 0)

@@ -7,15 +7,13 @@ import gymnasium as gym
 import numpy as np
 
 from agents import UCB1, UCB1LT, BatchUCB, Thompson, evaluate
-from benchmarks.timing import Row, in_new_process, rate_ratio
+from benchmarks.timing import Row, in_new_process, peak_megabytes, rate_ratio
 
 RUNS, HORIZON = 3000, 1000
 
 MILLION_RUNS = """
 import agents
-agents.evaluate(agents.UCB1(), "GaussianBandit-v0", runs={runs})
-status = open("/proc/self/status").read()  # ru_maxrss would count the parent's peak too
-print(int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6)
+agents.evaluate(agents.UCB1(), "GaussianBandit-v0", runs=10**6)
 """
 COUNT_COMPILES = """
 import agents
@@ -62,7 +60,7 @@ def rows():
     yield rate_ratio("two workers over one", two, one, at_least=1.7)
     with tempfile.TemporaryDirectory() as folder:
         cold = os.environ | {"NUMBA_CACHE_DIR": folder}
-        peak = in_new_process(MILLION_RUNS.format(runs=10**6), cold)
+        peak = peak_megabytes(MILLION_RUNS, cold)
         yield Row("peak MB, 1,000,000 runs", peak, at_most=300, detail="compiling included")
         first, second = (in_new_process(COUNT_COMPILES, cold) for _ in range(2))
         yield Row("compilations in a second process", second, at_most=0, detail=f"first: {first:g}")

@@ -7,6 +7,10 @@ import time
 from typing import NamedTuple
 
 PAIRS = 21
+_PRINT_PEAK = """
+status = open("/proc/self/status").read()  # ru_maxrss would count the parent's peak too
+print(int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6)
+"""
 
 
 class Row(NamedTuple):
@@ -45,3 +49,8 @@ def in_new_process(code, env=None):
     """Run `code` and return the number that it prints."""
     done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, check=True)
     return float(done.stdout)
+
+
+def peak_megabytes(code, env=None):
+    """Run `code` in a new process, and return its peak resident memory. It needs Linux."""
+    return in_new_process(code + _PRINT_PEAK, env)
