@@ -19,6 +19,7 @@ LESSONS = sorted(FOLDER.glob("*.ipynb"))
 SOLUTIONS = sorted(FOLDER.glob("solutions/*.ipynb"))
 RL_LESSON = FOLDER / "5_can_rl_learn_to_explore.ipynb"
 # Python prints a warning, and under it the line that raised it.
+SLOW_TABLE = re.compile(r"(Building the|Waiting for another process) .*\n")  # on a busy machine
 RANGE_WARNING = re.compile(r".*UserWarning: .* is outside its training range: .*\n(  .*\n)?")
 
 
@@ -60,7 +61,8 @@ def shown(outputs, mime):
 
 
 def printed(outputs, stream):
-    return "".join(output.text for output in outputs if output.get("name") == stream)
+    text = "".join(output.text for output in outputs if output.get("name") == stream)
+    return SLOW_TABLE.sub("", text)
 
 
 def exercises(path):
