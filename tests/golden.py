@@ -8,6 +8,7 @@ import json
 import warnings
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import gymnasium as gym
 import numpy as np
@@ -15,6 +16,7 @@ from scipy import stats
 
 import agents
 from agents.engine.tuning.candidates import deviation_of
+from agents.rl import networks, strides
 from agents.studies.corrections import corrections_of
 from agents.studies.identity import key_of
 from agents.studies.running import StudyRun
@@ -332,6 +334,28 @@ def entries_of(name):
     return [name, *(f"{name}, after {each}" for each in corrections)]
 
 
+def with_exact_ties(case):
+    """Play with equal scores for equal arms. A processor's rounding can tip their ties."""
+
+    def evened(weights, features, memory):
+        scores, memory = networks.symmetric(weights, features, memory)
+        twins = (features[:, :, None] == features[:, None]).all(axis=-1)
+        return np.take_along_axis(scores, twins.argmax(axis=2), axis=1), memory
+
+    network = networks.NETWORKS["symmetric"]._replace(forward=evened)
+    with (
+        patch.dict(networks.NETWORKS, symmetric=network),
+        patch.object(strides, "symmetric", evened),
+    ):
+        return case()
+
+
+ON_ANY_PROCESSOR = {
+    name: (f"{entries_of(name)[-1]}; exact ties", partial(with_exact_ties, CASES[name]))
+    for name in (f"regrets of {each}" for each in _NETWORKS)
+}
+
+
 def binomial_stream():
     return np.random.default_rng(0).binomial(70, np.linspace(0.1, 0.9, 2000)).sum(keepdims=True)
 
@@ -339,7 +363,9 @@ def binomial_stream():
 def add_new_cases():
     values = json.loads(VALUES.read_text()) if VALUES.exists() else {}
     latest = {entries_of(name)[-1]: case for name, case in CASES.items()}
-    for name, case in (latest | {"NumPy": binomial_stream}).items():
+    for name, case in (
+        latest | dict(ON_ANY_PROCESSOR.values()) | {"NumPy": binomial_stream}
+    ).items():
         if name not in values:
             values[name] = np.asarray(case(), float).tolist()
     lines = (f"{json.dumps(name)}: {json.dumps(value)}" for name, value in values.items())

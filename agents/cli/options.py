@@ -26,7 +26,8 @@ Agents = Annotated[
         "-a",
         metavar="AGENT",
         help=f"{AGENT_FORMS} tuned:NAME tunes it first, and tuned-ucb is the best of five UCB "
-        "policies, tuned. A quoted pattern such as 'ppo-*.npz' is several seeds. Repeatable.",
+        "policies, tuned. A quoted pattern such as 'ppo-*.npz' is several seeds. "
+        "MODEL.zip:vec_normalize=FILE gives a model's statistics. Repeatable.",
     ),
 ]
 TrustPickle = Annotated[

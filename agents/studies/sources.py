@@ -12,6 +12,7 @@ from agents.policies.base import BUILT_IN, UnsuitableError, built_in_name
 from agents.rl.torch_use import require_extra
 from agents.specs import agents as specs
 from agents.specs.environments import code_files, data_files, located
+from agents.specs.saved import STATISTICS
 from agents.studies import identity
 from agents.studies.preparing import Choice, Trainee
 from agents.studies.schema import AgentEntry, EnvironmentEntry, Experiment, TrainEntry, labelled
@@ -93,7 +94,8 @@ class Sources:
             return [(identity.built_in_key(source, arguments), agent)]
         if specs.is_saved(source, folder):
             files = specs.deciding_files(source, arguments, folder)
-            keys = (" ".join(map(identity.file_key, each)) for each in files)
+            raw = ["raw"] * (arguments.get(STATISTICS) is False)
+            keys = (" ".join([*map(identity.file_key, each), *raw]) for each in files)
             return list(zip(keys, agent if isinstance(agent, list) else [agent], strict=True))
         code = self.aliases.source_key(folder / split_file(source)[0])
         return [(identity.key_of(code, type(agent).__name__, arguments), agent)]
