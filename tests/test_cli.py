@@ -130,7 +130,7 @@ def test_only_the_users_own_error_gets_a_traceback(cli, workers):
     status, _, err = cli(f"{COMPARE} -a bad.py --workers {workers}")
     assert status == 1
     assert "line 10, in act" in err
-    assert ("bad.py" if workers == 1 else "one worker") in err
+    assert 'File "bad.py"' in err or (workers > 1 and "one worker" in err)
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,10 @@ def test_damage_to_the_first_page_costs_nothing(whole, tmp_path):
 def test_a_file_cut_short_or_with_a_page_wiped_keeps_the_rest(whole, tmp_path):
     content, page = whole[1], 4096
     middle = len(content) // page // 2 * page
-    for damaged in (content[: len(content) * 3 // 4], content[:middle] + bytes(page) + content[middle + page :]):
+    for damaged in (
+        content[: len(content) * 3 // 4],
+        content[:middle] + bytes(page) + content[middle + page :],
+    ):
         assert 0 < mend(whole, damaged, tmp_path / "out") < ALL
 
 

@@ -156,7 +156,7 @@ def test_a_cluster_with_no_workers_says_so_and_its_versions_go_on_record(study, 
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with (
         LocalCluster(
-            0, **options, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}
+            n_workers=0, **options, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}
         ) as cluster,
         cluster.get_client() as client,
     ):

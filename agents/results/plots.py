@@ -51,7 +51,7 @@ def new_figure(
         from matplotlib.figure import Figure
 
         figure = Figure(**options)
-        vars(figure)["_repr_png_"] = partial(_png, figure)  # for a notebook without pyplot
+    vars(figure)["_repr_png_"] = partial(_png, figure)  # for a notebook that pyplot has not set up
     panels = list(figure.subplots(rows, columns, squeeze=False).flat)
     for axes in panels:
         axes.grid(alpha=0.25)

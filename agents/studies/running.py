@@ -86,7 +86,9 @@ class StudyRun:
 
     def _train(self) -> None:
         if trainees := self.cells.untrained():
-            calls, workers = [(each,) for each in trainees], min(self.workers, len(trainees))
+            # A worker that is used again keeps the working folder that it started in.
+            calls = [(each._replace(path=each.path.absolute()),) for each in trainees]
+            workers = min(self.workers, len(trainees))
             with progress_bar("Training", len(trainees), shown=self.progress) as advance:
                 for _ in in_parallel(
                     train_and_save, calls, workers, return_as="generator_unordered"
