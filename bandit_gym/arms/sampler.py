@@ -12,6 +12,7 @@ from numpy.random import Generator
 from bandit_gym.core.types import Floats, Ints
 
 _CHUNK = 2**20  # the most single pulls held in memory at once
+_SMALL_CHUNK = 2**13  # faster, for samplers whose draws don't depend on how they are cut up
 
 # While it is set, sums come from tape(sampler, rng, means, pulls, draw), which may know them.
 TAPE: ContextVar[Callable[..., Any] | None] = ContextVar("tape", default=None)
@@ -62,9 +63,9 @@ class Sampler:
             return float(self.sum(rng, mean, self.parameters, pulls, None))
         one = self.one
         assert one is not None
-        total = 0.0
-        for done in range(0, pulls, _CHUNK):
-            rewards = np.asarray(one(rng, mean, self.parameters, min(_CHUNK, pulls - done)), float)
+        total, chunk = 0.0, _SMALL_CHUNK if self.compiles else _CHUNK
+        for done in range(0, pulls, chunk):
+            rewards = np.asarray(one(rng, mean, self.parameters, min(chunk, pulls - done)), float)
             rewards[0] += total
             total = float(rewards.cumsum()[-1])  # in order, so it rounds as the compiled loop does
         return total
