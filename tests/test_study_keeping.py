@@ -9,7 +9,7 @@ import pytest
 from helpers import GREEDY_FILE, ROOT
 
 from agents import load_study, run_study
-from agents.studies import cells, software
+from agents.studies import cells, sampling, software
 from agents.training import recipes
 from bandit_gym.problems import laws
 
@@ -148,7 +148,7 @@ def test_another_numpy_with_other_draws_mixes_nothing(run, upgrade, monkeypatch)
     other_instances(monkeypatch)
     (tune, play, _), played = run(text)
     assert tune.endswith("as the runs that it was chosen on come out otherwise now")
-    assert f"under numpy 9.9 (they were played under {np.__version__}): ucb1 on coins" in play
+    assert f"under numpy 9.9 (was {np.__version__}): ucb1 on coins" in play
     assert played == 2400
     assert [each["numpy"] for each in load_study("out").versions] == ["9.9"]
     assert (
@@ -156,6 +156,14 @@ def test_another_numpy_with_other_draws_mixes_nothing(run, upgrade, monkeypatch)
         .to_frame()["mean"]
         .equals(run_study("study.toml", "fresh").to_frame()["mean"])
     )
+
+
+def test_draws_that_differ_too_rarely_for_the_first_runs_are_found(run, upgrade, monkeypatch):
+    run()
+    upgrade(numpy="9.9")
+    total = sampling._total
+    monkeypatch.setattr(sampling, "_total", lambda *arguments: total(*arguments) + 1)
+    assert run()[1] == 2400
 
 
 def test_a_tuned_choice_outlasts_an_upgrade(run, upgrade):

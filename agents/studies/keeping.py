@@ -13,14 +13,16 @@ from agents.results.records import KINDS
 from agents.studies import software
 from agents.studies.cells import Cell
 from agents.studies.identity import key_of
-from agents.studies.sampling import are_same, runs_to_check
+from agents.studies.sampling import are_same, batch_draws, runs_to_check
 from agents.studies.storage.store import LostBlockError, Store
 
 _CELL = "cell "
 
 
 class Keeper:
-    """Finds the place of each cell's blocks. The store notes its places so far, the latest first.
+    """Finds the place of each cell's blocks.
+
+    The store notes a cell's places, the latest first, each with the `batch_draws` of its time.
 
     Attributes:
         outdated: For each key whose stored runs no longer repeat, the versions that played them.
@@ -33,12 +35,14 @@ class Keeper:
 
     def place(self, cell: Cell) -> str:
         if cell.key not in self._notes:
-            note = self.store.get(_CELL + cell.key) or {"places": [cell.key]}
+            note = self.store.get(_CELL + cell.key) or {"places": {cell.key: None}}
             if note.get("fingerprint") != self.fingerprint:
-                places = dict.fromkeys([self._find(cell, note["places"]), *note["places"]])
-                note = {"places": list(places), "fingerprint": self.fingerprint}
+                draws = batch_draws(cell.job.setting)
+                place = self._find(cell, note["places"], draws)
+                others = {key: each for key, each in note["places"].items() if key != place}
+                note = {"places": {place: draws, **others}, "fingerprint": self.fingerprint}
             self._notes[cell.key] = note
-        return str(self._notes[cell.key]["places"][0])
+        return str(next(iter(self._notes[cell.key]["places"])))
 
     def knows(self, cell: Cell) -> bool:
         """Whether the store has held this cell, even before a correction."""
@@ -49,16 +53,17 @@ class Keeper:
         """It must come before any block is saved in a new place."""
         self.store.set(**{_CELL + key: note for key, note in self._notes.items()})
 
-    def _find(self, cell: Cell, places: list[str]) -> str:
+    def _find(self, cell: Cell, places: Mapping[str, Any], draws: list[float]) -> str:
         held = {place: first for place in places if (first := self.store.first_block(place))}
         for place, first in held.items():
-            if self._repeats(cell.job, place, *first):
+            draws_alike = places[place] is None or are_same(draws, places[place])
+            if draws_alike and self._repeats(cell.job, place, *first):
                 return place
         if not held:
-            return places[0]
+            return next(iter(places))
         place, first = next(iter(held.items()))
         self.outdated[cell.key] = self.store.players(place, [first])
-        return key_of(cell.key, self.fingerprint, places)
+        return key_of(cell.key, self.fingerprint, *places)
 
     def _repeats(self, job: Job, place: str, number: int, runs: int) -> bool:
         record = [name for name in KINDS if not self.store.missing(place, [(number, runs)], [name])]
@@ -83,9 +88,9 @@ def what_changed(players: Iterable[Mapping[str, str]]) -> str:
     """Say how today's software differs from that which played stored runs."""
     now = software.versions()
     changes = dict.fromkeys(
-        f"{name} {now[name]} (they were played under {then})"
+        f"{name} {now[name]} (was {then})"
         for player in players
         for name, then in player.items()
         if now.get(name, then) != then
     )
-    return " and ".join(changes) or "the code as it is now"
+    return ", ".join(changes) or "the code as it is now"
