@@ -85,7 +85,8 @@ def test_a_store_with_records(version, converted, tmp_path, cli):
     fixture = FORMAT_1.with_name(f"format{version}")
     folder = shutil.copytree(fixture / "store", tmp_path / "store")
     if converted:
-        assert "Played 0 new runs" in cli(f"run {fixture / 'study.toml'} --out store").out
+        out = cli(f"run {fixture / 'study.toml'} --out store").out
+        assert f"Played {12 * (version == 2)} new runs" in out
     stored = load_study(folder)["coins"]["ucb1"]
     env = make("BernoulliBandit-v0", instances=[[0.1, 0.9], [0.25, 0.75]], shuffle=True, horizon=6)
     played = evaluate(UCB1(), env, runs=12, seed=7, record=list(stored.records))

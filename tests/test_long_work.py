@@ -112,7 +112,7 @@ def test_hours_of_work_are_announced_before_the_first_run(caplog, cli):
 def test_a_slow_pace_is_announced_once(monkeypatch, caplog):
     now = [0.0]
     monkeypatch.setattr(forecast.time, "monotonic", lambda: now[0])
-    advance = forecast.Forecast("Playing", 1000, 0)
+    advance = forecast.Forecast("Playing", 1000)
     for now[0] in range(50, 200, 10):  # slow to start, and then one in ten seconds
         advance(1)
     assert caplog.messages == ["Playing will take another 2.8 hours at its pace so far."]

@@ -9,6 +9,7 @@ from agents.engine.copying import packed
 from agents.engine.job import Job
 from agents.engine.workers import in_parallel
 from agents.progress.bars import progress_bar
+from agents.progress.forecast import announce
 from agents.results.block import Block, add_up
 from agents.results.result import Result, result_of
 from bandit_gym.core import checks as check
@@ -70,22 +71,30 @@ def gather(job: Job, blocks: Iterable[Block]) -> Result:
 
 
 def run_jobs(jobs: Sequence[Job], workers: int, progress: bool) -> list[Result]:
-    workers, results = check_workers(workers), {}
-    total, shown = sum(job.runs * job.seconds for job in jobs), check.flag("progress", progress)
+    workers, shown, results = check_workers(workers), check.flag("progress", progress), {}
     first_blocks = (Task(job, *next(job.blocks())) for job in jobs)
-    seconds = max(total / workers, least_seconds(first_blocks, workers))
-    with progress_bar("Playing", total, shown=shown, seconds=seconds) as advance:
+    announce("Playing", max(_seconds(jobs) / workers, least_seconds(first_blocks, workers)))
+    for compiled in (False, True):  # users' agents go first: they are the likelier to fail
+        if group := [job for job in jobs if job.compiled == compiled]:
+            results.update(_run_group(group, workers, shown))
+    return [results[job] for job in jobs]
 
-        def take(job: Job, blocks: Iterator[Block]) -> Iterator[Block]:
+
+def _run_group(jobs: Sequence[Job], workers: int, shown: bool) -> dict[Job, Result]:
+    """Compiled jobs have a bar of their own, since the others' pace tells nothing of theirs."""
+    tasks = (Task(job, *block) for job in jobs for block in job.blocks())
+    blocks = play_tasks(tasks, workers, compiled=jobs[0].compiled)
+    with progress_bar("Playing", _seconds(jobs), shown=shown) as advance:
+
+        def take(job: Job) -> Iterator[Block]:
             for _, runs in job.blocks():
                 yield next(blocks)
                 advance(runs * job.seconds)
 
-        for compiled in (False, True):  # users' agents go first: they are the likelier to fail
-            group = [job for job in jobs if job.compiled == compiled]
-            if group:
-                tasks = (Task(job, *block) for job in group for block in job.blocks())
-                blocks = play_tasks(tasks, workers, compiled=compiled)
-                results.update({job: gather(job, take(job, blocks)) for job in group})
-                next(blocks, None)  # lets joblib finish in good order
-    return [results[job] for job in jobs]
+        results = {job: gather(job, take(job)) for job in jobs}
+        next(blocks, None)  # lets joblib finish in good order
+    return results
+
+
+def _seconds(jobs: Sequence[Job]) -> float:
+    return sum(job.runs * job.seconds for job in jobs)

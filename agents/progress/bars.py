@@ -8,11 +8,9 @@ from agents.progress.forecast import Forecast
 
 
 @contextmanager
-def progress_bar(
-    label: str, total: float, *, shown: bool, seconds: float = 0.0
-) -> Iterator[Callable[[float], None]]:
-    """Yield a function that takes the amount just done. `seconds` is the least that all takes."""
-    forecast = Forecast(label, total, seconds)
+def progress_bar(label: str, total: float, *, shown: bool) -> Iterator[Callable[[float], None]]:
+    """Yield a function that takes the amount just done."""
+    forecast = Forecast(label, total)
     if not (shown and sys.stderr.isatty()):
         yield forecast
         return

@@ -5,6 +5,7 @@ import time
 
 LONG = 15 * 60  # seconds
 _WATCHED = 60  # seconds of work from which its pace is taken
+_LOG = logging.getLogger(__name__)
 
 
 def duration(seconds: float) -> str:
@@ -18,27 +19,27 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} minutes"
 
 
-class Forecast:
-    """Call it with each amount done. `seconds` is what the whole is expected to take, or 0."""
+def announce(label: str, least_seconds: float) -> None:
+    if least_seconds >= LONG:
+        _LOG.warning("%s will take %s or more.", label, duration(least_seconds))
 
-    def __init__(self, label: str, total: float, seconds: float) -> None:
+
+class Forecast:
+    """Call it with each amount done. It speaks again only if the time left has trebled."""
+
+    def __init__(self, label: str, total: float) -> None:
         self._label, self._left, self._said = label, total, 0.0
-        self._start, self._done = time.monotonic(), -1.0
-        self._say(seconds, "will take {} or more")
+        self._start, self._done, self._is_first = time.monotonic(), 0.0, True
 
     def __call__(self, amount: float) -> None:
         self._left -= amount
-        elapsed = time.monotonic() - self._start
-        if self._done < 0 and elapsed < 2 * _WATCHED:  # the first holds the time to start up
-            self._start, self._done = time.monotonic(), 0.0
+        elapsed, is_first, self._is_first = time.monotonic() - self._start, self._is_first, False
+        if is_first and elapsed < 2 * _WATCHED:  # it may have been slow only to start up
+            self._start = time.monotonic()
             return
-        self._done = max(self._done, 0) + amount
-        if elapsed >= _WATCHED and self._done:
-            self._say(elapsed * self._left / self._done, "will take another {} at its pace so far")
-
-    def _say(self, seconds: float, words: str) -> None:
-        if seconds >= max(LONG, 3 * self._said):
-            self._said = seconds
-            logging.getLogger(__name__).warning(
-                "%s %s.", self._label, words.format(duration(seconds))
-            )
+        self._done += amount
+        if elapsed < _WATCHED or not self._done:
+            return
+        if (seconds := elapsed * self._left / self._done) >= max(LONG, 3 * self._said):
+            self._said, left = seconds, duration(seconds)
+            _LOG.warning("%s will take another %s at its pace so far.", self._label, left)

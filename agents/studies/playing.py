@@ -2,8 +2,8 @@
 
 import copy
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
+from collections.abc import Generator, Sequence
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from agents.engine import runner
 from agents.engine.compiled_path import CompiledPath
 from agents.engine.job import Job
 from agents.progress.bars import progress_bar
+from agents.progress.forecast import announce
 from agents.studies import cluster, software
 from agents.studies.storage import tape
 from agents.studies.storage.store import Played, Store
@@ -44,24 +45,26 @@ def play_missing(jobs: Jobs, store: Store, workers: int, client: Any, progress: 
             taped = client is None and tape.is_worth_taping(job, runs)
             name = "-".join([place, str(number), str(job.runs), *record])
             due.append(Due(job, number, runs, place, tapes / name if taped else None))
-    each_run = {each.place: each.job.seconds for each in due}
-    total = sum(each.runs * each.job.seconds for each in due)
-    seconds = runner.least_seconds(due, workers if client is None else cluster.threads(client))
-    with progress_bar("Playing", total, shown=progress, seconds=seconds) as advance:
+    threads = workers if client is None else cluster.threads(client)
+    announce("Playing", runner.least_seconds(due, threads))
 
-        def finished(group: Sequence[Due], compiled: bool) -> Iterator[Played]:
-            if client is None:
-                options: dict[str, Any] = {"play": play_block, "ordered": False}
-                blocks = runner.play_tasks(group, workers, compiled=compiled, **options)
-            else:
-                blocks = cluster.play_tasks(client, group, play_block)
+    def finished(group: Sequence[Due], compiled: bool) -> Generator[Played, None, None]:
+        if client is None:
+            options: dict[str, Any] = {"play": play_block, "ordered": False}
+            blocks = runner.play_tasks(group, workers, compiled=compiled, **options)
+        else:
+            blocks = cluster.play_tasks(client, group, play_block)
+        each_run = {each.place: each.job.seconds for each in group}
+        total = sum(each.runs * each.job.seconds for each in group)
+        with progress_bar("Playing", total, shown=progress) as advance:
             for played in blocks:
                 yield played
                 advance(len(played.block.regrets) * each_run[played.job])
 
-        for compiled in (False, True):
-            if group := [each for each in due if compiled == (each.job.compiled and not each.tape)]:
-                store.add(finished(group, compiled))
+    for compiled in (False, True):
+        if group := [each for each in due if compiled == (each.job.compiled and not each.tape)]:
+            with closing(finished(group, compiled)) as blocks:
+                store.add(blocks)
     return sum(each.runs for each in due)
 
 

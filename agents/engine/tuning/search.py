@@ -13,6 +13,7 @@ from agents.engine.tuning.race import Racer, race, rounds
 from agents.engine.tuning.tuned import Tuned
 from agents.policies.base import Caveat
 from agents.progress.bars import progress_bar
+from agents.progress.forecast import announce
 from agents.results.estimate import estimate_of, within_noise
 from agents.results.grid_plot import is_number
 from agents.results.preparation import Preparation
@@ -56,8 +57,9 @@ class Search:
         for job in compiled.values():
             job.play(0, 1)  # compiling is no part of the cost
         plan = rounds(self.runs)
-        least = plan[0] * sum(each.job.seconds for each in self.racers) / check_workers(workers)
-        with progress_bar("Tuning", len(plan), shown=progress, seconds=least) as advance:
+        first_round = plan[0] * sum(each.job.seconds for each in self.racers)
+        announce("Tuning", first_round / check_workers(workers))
+        with progress_bar("Tuning", len(plan), shown=progress) as advance:
             self.winner = race(self.racers, self.runs, check_workers(workers), advance)
         self.best = best = self.candidates[self.racers.index(self.winner)]
         steps = len(core(self.env).setting.sizes) * sum(len(each.regrets) for each in self.racers)
