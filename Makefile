@@ -18,7 +18,7 @@ test: .venv/.all
 test-lowest:
 	$(PYTHON) -m venv --clear $(LOWEST)
 	grep -oE '"[a-z][^" ]*>=[0-9.]+"' pyproject.toml | sed -E 's/"|\[.*\]//g; s/>=/==/' > $(LOWEST)/pins.txt
-	$(LOWEST)/bin/pip install -q -c constraints.txt -c $(LOWEST)/pins.txt -e ".[rl,cluster,dev]"
+	$(LOWEST)/bin/pip install -q --no-compile -c constraints.txt -c $(LOWEST)/pins.txt -e ".[rl,cluster,dev]"
 	NUMBA_CACHE_DIR=$(CURDIR)/$(LOWEST)/compiled $(LOWEST)/bin/pytest -q -n 2
 
 bench: .venv/.all
@@ -39,5 +39,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/.all: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/pip install -q -c constraints.txt -e ".[rl,cluster,dev]"
+	$(BIN)/pip install -q --no-compile -c constraints.txt -e ".[rl,cluster,dev]"
 	touch $@ .venv/.core
