@@ -2,24 +2,32 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := .venv/lowest
 
-.PHONY: demo test test-lowest bench leaderboard tuned-ucb
+.PHONY: demo test lint pytest test-lowest bench leaderboard tuned-ucb
 
 demo: .venv/.core
 	$(BIN)/python examples/demo.py
 
+# The tests start many processes, and the libraries are installed without their bytecode.
+unexport PYTHONDONTWRITEBYTECODE
+
 test: .venv/.all
+	$(MAKE) -j 2 --no-print-directory lint pytest
+
+lint: .venv/.all
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -n 2
+
+pytest: .venv/.all
+	$(BIN)/pytest -q -n 2 --dist worksteal
 
 # The same tests, with every ">=" of the dependencies and extras read as "==".
 test-lowest:
 	$(PYTHON) -m venv --clear $(LOWEST)
 	grep -oE '"[a-z][^" ]*>=[0-9.]+"' pyproject.toml | sed -E 's/"|\[.*\]//g; s/>=/==/' > $(LOWEST)/pins.txt
 	$(LOWEST)/bin/pip install -q --no-compile -c constraints.txt -c $(LOWEST)/pins.txt -e ".[rl,cluster,dev]"
-	NUMBA_CACHE_DIR=$(CURDIR)/$(LOWEST)/compiled $(LOWEST)/bin/pytest -q -n 2
+	NUMBA_CACHE_DIR=$(CURDIR)/$(LOWEST)/compiled $(LOWEST)/bin/pytest -q -n 2 --dist worksteal
 
 bench: .venv/.all
 	$(BIN)/pip install -q -c constraints.txt -e ".[bench]"
