@@ -44,15 +44,16 @@ class _Run(NamedTuple):
 
 
 def randomness_caveat(agent: Any, env: Env, runs: int, blocks: int) -> Caveat | None:
+    if runs == 1:
+        return None
     agent = Random() if is_ours(type(agent)) else agent
     roots = _roots(agent, env)
-    names = generators.names_in(roots)
-    suspect = generators.generators_in(roots) or any(each & _SEEDING for each in names.values())
-    if runs == 1 or not suspect:
+    held, names = generators.generators_in(roots), generators.names_in(roots)
+    if not (held or any(each & _SEEDING for each in names.values())):
         return None
     # A real fault shows in the runs, with the user's line.
     with suppress(Exception), warnings.catch_warnings(action="ignore"):
-        every_run, every_block = _repeats(agent, env, names)
+        every_run, every_block = _repeats(agent, env, held, names)
         if every_run and not isinstance(agent, ManyAgent):
             return _caveat(f"{every_run}, so every run makes the same draws")
         if (cause := every_run or every_block) and blocks > 1:
@@ -70,9 +71,11 @@ def _roots(agent: Any, env: Env) -> dict[str, Any]:
     return {type(each).__name__: each for each in (*own_arms, *additions(env), agent)}
 
 
-def _repeats(agent: Any, env: Env, names: Mapping[str, set[str]]) -> tuple[str | None, str | None]:
+def _repeats(
+    agent: Any, env: Env, held: Mapping[str, Any], names: Mapping[str, set[str]]
+) -> tuple[str | None, str | None]:
     """Play the start of two runs on one copy, and of one on another, with the same rewards."""
-    libraries, held = generators.global_generators(), generators.generators_in(_roots(agent, env))
+    libraries = generators.global_generators()
     with (
         generators.preserved([*libraries.values(), *held.values()]),
         own_env(env, None) as one,

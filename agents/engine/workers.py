@@ -18,17 +18,12 @@ def in_parallel(
     function: Callable[..., Any], calls: Iterable[Sequence[Any]], workers: int, **options: Any
 ) -> Iterator[Any]:
     """Yield what `function` returns for each list of arguments. `options` are joblib's."""
-    from joblib import delayed
-
-    tasks = (delayed(call_on_worker)(function, *arguments) for arguments in calls)
-    yield from pool(workers, **{"return_as": "generator", **options})(tasks)
-
-
-def pool(workers: int, **options: Any) -> Any:
-    from joblib import Parallel
+    from joblib import Parallel, delayed
 
     watch = {"initializer": _end_with, "initargs": (os.getpid(),)}
-    return Parallel(workers, **{"backend": "loky", "max_nbytes": None, **watch, **options})
+    usual = {"backend": "loky", "max_nbytes": None, "return_as": "generator", **watch}
+    tasks = (delayed(call_on_worker)(function, *arguments) for arguments in calls)
+    yield from Parallel(workers, **usual | options)(tasks)
 
 
 def _end_with(parent: int) -> None:

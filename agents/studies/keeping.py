@@ -8,8 +8,6 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from agents.engine.job import Job
-from agents.results.block import Block
-from agents.results.records import KINDS
 from agents.studies import software
 from agents.studies.cells import Cell
 from agents.studies.identity import key_of
@@ -66,22 +64,16 @@ class Keeper:
         return key_of(cell.key, self.fingerprint, *places)
 
     def _repeats(self, job: Job, place: str, number: int, runs: int) -> bool:
-        record = [name for name in KINDS if not self.store.missing(place, [(number, runs)], [name])]
+        block = [(number, runs)]
+        record = [name for name in job.record if not self.store.missing(place, block, [name])]
         try:
             stored = self.store.block(place, number, runs, len(job.grid), record)
         except LostBlockError:  # its curves have another length
             return False
         now = job.play(number, count := runs_to_check(job, runs))
-        pairs = [(now.regrets, stored.regrets[:count]), *_shared_records(now, stored, count)]
+        pairs = [(now.regrets, stored.regrets[:count])]
+        pairs += [(now.records[name], stored.records[name][:count]) for name in record]
         return all(are_same(*pair) for pair in pairs + [(now.sums, stored.sums)] * (count == runs))
-
-
-def _shared_records(now: Block, stored: Block, runs: int) -> list[tuple[Any, Any]]:
-    return [
-        (now.records[name], rows[:runs])
-        for name, rows in stored.records.items()
-        if name in now.records
-    ]
 
 
 def what_changed(players: Iterable[Mapping[str, str]]) -> str:

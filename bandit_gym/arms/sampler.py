@@ -71,8 +71,9 @@ class Sampler:
         return total
 
     def draw_many(self, rng: Generator, means: Floats, pulls: Ints) -> Floats:
-        draw, tape = partial(self._batches, rng, means, pulls), TAPE.get()
-        sums: Floats = draw() if tape is None else tape(self, rng, means, pulls, draw)
+        if (tape := TAPE.get()) is None:
+            return self._batches(rng, means, pulls)
+        sums: Floats = tape(self, rng, means, pulls, partial(self._batches, rng, means, pulls))
         return sums
 
     def _batches(self, rng: Generator, means: Floats, pulls: Ints) -> Floats:
