@@ -9,19 +9,31 @@ from typing import Any
 
 import numpy as np
 
-from bandit_gym.data.reading import MAX_BYTES, MAX_CELLS, MAX_ROWS, Reading, folded, option
-from bandit_gym.data.sheet import Sheet, no_column, shown, wanted_positions
+from bandit_gym.data.reading import (
+    MAX_BYTES,
+    MAX_CELLS,
+    MAX_ROWS,
+    TITLE_LINES,
+    Reading,
+    folded,
+    option,
+)
+from bandit_gym.data.sheet import Sheet, no_column, positions, shown
 
 _DELIMITERS = "\t;,|"  # a lone column gets the first, so that a comma stays in its number
 _CONTENT = re.compile(r'[^\s;,|"]')
-_TITLE_LINES = 50  # how far down to look for the header, to say which lines to skip
+_SEP_LINE = re.compile(
+    r'\s*?(?P<line>"?sep=(?P<delimiter>[^\w"\n])"?[ \t;,|]*)$', re.I | re.M | re.A
+)
 
 
 def from_file(path: Path, reading: Reading) -> Sheet:
     import pandas as pd
 
-    body, first = _from_header(path, _text(path, reading.encoding), reading.skip_rows)
-    delimiter, header = _header(path, body, first, reading)
+    text, delimiters = _without_sep_line(_text(path, reading.encoding))
+    body, first = _from_header(path, text, reading.skip_rows)
+    del text
+    delimiter, header = _header(path, body, first, delimiters, reading)
     lines = body.count("\n") + (not body.endswith("\n"))
     if lines - 1 > MAX_ROWS or lines * len(header) > MAX_CELLS:
         raise ValueError(f"{path} is over the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells")
@@ -45,11 +57,13 @@ def from_file(path: Path, reading: Reading) -> Sheet:
     for at in np.flatnonzero((cells[:, named:] != "").any(axis=1)):
         if "".join(cells[at, named:]).strip():
             raise _too_wide(path, rows[at], list(cells[at, named:]))
-    columns = {at: _stripped(cells[:, at]) for at in wanted_positions(header, reading)}
+    wanted, others = positions(header, reading)
+    columns = {at: _stripped(cells[:, at]) for at in wanted}
     kept = np.any([column != "" for column in columns.values()], axis=0)
     kept[~kept] = [bool("".join(row).strip()) for row in cells[~kept].tolist()]
     columns = {at: column[kept] for at, column in columns.items()}
-    return Sheet(str(path), header, columns, rows[kept], path.stem, delimiter)
+    spare = {header[at]: cells[kept, at] for at in others}
+    return Sheet(str(path), header, columns, spare, rows[kept], path.stem, delimiter)
 
 
 def _text(path: Path, encoding: str) -> str:
@@ -60,12 +74,19 @@ def _text(path: Path, encoding: str) -> str:
         text = "\0"
     if "\0" in text:
         raise ValueError(
-            f"{path} is not {encoding} text. Save it as CSV in UTF-8, or name its encoding, such "
-            f"as cp1252 or utf-16, with {option('encoding')}"
+            f"{path} is not {encoding} text. Save it as CSV in UTF-8 or as an .xlsx workbook, or "
+            f"name its encoding, such as cp1252 or utf-16, with {option('encoding')}"
         )
     if len(text) > MAX_BYTES:
         raise ValueError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB")
     return text.lstrip("\ufeff")
+
+
+def _without_sep_line(text: str) -> tuple[str, str]:
+    """Blank Excel's first line, such as `sep=;`. Return the text and the possible delimiters."""
+    if (match := _SEP_LINE.match(text)) and match["delimiter"].isascii():
+        return text[: match.start("line")] + text[match.end() :], match["delimiter"]
+    return text, _DELIMITERS
 
 
 def _from_header(path: Path, text: str, skipped: int) -> tuple[str, int]:
@@ -78,23 +99,25 @@ def _from_header(path: Path, text: str, skipped: int) -> tuple[str, int]:
     return rest[start:], skipped + rest.count("\n", 0, start) + 1
 
 
-def _split(text: str, reward: str) -> tuple[bool, str, list[str]]:
-    """Split the first row by the delimiter that shows the reward column, or the most columns."""
+def _split(text: str, delimiters: str, rewards: set[str]) -> tuple[bool, str, list[str]]:
+    """Split the first row by the delimiter that shows a reward column, or the most columns."""
     splits = []
-    for delimiter in _DELIMITERS:
+    for delimiter in delimiters:
         lines = io.StringIO(text[: csv.field_size_limit()])
         row = next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), [])
-        splits.append((folded(reward) in map(folded, row), delimiter, [*map(str.strip, row)]))
+        splits.append((bool(rewards & {*map(folded, row)}), delimiter, [*map(str.strip, row)]))
     return max(splits, key=lambda split: (split[0], len(split[2])))
 
 
-def _header(path: Path, body: str, first: int, reading: Reading) -> tuple[str, list[str]]:
-    reward = reading.header("reward")
-    found, delimiter, header = _split(body, reward)
+def _header(
+    path: Path, body: str, first: int, delimiters: str, reading: Reading
+) -> tuple[str, list[str]]:
+    rewards = reading.reward_headers
+    found, delimiter, header = _split(body, delimiters, rewards)
     if found:
         return delimiter, header
-    lines = body.split("\n", _TITLE_LINES)[:_TITLE_LINES]
-    below = [_split(line, reward) for line in lines]
+    lines = body.split("\n", TITLE_LINES)[:TITLE_LINES]
+    below = [_split(line, delimiters, rewards) for line in lines]
     for at, (found, _, _) in enumerate(below):
         if found:
             raise ValueError(

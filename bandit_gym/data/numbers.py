@@ -10,14 +10,14 @@ import numpy as np
 
 from bandit_gym.core import checks as check
 from bandit_gym.core.types import Floats
-from bandit_gym.data.reading import option
+from bandit_gym.data.reading import folded, option
 from bandit_gym.data.sheet import Sheet, shown
 
 _SPACES = " \u00a0\u202f\u2009'\u2019"
 _LOSS = re.compile(r"\((.+)\)|(.+)-")  # as accounts write a negative number
-_TRUTH = {"true": 1.0, "false": 0.0}
+_TRUTH = {"true": 1.0, "yes": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "n": 0.0}
 _ALLOWED = {
-    "reward": f"a number within ±{check.MAX_MAGNITUDE:g}, TRUE or FALSE",
+    "reward": f"a number within ±{check.MAX_MAGNITUDE:g}, TRUE, FALSE, yes or no",
     "pulls": f"a whole number from 0 to {check.MAX_HORIZON:,}",
 }
 
@@ -52,6 +52,27 @@ def numbers(
     for role, cells in columns.items():
         notes += _doubts(sheet, role, cells, fitting[0][role] != fitting[-1][role])
     return fitting[0], notes
+
+
+def outcomes(sheet: Sheet, cells: Any, success: str) -> Any:
+    """Read a column of two outcomes as 1 for `success` and 0 for the other."""
+    words = {cell: folded(cell) for cell in dict.fromkeys(cells)}
+    failures = {word: cell for cell, word in words.items() if word != folded(success)}
+    if len(failures) > 1:
+        first, second, *_ = failures
+        at = next(at for at, cell in enumerate(cells) if words[cell] == second)
+        raise ValueError(
+            f"{sheet.place(at)}: {option('success', success)} allows one other outcome, but there "
+            f"are {shown(failures[first])} and {shown(cells[at])}"
+        )
+    return np.array(["0" if words[cell] in failures else "1" for cell in cells], dtype=object)
+
+
+def counts_in(cells: Any) -> Floats | None:
+    """Return a spare column's numbers, if they could all be pulls."""
+    texts = np.array([str(cell).strip() for cell in cells], dtype=object)
+    fitting = (values for mark in ".," if (values := _fit({"pulls": texts}, mark)))
+    return next(fitting, {}).get("pulls")
 
 
 def _fit(columns: Mapping[str, Any], mark: str) -> dict[str, Floats] | None:
@@ -122,7 +143,9 @@ def _bad_cell(sheet: Sheet, columns: Mapping[str, Any], decimal: str | None) -> 
     cell = columns[role][at]
     start = f"{sheet.place(at)}: the {role} {shown(cell)}"
     if math.isnan(value_of(cell, other, role)):
-        return ValueError(f"{start} is not {_ALLOWED[role]}")
+        worded = role == "reward" and str(cell)[:1].isalpha() and bad[mark][:, position].all()
+        fix = f"; name the outcome that counts as 1 with {option('success')}" * bool(worded)
+        return ValueError(f"{start} is not {_ALLOWED[role]}{fix}")
     if decimal:
         return ValueError(f"{start} needs {option('decimal', other)}, not {mark!r}")
     return ValueError(f"{start} has the decimal mark {other!r}, which other rows do not fit")

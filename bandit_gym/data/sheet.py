@@ -1,13 +1,15 @@
 """A header and its cells, whether they came from a file or from a data frame."""
 
 import reprlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from bandit_gym.data.reading import Reading, folded, option
+
+_MOST_SPARE = 30
 
 
 @dataclass(frozen=True)
@@ -17,47 +19,93 @@ class Sheet:
     name: str
     header: list[str]
     columns: dict[int, Any]  # by position; only those that `Reading` names
+    spare: dict[str, Any]  # by header; the first of the others, as they came
     rows: Any  # each row's line in the file, or its label in the frame
     stem: str | None = None
     delimiter: str | None = None
+    notes: tuple[str, ...] = ()
 
     def column(self, role: str, reading: Reading, *, required: bool = False) -> Any:
-        """Return the cells of the arms, the rewards or the pulls, or None if they may be absent."""
-        wanted = reading.header(role)
+        """Return the cells that have this role, or None if they may be absent."""
+        at = self.position(reading.header(role)) if role in reading.roles else None
+        if at is None and (required or reading.given(role)):
+            raise no_column(self.name, self.header, role, reading)
+        return None if at is None else self.columns[at]
+
+    def position(self, wanted: str) -> int | None:
         found = [at for at, name in enumerate(self.header) if folded(name) == folded(wanted)]
         if len(found) > 1:
             raise ValueError(f"{self.name} has {len(found)} columns named {wanted!r}; rename one")
-        if not found and (required or reading.given(role)):
-            raise no_column(self.name, self.header, role, reading)
-        return self.columns[found[0]] if found else None
+        return found[0] if found else None
 
     def place(self, at: int) -> str:
         return f"{self.name}, row {self.rows[at]}"
 
 
 def no_column(name: str, header: list[str], role: str, reading: Reading) -> ValueError:
+    wanted, fix = reading.header(role), f"Name the right one with {option(f'{role}_column')}"
+    if role == "reward" and reading.wide:
+        present = {*map(folded, header)}
+        wanted = next(each for each in reading.wide if folded(each) not in present)
+        fix = f"Name the right ones with {option('arm_columns')}"
+    elif role == "reward" and folded(reading.header("arm")) not in map(folded, header):
+        fix += f". If each arm has a column of its own, list those with {option('arm_columns')}"
     shown = ", ".join(repr(each[:60]) for each in header[:100] if each)
     return ValueError(
-        f"{name} has no column {reading.header(role)!r}; its columns are {shown or 'none'}"
-        f"{', ...' * (len(header) > 100)}. Name the right one with {option(f'{role}_column')}"
+        f"{name} has no column {wanted!r}; its columns are {shown or 'none'}"
+        f"{', ...' * (len(header) > 100)}. {fix}"
     )
 
 
-def wanted_positions(header: list[str], reading: Reading) -> list[int]:
-    wanted = {folded(reading.header(role)) for role in ("arm", "reward", "pulls")}
-    return [at for at, name in enumerate(header) if folded(name) in wanted]
+def positions(header: list[str], reading: Reading) -> tuple[list[int], list[int]]:
+    """Return the columns that `reading` names, and the spare ones."""
+    names = {folded(reading.header(role)) for role in reading.roles} | reading.reward_headers
+    wanted = [at for at, name in enumerate(header) if folded(name) in names]
+    spare = [at for at, name in enumerate(header) if name and folded(name) not in names]
+    return wanted, spare[:_MOST_SPARE]
 
 
-def from_frame(frame: Any, reading: Reading) -> Sheet:
-    if reading.skip_rows or reading.encoding != Reading.encoding:
-        raise ValueError("skip_rows and encoding apply to files, not to a data frame")
+def from_frame(frame: Any, reading: Reading, name: str = "the data frame") -> Sheet:
     frame = frame[frame.notna().any(axis=1)]
     labels = frame.index
-    if levels := [name for name in labels.names if name is not None and name not in frame]:
+    if levels := [level for level in labels.names if level is not None and level not in frame]:
         frame = frame.reset_index(levels)
-    header = [str(name).strip() for name in frame.columns]
-    columns = {at: _cells(frame.iloc[:, at]) for at in wanted_positions(header, reading)}
-    return Sheet("the data frame", header, columns, labels)
+    header = [str(each).strip() for each in frame.columns]
+    wanted, others = positions(header, reading)
+    columns = {at: _cells(frame.iloc[:, at]) for at in wanted}
+    spare = {header[at]: frame.iloc[:, at].to_numpy() for at in others}
+    return Sheet(name, header, columns, spare, labels)
+
+
+def stacked(sheet: Sheet, reading: Reading) -> tuple[Sheet, list[str]]:
+    """Turn a column for each arm into a row for each reward. Return the arms' headers too."""
+    found = [sheet.position(each) for each in reading.wide]
+    if None in found:
+        raise no_column(sheet.name, sheet.header, "reward", reading)
+    arms = sorted(at for at in found if at is not None)
+    cells = np.column_stack([sheet.columns[at] for at in arms])
+    rows, places = np.nonzero(cells != "")  # the columns need not be equally long
+    names = [sheet.header[at] for at in arms]
+    header, columns = ["arm", "reward"], [np.array(names, object)[places], cells[rows, places]]
+    notes = list(sheet.notes)
+    for role in reading.roles:
+        if (column := sheet.column(role, reading)) is None:
+            continue
+        if sheet.position(reading.header(role)) in arms:
+            raise ValueError(f"the column {reading.header(role)!r} is both an arm and the {role}")
+        header.append(reading.header(role))
+        columns.append(column[rows])
+        if role == "pulls":
+            notes.append(f"{sheet.name}: a row's pulls were taken as each arm's, not their total.")
+    long = replace(
+        sheet,
+        header=header,
+        columns=dict(enumerate(columns)),
+        spare={name: column[rows] for name, column in sheet.spare.items()},
+        rows=sheet.rows[rows],
+        notes=tuple(notes),
+    )
+    return long, names
 
 
 def _cells(column: Any) -> Any:
