@@ -30,11 +30,12 @@ def compare(
     plot: options.Plot = None,
     trust_pickle: options.TrustPickle = False,
     record: options.Record = None,
+    rank_by: options.RankBy = "regret",
     per_run: options.PerRun = False,
     curves: options.Curves = False,
     figure: options.Figure = None,
 ) -> None:
-    """Rank agents by regret on the same instances."""
+    """Rank agents by regret, or by simple regret, on the same instances."""
     output = options.Output(json, csv, plot, record, per_run, curves, figure, agent)
     made = options.make_env(env, env_arg)
     result = api.compare(
@@ -45,6 +46,7 @@ def compare(
         workers=workers,
         progress=True,
         record=output.record,
+        rank_by=rank_by,
     )
     settings = {"env": env, "env_args": parse_arguments(env_arg or []), "seed": seed}
     output.show(result, str(result), settings)
@@ -66,6 +68,7 @@ def sweep(
     plot: options.Plot = None,
     trust_pickle: options.TrustPickle = False,
     record: options.Record = None,
+    rank_by: options.RankBy = "regret",
     per_run: options.PerRun = False,
     curves: options.Curves = False,
     figure: options.Figure = None,
@@ -87,6 +90,7 @@ def sweep(
         workers=workers,
         progress=True,
         record=output.record,
+        rank_by=rank_by,
     )
     settings = {"env": env, "env_args": fixed, "seed": seed, "argument": argument}
     tables = [*(result.comparisons if output.record else ()), grid_table(result), result]

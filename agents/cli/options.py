@@ -52,6 +52,13 @@ Record = Annotated[
     list[str] | None,
     Option(metavar="NAME", help=f"Also measure any of: {', '.join(KINDS)}. Repeatable."),
 ]
+RankBy = Annotated[
+    str,
+    Option(
+        metavar="MEASURE",
+        help="regret, or simple_regret: the gap of the arm that an agent recommends at the end.",
+    ),
+]
 PerRun = Annotated[
     bool, Option("--per-run", help="Print each run's regret and records, as CSV or in the JSON.")
 ]

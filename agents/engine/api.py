@@ -6,7 +6,7 @@ from typing import Any
 from agents.engine.entry import Entry, named, run_entries
 from agents.engine.environment import Env, describe, plain_setting, resolve
 from agents.results.comparison import Comparison
-from agents.results.records import record_names
+from agents.results.ranking import records_for
 from agents.results.result import Result
 
 
@@ -49,17 +49,17 @@ def compare(
     compiled: bool = True,
     progress: bool = False,
     record: Sequence[str] = (),
+    rank_by: str = "regret",
 ) -> Comparison:
     """Evaluate each agent on the same instances. `agents` is a dict by name, or a list.
 
-    The other arguments are those of `evaluate`.
+    With `rank_by="simple_regret"` that is recorded, and the order, the differences and the plot
+    follow it. The other arguments are those of `evaluate`.
     """
-    players, made, record = named(agents), resolve(env), record_names(record)
+    players, made, record = named(agents), resolve(env), records_for(rank_by, record)
     entries = [
         Entry(agent, made, runs=runs, seed=seed, compiled=compiled, record=record)
         for agent in players.values()
     ]
-    results = run_entries(entries, workers, progress)
-    return Comparison(
-        dict(zip(players, results, strict=True)), describe(made), seed, plain_setting(made)
-    )
+    results = dict(zip(players, run_entries(entries, workers, progress), strict=True))
+    return Comparison(results, describe(made), seed, plain_setting(made), rank_by)

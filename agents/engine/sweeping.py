@@ -18,6 +18,7 @@ from agents.engine.environment import (
 )
 from agents.engine.job import MAX_RUNS
 from agents.results.comparison import Comparison
+from agents.results.ranking import records_for
 from agents.results.sweep import Sweep, confirm_peaks, peaks
 from bandit_gym.core import checks as check
 from bandit_gym.problems.laws import Close
@@ -52,19 +53,20 @@ def sweep(
     compiled: bool = True,
     progress: bool = False,
     record: Sequence[str] = (),
+    rank_by: str = "regret",
 ) -> Sweep:
     """Compare agents at each of `values` of one environment argument, and find their worst cases.
 
     The largest of several noisy means is biased upward, so each agent's worst point is played
     again on `runs` fresh runs. Regret is scaled in `CloseGaussianBandit-v0` and plain elsewhere.
-    The other arguments are those of `compare`.
+    The other arguments are those of `compare`; the curves and the worst cases follow `rank_by`.
 
     >>> from agents import BatchUCB
     >>> result = sweep({"ucb": BatchUCB()}, "CloseGaussianBandit-v0", "gap", [1, 3.5, 8])
     >>> result.worst["ucb"].value
     3.5
     """
-    players, base = named(agents), resolve(env)
+    players, base, record = named(agents), resolve(env), records_for(rank_by, record)
     if not isinstance(argument, str):
         raise TypeError(check.wrong("argument", argument, "the name of an environment argument"))
     grid = check.items("values", values, low=1, high=MAX_POINTS)
@@ -78,12 +80,17 @@ def sweep(
     results = iter(run_entries(entries, workers, progress))
     comparisons = [
         Comparison(
-            {name: next(results) for name in players}, describe(each), seed, plain_setting(each)
+            {name: next(results) for name in players},
+            describe(each),
+            seed,
+            plain_setting(each),
+            rank_by,
         )
         for each in envs
     ]
     outcome = Sweep(describe(base, without=argument), argument, grid, comparisons, is_scaled(envs))
     worst = [entries[at * len(players) + row] for row, at in enumerate(peaks(outcome).values())]
-    fresh = [Entry(each.agent, each.env, purpose=Purpose.CONFIRMATION, **options) for each in worst]
+    again = {**options, "purpose": Purpose.CONFIRMATION, "record": records_for(rank_by)}
+    fresh = [Entry(each.agent, each.env, **again) for each in worst]
     confirm_peaks(outcome, play_entries(fresh, workers, progress))  # their warnings have been given
     return outcome

@@ -11,13 +11,14 @@ from agents.reports.pairs import pair_table
 from agents.reports.spread import spread_table
 from agents.results.comparison import Comparison
 from agents.results.look import Look
+from agents.results.ranking import REGRET, SIMPLE_MEANING
 from agents.results.result import ranked
 from agents.results.sweep import Sweep, grid_table, measure_of
 from agents.results.table import Table, table_of, title_of
 from agents.rl.trained import OUTSIDE_TRAINING
 from agents.studies.results import Study
 
-METHOD = (
+_METHOD = (
     "Regret is pseudo-regret: pulls times the gap to the best mean. Lower is better. Scaled regret "
     "is regret over the square root of the variance times the horizon.",
     "In rankings and sweeps, ± is a 95% Student t interval for that figure alone. For an agent "
@@ -28,6 +29,11 @@ METHOD = (
     "points: intervals by Bonferroni's method, and two-sided p-values by Holm's.",
     "A verdict follows Holm's p at 5%. That test is the more powerful, so it may separate a pair "
     "whose interval just includes 0.",
+)
+_SIMPLE_METHOD = (
+    f"{SIMPLE_MEANING} One that recommends none is given its tried arm with the highest sample "
+    "mean. Where a table is ranked by simple regret, so are its paired differences and worst "
+    "cases. Curves over the pulls, spreads, tails and floors are always of regret."
 )
 _UNCORRECTED = "Only the paired differences below are corrected for the number of comparisons."
 
@@ -50,6 +56,7 @@ class Report:
     notes: Sequence[str]
     sections: Sequence[Part]
     floors: Table
+    method: Sequence[str]
     versions: Table
 
     def parts(self) -> Iterator[Part]:
@@ -78,7 +85,8 @@ def assemble(study: Study, notes: Sequence[str], look: Look) -> Report:
     )
     left_out = [*_left_out(len(study), "points"), *_left_out(len(sweeps), "sweeps")]
     notes = [*_outside_training(study), *left_out, *notes]
-    return Report(study, summary, notes, sections, _floors(study), _versions(study))
+    method = [*_METHOD, *[_SIMPLE_METHOD] * any(each.rank_by != REGRET for each in study.values())]
+    return Report(study, summary, notes, sections, _floors(study), method, _versions(study))
 
 
 def _point(comparison: Comparison, number: int, look: Look) -> Part:

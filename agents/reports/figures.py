@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from agents.reports import limits
 from agents.reports.spread import tail
 from agents.results import plots
-from agents.results.comparison import Comparison, keeping
-from agents.results.comparison_plot import draw_regret
+from agents.results.comparison import Comparison, keeping, ranking
+from agents.results.comparison_plot import draw_ranking, draw_regret
 from agents.results.look import Look
-from agents.results.result import ranked
+from agents.results.ranking import REGRET, in_words
 from agents.results.sweep import Sweep, draw_sweep, measure_of
 from agents.results.table import caption_of, title_of
 
@@ -38,12 +38,19 @@ class Picture(NamedTuple):
 
 
 def point_pictures(comparison: Comparison, number: int, look: Look) -> list[Picture]:
-    if not (names := limits.drawn(comparison, ranked(comparison), look)):
+    if not (names := limits.drawn(comparison, ranking(comparison), look)):
         return []
     best, total = keeping(comparison, names), len(names if look.agents else comparison)
-    picture = partial(_picture, look=look, title=caption_of(best), agents=ranked(best), total=total)
+    picture = partial(
+        _picture, look=look, title=caption_of(best), agents=ranking(best), total=total
+    )
     stem = f"point-{number}-{slug(title_of(best))}"
+    first = []
+    if best.rank_by != REGRET:
+        caption = f"Mean {in_words(best.rank_by)}, with 95% intervals."
+        first = [picture(partial(draw_ranking, best), f"{stem}-{slug(best.rank_by)}", caption)]
     return [
+        *first,
         picture(
             partial(draw_regret, best), f"{stem}-regret", "Mean regret so far, with 95% bands."
         ),
@@ -130,6 +137,6 @@ def _frame(figure: Figure, axes: Axes, title: str, look: Look) -> None:
     parts = look.add_title(figure, title), plots.legend_below(figure, axes)
     boxes = [each.get_window_extent() for each in parts if each]
     figure.set_size_inches(
-        max(figure.get_figwidth(), *(0.2 + box.width / figure.dpi for box in boxes)),
+        max([figure.get_figwidth(), *(0.2 + box.width / figure.dpi for box in boxes)]),
         3.4 + sum(box.height for box in boxes) / figure.dpi,
     )

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from agents.reports.contents import METHOD, Report
+from agents.reports.contents import Report
 from agents.reports.tex_numbers import aligned
 from agents.reports.tex_text import escape, printed_length
 from agents.results.table import Table
@@ -24,7 +24,7 @@ _WRAPPED = r">{\raggedright\arraybackslash}p{15em}"
 def latex(report: Report) -> str:
     tables = [table for part in report.parts() for table in (part.lead, *part.tables)]
     blocks = [_PREAMBLE, rf"\section*{{{escape(report.study.title)}}}"]
-    blocks += map(escape, (report.summary, *report.notes, *METHOD))
+    blocks += map(escape, (report.summary, *report.notes, *report.method))
     blocks += [_table(table) for table in (*tables, report.floors, report.versions) if table.rows]
     blocks += [rf"To reproduce: \texttt{{{escape(report.study.command)}}}", r"\end{document}"]
     return "\n\n".join(blocks) + "\n"
@@ -42,7 +42,7 @@ def _table(table: Table) -> str:
             lines = [rf"\begin{{tabular}}{{@{{}}{layout}@{{}}}}", r"\toprule", _row(header, group)]
             lines += [r"\midrule", *(_row(row, group) for row in rows[page])]
             blocks.append("\n".join([*lines, r"\bottomrule", r"\end{tabular}"]))
-    notes = [*table.notes, *["The least regret is in bold."] * bool(table.leaders)]
+    notes = [*table.notes, *[f"The least {table.measure} is in bold."] * bool(table.leaders)]
     body = "\n\n".join([*blocks, *map(escape, (" ".join(notes), *table.remarks))]).rstrip()
     return f"\\subsubsection*{{{escape(table.title)}}}\n{body}"
 

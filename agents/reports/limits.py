@@ -31,7 +31,7 @@ def _best(names: Iterable[str], ranking: Sequence[str], count: int) -> list[str]
 
 
 def best_of_sweep(sweep: Sweep, count: int) -> Sweep:
-    """Keep the `count` agents with the least worst-case regret."""
+    """Keep the `count` agents whose worst cases are least."""
     names = _best(sweep.comparisons[0], by_worst_case(sweep), count)
     comparisons = [keeping(each, names) for each in sweep.comparisons]
     kept = Sweep(title_of(sweep), sweep.argument, sweep.values, comparisons, sweep.scaled)

@@ -2,7 +2,7 @@
 
 import re
 
-from agents.reports.contents import METHOD, Report
+from agents.reports.contents import Report
 from agents.results.table import Table, markdown_text
 
 
@@ -12,7 +12,7 @@ def markdown(report: Report) -> str:
         blocks += [_heading(2, part.title), _table(part.lead)]
         blocks += [f"[{markdown_text(each.caption)}]({each.file})" for each in part.pictures]
         blocks += map(_table, part.tables)
-    blocks += ["## Floors", _table(report.floors), "## Method", *METHOD, "## Reproduce"]
+    blocks += ["## Floors", _table(report.floors), "## Method", *report.method, "## Reproduce"]
     blocks += [_fenced(report.study.command, "sh"), _fenced(report.study.experiment, "toml")]
     return "\n\n".join([*blocks, _table(report.versions)]) + "\n"
 

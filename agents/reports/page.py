@@ -3,7 +3,7 @@
 from base64 import b64encode
 from collections.abc import Sequence
 
-from agents.reports.contents import METHOD, Report
+from agents.reports.contents import Report
 
 
 def page(report: Report, exports: Sequence[str]) -> str:
@@ -17,4 +17,4 @@ def page(report: Report, exports: Sequence[str]) -> str:
         lstrip_blocks=True,
     )
     templates.filters["base64"] = lambda content: b64encode(content).decode()
-    return templates.get_template("page.html").render(report=report, method=METHOD, exports=exports)
+    return templates.get_template("page.html").render(report=report, exports=exports)

@@ -6,16 +6,16 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from agents.reports import limits
-from agents.results.comparison import Comparison
+from agents.results.comparison import Comparison, ranking
 from agents.results.estimate import Estimate, t_quantile
-from agents.results.result import ranked
+from agents.results.ranking import in_words, ranking_cells
 from agents.results.table import Table, title_of
 
 ALPHA = 0.05
 
 
 class Pair(NamedTuple):
-    """The regret of `agent` minus that of the better-ranked `versus`."""
+    """The measure that they are ranked by: that of `agent` minus that of the better `versus`."""
 
     agent: str
     versus: str
@@ -54,7 +54,7 @@ def holm(p_values: Sequence[float], count: int) -> list[float]:
 def corrected(comparison: Comparison) -> list[Pair]:
     """Pair the best agents. The correction counts every pair, since the data chose the best."""
     count = math.comb(len(comparison), 2)
-    best = ranked(comparison)[: limits.TABULATED_AGENTS]
+    best = ranking(comparison)[: limits.TABULATED_AGENTS]
     names = [(worse, better) for better, worse in combinations(best, 2)]
     differences = [comparison.difference(*each) for each in names]
     margins = [t_quantile(each.degrees, 1 - ALPHA / count) * each.stderr for each in differences]
@@ -68,6 +68,7 @@ def pair_records(comparison: Comparison) -> list[dict[str, Any]]:
         {
             "agent": pair.agent,
             "versus": pair.versus,
+            **ranking_cells(comparison.rank_by),
             "difference": pair.difference.mean,
             "stderr": pair.difference.stderr,
             "degrees": pair.difference.degrees,
@@ -86,8 +87,8 @@ def pair_table(comparison: Comparison) -> Table:
     count = math.comb(len(comparison), 2)
     rows = [[pair.agent, pair.versus, *_cells(pair)] for pair in corrected(comparison)]
     notes = [
-        f"The first agent's regret minus the second's. ± is a simultaneous 95% Bonferroni interval "
-        f"and p is Holm's, over {count:,} pair{'s' * (count > 1)}.",
+        f"The first agent's {in_words(comparison.rank_by)} minus the second's. ± is a simultaneous "
+        f"95% Bonferroni interval and p is Holm's, over {count:,} pair{'s' * (count > 1)}.",
         *limits.only_best(limits.TABULATED_AGENTS, len(comparison)),
     ]
     header = ["agent", "versus", "difference", "Holm p", "verdict"]

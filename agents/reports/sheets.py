@@ -5,7 +5,8 @@ from typing import Any
 from agents.reports import limits
 from agents.reports.pairs import pair_records
 from agents.reports.spread import spread
-from agents.results.result import ranked
+from agents.results.comparison import ranking
+from agents.results.ranking import ranking_cells
 from agents.results.table import to_csv
 from agents.studies.results import Study, labelled_rows
 
@@ -21,7 +22,7 @@ def sheets(study: Study) -> tuple[dict[str, bytes], list[str]]:
         "spread.csv": [
             {"point": label, "agent": name, **spread(comparison[name])}
             for label, comparison in study.items()
-            for name in ranked(comparison)
+            for name in ranking(comparison)
         ],
         "worst-cases.csv": _worst_cases(study),
     }
@@ -48,6 +49,7 @@ def _worst_cases(study: Study) -> Records:
             "agent": name,
             "argument": sweep.argument,
             "value": worst.value,
+            **ranking_cells(sweep.rank_by),
             "scaled": sweep.scaled,
             "worst": worst.regret.mean,
             "low": worst.regret.interval[0],

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from agents.results.comparison import Comparison
-from agents.results.result import Result, ranked
+from agents.results.comparison import Comparison, ranking
+from agents.results.result import Result
 from agents.results.table import Table, title_of
 from agents.results.tails import runs_by_seed, tail_terms
 from bandit_gym.core.types import Floats
@@ -35,7 +35,7 @@ def tail(result: Result) -> tuple[Floats, Floats]:
 
 
 def spread_table(comparison: Comparison) -> Table:
-    spreads = {name: spread(comparison[name]) for name in ranked(comparison)}
+    spreads = {name: spread(comparison[name]) for name in ranking(comparison)}
     smallest = min((each["max"] for each in spreads.values() if each["max"] > 0), default=1)
     decimals = max(0, 3 - math.floor(math.log10(smallest)))
     rows = [

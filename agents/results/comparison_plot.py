@@ -1,12 +1,13 @@
-"""Draws a comparison's curves."""
+"""Draws a comparison's curves, and its ranking by simple regret."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from agents.results import plots
 from agents.results.look import PLAIN, Look
-from agents.results.result import ranked
+from agents.results.ranking import REGRET, in_words
+from agents.results.result import ranked, recorded_mean
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,11 +22,31 @@ def comparison_figure(
     comparison: Comparison, title: str, look: Look = PLAIN, *, on_screen: bool
 ) -> Figure:
     panels = 1 if look.size and look.size[0] < _TWO_PANELS else 2
-    figure, (regret, *optimal) = plots.new_figure(1, panels, on_screen=on_screen, width=4.6)
-    draw_regret(comparison, regret, look)
-    for axes in optimal:
-        _draw_optimal(comparison, axes, look)
-    return look.frame(figure, regret, f"{title}, 95% bands")
+    figure, axes = plots.new_figure(1, panels, on_screen=on_screen, width=4.6)
+    by_regret = comparison.rank_by == REGRET
+    drawings = (draw_regret, _draw_optimal) if by_regret else (draw_ranking, draw_regret)
+    for draw, panel in zip(drawings, axes, strict=False):
+        draw(comparison, panel, look)
+    if by_regret:
+        return look.frame(figure, axes[0], f"{title}, 95% bands")
+    return look.frame(figure, axes[-1], f"{title}, 95% intervals")
+
+
+def draw_ranking(comparison: Comparison, axes: Axes, look: Look) -> None:
+    """Draw each agent's mean with its interval, the leader on top, in the colour of its curves."""
+    order = ranked(comparison, comparison.rank_by)
+    for position, (name, result) in enumerate(comparison.items()):
+        estimate = recorded_mean(result, comparison.rank_by)
+        margin = estimate.interval[1] - estimate.mean
+        style: Any = {"color": plots.colour(position), "marker": plots.marker(position)}
+        axes.errorbar(estimate.mean, order.index(name), xerr=margin, capsize=3, **style)
+    axes.set_yticks(range(len(order)), [plots.literal(name, 22) for name in order])
+    axes.set(xlabel=f"mean {in_words(comparison.rank_by)}", ylim=(len(order) - 0.5, -0.5))
+    if look.log_x:
+        axes.set_xscale("log")
+    else:
+        axes.set_xlim(0, None)
+        axes.locator_params(axis="x", nbins=4)
 
 
 def draw_regret(comparison: Comparison, axes: Axes, look: Look) -> None:

@@ -116,9 +116,9 @@ def side_legend(figure: Figure, axes: Axes) -> None:
     figure.legend(handles, labels, loc="outside right center", frameon=False, ncols=columns)
 
 
-def legend_below(figure: Figure, axes: Axes, **text: Any) -> Legend:
-    """Put the legend under the axes, in as many columns as fit."""
-    handles, labels = axes.get_legend_handles_labels()
+def legend_below(figure: Figure, axes: Axes, **text: Any) -> Legend | None:
+    """Put the legend, if there is one, under the axes, in as many columns as fit."""
+    (handles, labels), legend = axes.get_legend_handles_labels(), None
     for columns in range(min(len(labels), 5), 0, -1):
         legend = figure.legend(
             handles, labels, loc="outside lower center", frameon=False, ncols=columns, **text

@@ -21,9 +21,9 @@ def record_cells(result: Result) -> dict[str, float]:
     return cells
 
 
-def with_records(table: Table, results: Sequence[Result]) -> Table:
+def with_records(table: Table, results: Sequence[Result], *, but: str) -> Table:
     for name in results[0].records:
-        if is_per("run", name):
+        if is_per("run", name) and name != but:
             cells = [format(recorded_mean(each, name)) for each in results]
             table = table.with_column(name.replace("_", " "), cells)
         elif is_per("arm", name):

@@ -1,9 +1,10 @@
 """What a table says about results beside their figures: how each was prepared, and its notes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from agents.results.preparation import cost_of
+from agents.results.ranking import REGRET, SIMPLE_MEANING
 from agents.results.result import Result
 
 _MOST_NOTES = 3  # of one agent, over a grid
@@ -42,6 +43,13 @@ def preparation_remark(name: str, results: Sequence[Result], over: str) -> str |
         )
     networks = list({each.env: each for each in known}.values())
     return f"{name}: {len(networks)} networks, trained {cost_of(networks)} in all."
+
+
+def ranking_notes(rank_by: str, results: Iterable[Result]) -> list[str]:
+    if rank_by == REGRET:
+        return []
+    tuned = any(each.preparation and each.preparation.method == "tuned" for each in results)
+    return [SIMPLE_MEANING, *["Tuning chose for the least regret, not simple regret."] * tuned]
 
 
 def remark_cells(result: Result) -> dict[str, Any]:

@@ -99,12 +99,6 @@ class Result:
         variance = self.problem.variance
         return math.sqrt(variance * self.problem.horizon) if variance else None
 
-    def _minus(self, other: "Result") -> Estimate:
-        """Pair the runs, and add the spread between training seeds by Welch's rule."""
-        paired = estimate_of(self.regrets - other.regrets)
-        seeds = [each.seed_means for each in (self, other) if each.seed_means is not None]
-        return paired if other is self else paired._widened(*map(estimate_of, seeds))
-
     def __repr__(self) -> str:
         seeds = "" if self.seed_means is None else f"{len(self.seed_means)} seeds of "
         parts = [f"regret {self.estimate}", f"{seeds}{len(self.regrets):,} runs"]
@@ -171,9 +165,24 @@ def regret_of(result: Result, *, scaled: bool) -> Estimate:
 
 
 def recorded_mean(result: Result, name: str) -> Estimate:
-    """Return the mean of a record that has one value for each run."""
+    """Return the mean of regret, or of a record that has one value for each run."""
+    return result.estimate if name == "regret" else _over_runs_and_seeds(*_samples(result, name))
+
+
+def paired_difference(first: Result, second: Result, name: str) -> Estimate:
+    """Pair the runs, and add the spread between training seeds by Welch's rule."""
+    (ours, our_seeds), (theirs, their_seeds) = _samples(first, name), _samples(second, name)
+    paired = estimate_of(ours - theirs)
+    seeds = [estimate_of(each) for each in (our_seeds, their_seeds) if each is not None]
+    return paired if first is second else paired._widened(*seeds)
+
+
+def _samples(result: Result, name: str) -> tuple[Floats, Floats | None]:
+    """Return each run's value and, for several training seeds, each seed's mean."""
+    if name == "regret":
+        return result.regrets, result.seed_means
     seeds = None if result.seed_records is None else result.seed_records[name].mean(axis=1)
-    return _over_runs_and_seeds(result.records[name], seeds)
+    return result.records[name], seeds
 
 
 def _over_runs_and_seeds(runs: Floats, seed_means: Floats | None) -> Estimate:
@@ -181,6 +190,6 @@ def _over_runs_and_seeds(runs: Floats, seed_means: Floats | None) -> Estimate:
     return over_runs if seed_means is None else estimate_of(seed_means)._widened(over_runs)
 
 
-def ranked(results: Mapping[str, Result]) -> list[str]:
-    """Return the names, from the least mean regret up."""
-    return sorted(results, key=lambda name: results[name].mean)
+def ranked(results: Mapping[str, Result], by: str = "regret") -> list[str]:
+    """Return the names, from the least mean up."""
+    return sorted(results, key=lambda name: recorded_mean(results[name], by).mean)

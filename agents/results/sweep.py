@@ -16,8 +16,9 @@ from agents.results.floors import Floor, with_floor, worst_case_floor
 from agents.results.frames import Entry, as_cell
 from agents.results.grid_plot import Series, draw_over_grid, shown
 from agents.results.look import PLAIN, FigureOptions, Look, look_of
-from agents.results.remarks import remarks
-from agents.results.result import Result, regret_of
+from agents.results.ranking import REGRET, in_words
+from agents.results.remarks import ranking_notes, remarks
+from agents.results.result import Result, recorded_mean, regret_of
 from agents.results.table import Table, Tabular
 from bandit_gym.core.user_code import name_of
 
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 
 class WorstCase(NamedTuple):
-    """The grid value at which an agent did worst, and its regret there on fresh runs."""
+    """The grid value at which an agent did worst, and its (simple) regret there on fresh runs."""
 
     value: Any
     regret: Estimate
@@ -39,7 +40,8 @@ class Sweep(Tabular):
     Attributes:
         argument, values: The grid.
         comparisons: One `Comparison` for each value.
-        scaled: Whether the curves and the worst cases are of scaled regret.
+        rank_by: The measure of the curves and the worst cases.
+        scaled: Whether they are of scaled regret.
         worst: Each agent's `WorstCase`, by name.
     """
 
@@ -52,25 +54,31 @@ class Sweep(Tabular):
         scaled: bool,
     ) -> None:
         self._title, self.argument, self.values = title, argument, values
-        self.comparisons, self.scaled = comparisons, scaled
+        self.comparisons, self.rank_by = comparisons, comparisons[0].rank_by
+        self.scaled = scaled and self.rank_by == REGRET
         self.worst: dict[str, WorstCase] = {}
 
     @cached_property
     def floor(self) -> Floor | None:
-        """The minimax risk, for a sweep over the gap between two close arms."""
+        """The minimax risk, for a sweep of regret over the gap between two close arms."""
         settings = [each._setting for each in self.comparisons if each._setting is not None]
-        return worst_case_floor(settings) if settings else None
+        return worst_case_floor(settings) if settings and self.rank_by == REGRET else None
 
     def curve(self, name: str) -> list[Estimate]:
-        """Return an agent's regret at each value."""
-        return [regret_of(comparison[name], scaled=self.scaled) for comparison in self.comparisons]
+        """Return an agent's mean of `rank_by` at each value."""
+        return [self._measured(comparison[name]) for comparison in self.comparisons]
 
     def plot(self, path: PathLike | None = None, **options: Unpack[FigureOptions]) -> Figure:
-        """Draw each agent's regret over the grid. Without a `path`, pyplot can show it.
+        """Draw each agent's curve over the grid. Without a `path`, pyplot can show it.
 
         The options are `agents`, `size`, `title`, `log_x` and `log_y`.
         """
         return plots.save(sweep_figure(self, look_of(options), on_screen=path is None), path)
+
+    def _measured(self, result: Result) -> Estimate:
+        if self.scaled:
+            return regret_of(result, scaled=True)
+        return recorded_mean(result, self.rank_by)
 
     @property
     def _caption(self) -> str:
@@ -107,6 +115,7 @@ class Sweep(Tabular):
         header = ["agent", f"worst {measure_of(self)}", f"at {self.argument}"]
         notes = ["± is a 95% interval. Each worst point was measured again on fresh runs."]
         results = {name: [each[name] for each in self.comparisons] for name, _ in ranked}
+        notes += ranking_notes(self.rank_by, self.comparisons[0].values())
         table = Table(
             f"Worst case over {self.argument} on {self._caption}",
             header,
@@ -114,6 +123,7 @@ class Sweep(Tabular):
             notes,
             remarks(results, over=self.argument),
             {(0, 0), (0, 1)} if rows[1:] else (),
+            in_words(self.rank_by),
         )
         return with_floor(table, self.floor, [worst.regret.mean for _, worst in ranked])
 
@@ -133,11 +143,11 @@ def peaks(sweep: Sweep) -> dict[str, int]:
 
 def confirm_peaks(sweep: Sweep, fresh: Sequence[Result]) -> None:
     for (name, at), result in zip(peaks(sweep).items(), fresh, strict=True):
-        sweep.worst[name] = WorstCase(sweep.values[at], regret_of(result, scaled=sweep.scaled))
+        sweep.worst[name] = WorstCase(sweep.values[at], sweep._measured(result))
 
 
 def measure_of(sweep: Sweep) -> str:
-    return "scaled regret" if sweep.scaled else "regret"
+    return "scaled regret" if sweep.scaled else in_words(sweep.rank_by)
 
 
 def draw_sweep(sweep: Sweep, axes: Axes, look: Look = PLAIN) -> None:
@@ -162,6 +172,7 @@ def grid_table(sweep: Sweep) -> Table:
         [sweep.argument, *curves],
         list(zip(*columns, strict=True)),
         leaders=set(enumerate((1 + means.argmin(axis=0)).tolist())) if len(curves) > 1 else (),
+        measure=in_words(sweep.rank_by),
     )
     for name in curves:
         choices = [comparison[name].preparation for comparison in sweep.comparisons]

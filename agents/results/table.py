@@ -21,7 +21,7 @@ _DASHES_UNDER_THE_HEADER = "    \n" * 2 + " -- \n" + "    \n" * 5
 class Table:
     """`notes` say how to read it, and `remarks` concern single agents.
 
-    `leaders` are the best cells, each as its row and column.
+    `leaders` are the best cells, each as its row and column: those with the least `measure`.
     """
 
     title: str
@@ -30,6 +30,7 @@ class Table:
     notes: Sequence[str] = ()
     remarks: Sequence[str] = ()
     leaders: Collection[tuple[int, int]] = ()
+    measure: str = "regret"
 
     def with_column(self, name: str, cells: Sequence[str], *notes: str) -> "Table":
         rows = [[*row, cell] for row, cell in zip(self.rows, cells, strict=True)]

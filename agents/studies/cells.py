@@ -10,6 +10,7 @@ from agents.engine.blocks import Purpose
 from agents.engine.environment import Env, core
 from agents.engine.job import Job, check_together
 from agents.engine.tuning.tuned import Tuned
+from agents.results.ranking import records_for
 from agents.results.records import check_size, values_per_run
 from agents.rl.loading import read_brain
 from agents.rl.trained import TrainedAgent
@@ -47,7 +48,8 @@ class Point:
     env: Env
     key: str
     runs: int
-    record: list[str]
+    record: tuple[str, ...]
+    rank_by: str
     players: dict[str, Seeds | list[Trainee] | list[Choice]]
 
     @property
@@ -96,7 +98,7 @@ class Cells:
     ) -> list[Cell | None]:
         """Return the cell of each of an agent's seeds; `None` until it is trained or tuned."""
         cells: list[Cell | None] = []
-        record = point.record if purpose is Purpose.EVALUATION else ()
+        record = point.record if purpose is Purpose.EVALUATION else records_for(point.rank_by)
         for seed in point.players[name]:
             with self._sources.at(f"{name} on {point.label}"):
                 if (ready := self._agent(seed)) is None:
@@ -156,7 +158,8 @@ class Cells:
                     own[name] = [self._sources.choice(place, seed[0], seed[1], env, key)]
         runs = entry.runs or self.experiment.runs
         record = self.experiment.record if entry.record is None else entry.record
-        return Point(entry, values, env, key, runs, record, own)
+        rank_by = entry.rank_by or self.experiment.rank_by
+        return Point(entry, values, env, key, runs, records_for(rank_by, record), rank_by, own)
 
 
 def _recorded_values(point: Point) -> int:

@@ -20,6 +20,7 @@ from agents.results.comparison import Comparison
 from agents.results.floors import Floor
 from agents.results.frames import as_cell, frame_of
 from agents.results.preparation import Preparation
+from agents.results.ranking import REGRET
 from agents.results.result import Result, over_seeds, result_of
 from agents.results.sweep import Sweep, confirm_peaks, peaks
 from agents.studies.storage.opening import reading
@@ -50,7 +51,8 @@ class Study(Mapping[str, Comparison]):
             results = {
                 name: stored_result(store, point, jobs) for name, jobs in point["agents"].items()
             }
-            comparison = Comparison(results, point["label"], manifest["seed"], None)
+            rank_by = point.get("rank_by", REGRET)
+            comparison = Comparison(results, point["label"], manifest["seed"], None, rank_by)
             comparison.floor = point["floor"] and Floor(*point["floor"])
             self._comparisons[point["label"]] = comparison
         self.sweeps = {line["label"]: self._sweep(line, store) for line in manifest["sweeps"]}

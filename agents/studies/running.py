@@ -19,7 +19,7 @@ from agents.files.writing import PathLike
 from agents.policies.base import warn_caller
 from agents.progress.bars import progress_bar
 from agents.results.floors import floor_of, worst_case_floor
-from agents.results.records import record_names
+from agents.results.ranking import REGRET
 from agents.results.sweep import peaks
 from agents.results.table import Table
 from agents.studies import cluster, software
@@ -124,8 +124,9 @@ class StudyRun:
             "id": point.entry.id,
             "arguments": point.entry.args | point.values,
             "floor": floor_of(core(point.env).setting),
+            "rank_by": point.rank_by,
             "agents": agents,
-            **describe_problem(jobs[place, point.runs, record_names(point.record)]),
+            **describe_problem(jobs[place, point.runs, point.record]),
         }
 
     def _lines(self) -> Iterator[dict[str, Any]]:
@@ -137,7 +138,8 @@ class StudyRun:
                 lines.setdefault((labelled(point.entry.label, rest), along), []).append(at)
         for (label, argument), places in lines.items():
             envs = [self.cells.points[at].env for at in places]
-            floor = worst_case_floor([core(env).setting for env in envs])
+            by_regret = self.cells.points[places[0]].rank_by == REGRET
+            floor = worst_case_floor([core(env).setting for env in envs]) if by_regret else None
             yield {
                 "label": label,
                 "argument": argument,

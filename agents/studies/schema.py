@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from agents.engine.job import MAX_RUNS
 from agents.files.toml import Name, Section, Seed
+from agents.results.ranking import MEASURES, REGRET
 from agents.results.records import KINDS
 from agents.specs.agents import TUNED, is_tuned
 from bandit_gym.core import checks as check
@@ -18,6 +19,7 @@ MAX_CELLS = 100_000
 MAX_TOTAL_RUNS = 10**9  # 8 GB of regrets
 
 Record = Annotated[str, AfterValidator(lambda name: check.choice("record", name, KINDS))]
+Measure = Annotated[str, AfterValidator(lambda name: check.choice("rank_by", name, MEASURES))]
 Runs = Annotated[int, Field(ge=1, le=MAX_RUNS)]
 
 
@@ -49,6 +51,7 @@ class EnvironmentEntry(_Gridded):
     id: str
     runs: Runs | None = None
     record: list[Record] | None = None
+    rank_by: Measure | None = None
 
     @property
     def label(self) -> str:
@@ -102,6 +105,7 @@ class Experiment(Section):
     runs: Runs = 1000
     seed: Seed = 0
     record: list[Record] = Field(default_factory=list)
+    rank_by: Measure = REGRET
     environments: Annotated[list[EnvironmentEntry], Field(min_length=1)]
     agents: list[AgentEntry] = Field(default_factory=list)
     train: list[TrainEntry] = Field(default_factory=list)
