@@ -10,7 +10,7 @@ from numpy.random import Generator
 from agents.engine.blocks import Stream, Streams
 from agents.engine.copying import copy_of, own_env
 from agents.engine.environment import Env, core
-from agents.engine.trace import Trace, new_trace, note_step, recommendation
+from agents.engine.trace import Trace, new_trace, note_parts, recommendation
 from agents.policies.base import Agent, is_stock
 from agents.results.block import Block
 from bandit_gym.core import checks as check
@@ -28,7 +28,7 @@ def begin_run(
     trace: Trace | None = None,
 ) -> Any:
     """Reset `env` to one of the block's instances. `seed` is for its wrappers."""
-    observer = None if trace is None else partial(note_step, trace, run)
+    observer = None if trace is None else partial(note_parts, trace, run)
     core(env).stage(instances.take([run]), rewards, observer)
     return env.reset(seed=seed)[0]
 

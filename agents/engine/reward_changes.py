@@ -30,7 +30,9 @@ def _changes_rewards(env: Env) -> bool:
     instances = core(env).setting.draw(streams.rng(Stream.INSTANCES), 1)
     # A wrapper may forbid random play; its real faults show in the runs.
     with suppress(Exception), own_env(env, None) as env:
-        core(env).stage(instances, streams.rng(Stream.REWARDS), lambda *step: paid.append(step[2]))
+        core(env).stage(
+            instances, streams.rng(Stream.REWARDS), lambda _, parts: paid.append(parts[0][1])
+        )
         env.reset(seed=0)
         env.action_space.seed(0)
         for _ in range(_STEPS):

@@ -9,6 +9,7 @@ from numpy.random import Generator
 from agents.results.records import Records
 from bandit_gym.core.types import Floats, Ints
 from bandit_gym.core.user_code import users_code
+from bandit_gym.envs.transit import Part
 from bandit_gym.problems.setting import Instances, Setting
 
 
@@ -46,6 +47,10 @@ def note_step(trace: Trace, run: Any, step: int, arm: Any, reward: Any, pulls: A
     trace.last_arm[run] = arm
     if trace.actions.shape[1]:
         trace.actions[run, step], trace.rewards[run, step] = arm, reward
+
+
+def note_parts(trace: Trace, run: int, step: int, parts: list[Part]) -> None:
+    note_step(trace, run, step, *parts[0])
 
 
 def recommendation(agent: Any, record: Sequence[str], rng: Generator) -> Any:

@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any, NoReturn, Self
 
 from bandit_gym.core import checks as check
+from bandit_gym.core.batch_grids import GRIDS, grid_sizes
 from bandit_gym.core.step_tables import step_table
 
 _MANY_STEPS = 1000
@@ -38,6 +39,8 @@ class Problem:
             E exp(uX) <= exp(zeta u^2 / 2) for |u| <= u0.
         prior: The law of each mean, where it is normal, uniform or Beta: `{"mean", "std"}`,
             `{"low", "high"}` or `{"alpha", "beta"}`.
+        split: Whether a batch may be divided among the arms.
+        delay: How many steps later a step's rewards arrive.
     """
 
     n_arms: int
@@ -49,6 +52,8 @@ class Problem:
     zeta: float | None = None
     u0: float | None = None
     prior: Mapping[str, float] | None = None
+    split: bool = False
+    delay: int = 0
 
     def __post_init__(self) -> None:
         check.integer("n_arms", self.n_arms, low=2, high=check.MAX_ARMS)
@@ -62,6 +67,8 @@ class Problem:
                 check.number(name, value, low=0, high=1e300, infinite=name == "u0")
         if self.prior is not None:
             object.__setattr__(self, "prior", _FrozenDict(self.prior))
+        vars(self)["split"] = check.flag("split", self.split)
+        vars(self)["delay"] = check.integer("delay", self.delay, low=0, high=check.MAX_STEPS)
         sizes, first = self.batch_sizes, self.batch_sizes[0]
         if len(sizes) > _MANY_STEPS and sizes.count(first) == len(sizes) - (sizes[-1] < first):
             del vars(self)["batch_sizes"]  # the class makes them again
@@ -80,13 +87,23 @@ def even_steps(problem: Problem) -> tuple[int, int] | None:
     return getattr(problem, "_even_steps", None)
 
 
-def schedule(horizon: Any, batch_size: Any) -> tuple[int, ...]:
-    """Return the pulls of each step.
+def schedule(
+    horizon: Any, batch_size: Any, batches: Any = None, grid: Any = None, *, usual_size: int = 1
+) -> tuple[int, ...]:
+    """Return the pulls of each step, from their size or from their number and their grid.
 
     >>> schedule(10, 4)
     (4, 4, 2)
     """
     total = check.integer("horizon", horizon, low=1, high=check.MAX_HORIZON)
+    if batches is not None:
+        check.absent("with batches", batch_size=batch_size)
+        count = check.integer("batches", batches, low=1, high=min(total, check.MAX_STEPS))
+        return grid_sizes(
+            total, count, check.choice("grid", "equal" if grid is None else grid, GRIDS)
+        )
+    check.absent("without batches", grid=grid)
+    batch_size = usual_size if batch_size is None else batch_size
     if check.is_list(batch_size):
         listed = check.items("batch_size", batch_size, low=1, high=check.MAX_STEPS)
         sizes = tuple(

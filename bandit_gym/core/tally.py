@@ -96,8 +96,10 @@ class Ledger:
 
     Attributes:
         steps, regret: So far.
-        arm, mean, optimal: The last step's arm, its true mean, and whether it was a best one.
-        reward_per_pull, lost: The last step's real reward, and its regret.
+        mean, optimal, lost: The last step's true mean per pull, whether its arm was a best one or,
+            in a split, the share of its pulls that were, and its regret.
+        arm, reward_per_pull: The arm and the real reward of the last step to arrive. Under a
+            delay they are -1 and 0 while none has. In a split they mean nothing.
     """
 
     steps: Any = 0

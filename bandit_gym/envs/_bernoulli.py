@@ -16,7 +16,8 @@ class BernoulliBanditEnv(BanditEnv):
     Args:
         n_arms: 5, unless `means` says otherwise.
         horizon: The pulls in a run.
-        batch_size: The pulls in a step, or a list of them that sums to the horizon.
+        batch_size: The pulls in a step, 1 by default, or a list that sums to the horizon.
+        batches, grid, split, delay: See `BanditEnv`.
         means: Fixed chances of a 1. Without them each reset draws means from `prior`.
         shuffle: Whether each reset permutes the fixed arms, or the drawn row.
         prior: `{"low": a, "high": b}` or `{"alpha": a, "beta": b}`; U(0, 1) by default. Or a frozen
@@ -31,7 +32,11 @@ class BernoulliBanditEnv(BanditEnv):
         *,
         n_arms: int | None = None,
         horizon: int = 100,
-        batch_size: int | Sequence[int] = 1,
+        batch_size: int | Sequence[int] | None = None,
+        batches: int | None = None,
+        grid: str | None = None,
+        split: bool = False,
+        delay: int = 0,
         means: Sequence[float] | None = None,
         shuffle: bool = False,
         prior: PriorArgument | None = None,
@@ -42,11 +47,11 @@ class BernoulliBanditEnv(BanditEnv):
             Bernoulli,
             lambda _, mean: Bernoulli(mean),
             partial(count_arms, n_arms, 5),
-            schedule(horizon, batch_size),
+            schedule(horizon, batch_size, batches, grid),
             means=means,
             shuffle=shuffle,
             prior=prior,
             instances=instances,
             default_prior={"low": 0.0, "high": 1.0},
         )
-        super().__init__(setting, render_mode)
+        super().__init__(setting, render_mode, split, delay)

@@ -20,7 +20,8 @@ class CloseGaussianBanditEnv(BanditEnv):
     Args:
         n_arms: 2, unless `offsets` says otherwise.
         horizon: The pulls in a run.
-        batch_size: The pulls in a step, or a list of them that sums to the horizon.
+        batch_size: The pulls in a step, 100 by default, or a list that sums to the horizon.
+        batches, grid, split, delay: See `BanditEnv`.
         variance: That of one pull.
         gap: The offset of one arm; the others have 0. Without it or `offsets`, each reset draws
             it from U(0, 10).
@@ -34,7 +35,11 @@ class CloseGaussianBanditEnv(BanditEnv):
         *,
         n_arms: int | None = None,
         horizon: int = 5000,
-        batch_size: int | Sequence[int] = 100,
+        batch_size: int | Sequence[int] | None = None,
+        batches: int | None = None,
+        grid: str | None = None,
+        split: bool = False,
+        delay: int = 0,
         variance: float = 1.0,
         gap: float | None = None,
         offsets: Sequence[float] | None = None,
@@ -51,6 +56,8 @@ class CloseGaussianBanditEnv(BanditEnv):
         if level is not None:
             level = check.number("level", level)
         arm = Gaussian(0.0, variance=variance)
-        problem = problem_of((arm,) * count, schedule(horizon, batch_size))
+        sizes = schedule(horizon, batch_size, batches, grid, usual_size=100)
+        problem = problem_of((arm,) * count, sizes)
         law = Close(arm.variance, problem.horizon, fixed, level)
-        super().__init__(Setting(problem, (arm,) * count, law, shuffle=True), render_mode)
+        setting = Setting(problem, (arm,) * count, law, shuffle=True)
+        super().__init__(setting, render_mode, split, delay)

@@ -18,7 +18,8 @@ class DriftingBanditEnv(BanditEnv):
     """Gaussian arms whose means change between steps. Regret is against each step's best arm.
 
     Actions, observation, reward and end are those of `BanditEnv`. The other arguments are those of
-    `GaussianBanditEnv`, and give the means at the start. The `Problem` has no prior.
+    `GaussianBanditEnv`, but for grids, splits and delay, and give the means at the start. The
+    `Problem` has no prior.
 
     Args:
         drift: The standard deviation, per pull, of each mean's random walk; 0.05 by default.

@@ -26,7 +26,8 @@ class EmpiricalBanditEnv(BanditEnv):
             have no arm column are one arm each, named by the file's stem.
         n_arms: If given, it must agree with the data.
         horizon: The pulls in a run.
-        batch_size: The pulls in a step, or a list of them that sums to the horizon.
+        batch_size: The pulls in a step, 1 by default, or a list that sums to the horizon.
+        batches, grid, split, delay: See `BanditEnv`.
         shuffle: Whether each reset permutes the arms.
         arm_column, reward_column: The headers, in any letter case; `arm` and `reward` by default.
         pulls_column: `pulls` by default. Where there is one, it must hold 1 in every row.
@@ -43,7 +44,11 @@ class EmpiricalBanditEnv(BanditEnv):
         data: Any = None,
         n_arms: int | None = None,
         horizon: int = 1000,
-        batch_size: int | Sequence[int] = 1,
+        batch_size: int | Sequence[int] | None = None,
+        batches: int | None = None,
+        grid: str | None = None,
+        split: bool = False,
+        delay: int = 0,
         shuffle: bool = False,
         arm_column: str | None = None,
         reward_column: str | None = None,
@@ -54,7 +59,7 @@ class EmpiricalBanditEnv(BanditEnv):
         encoding: str = "utf-8",
         render_mode: str | None = None,
     ) -> None:
-        sizes = schedule(horizon, batch_size)
+        sizes = schedule(horizon, batch_size, batches, grid)
         reading = Reading(
             arm_column=arm_column,
             reward_column=reward_column,
@@ -67,7 +72,7 @@ class EmpiricalBanditEnv(BanditEnv):
         seen = read(data, reading)
         arms = _arms_of(seen)
         count_arms(n_arms, len(arms), data=arms)
-        super().__init__(from_arms(arms, sizes, shuffle), render_mode)
+        super().__init__(from_arms(arms, sizes, shuffle), render_mode, split, delay)
         self._names = self._names_in_play = seen.names
         for note in seen.notes:
             warnings.warn(note, stacklevel=2)

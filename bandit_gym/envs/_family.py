@@ -22,7 +22,11 @@ class FamilyEnv(BanditEnv):
         *,
         n_arms: int | None = None,
         horizon: int = 1000,
-        batch_size: int | Sequence[int] = 1,
+        batch_size: int | Sequence[int] | None = None,
+        batches: int | None = None,
+        grid: str | None = None,
+        split: bool = False,
+        delay: int = 0,
         means: Sequence[float] | None = None,
         shuffle: bool = False,
         prior: PriorArgument | None = None,
@@ -33,14 +37,14 @@ class FamilyEnv(BanditEnv):
         arms: Sequence[Any] | str | None = None,
         render_mode: str | None = None,
     ) -> None:
-        count, sizes = partial(count_arms, n_arms, 5), schedule(horizon, batch_size)
+        count, sizes = partial(count_arms, n_arms, 5), schedule(horizon, batch_size, batches, grid)
         if arms is not None:
             count(means=means, arms=(listed := dereference("arms", arms)))
             check.absent("with arms", instances=instances)
             check.absent(
                 "with arms", means=means, prior=prior, family=family, scale=scale, shape=shape
             )
-            super().__init__(from_arms(listed, sizes, shuffle), render_mode)
+            super().__init__(from_arms(listed, sizes, shuffle), render_mode, split, delay)
             return
         family = next(iter(self._families)) if family is None else family
         kind, takes = self._families[check.choice("family", family, self._families)]
@@ -57,7 +61,7 @@ class FamilyEnv(BanditEnv):
             instances=instances,
             default_prior={"low": 0.1, "high": 1.0},
         )
-        super().__init__(setting, render_mode)
+        super().__init__(setting, render_mode, split, delay)
 
 
 class LightTailedBanditEnv(FamilyEnv):
@@ -68,7 +72,8 @@ class LightTailedBanditEnv(FamilyEnv):
     Args:
         n_arms: 5, unless `means` or `arms` says otherwise.
         horizon: The pulls in a run.
-        batch_size: The pulls in a step, or a list of them that sums to the horizon.
+        batch_size: The pulls in a step, 1 by default, or a list that sums to the horizon.
+        batches, grid, split, delay: See `BanditEnv`.
         means: Fixed true means. Without them each reset draws means from `prior`.
         shuffle: Whether each reset permutes the fixed arms, or the drawn row.
         prior: `{"low": a, "high": b}`; U(0.1, 1) by default. Or a frozen SciPy distribution, a

@@ -20,7 +20,8 @@ class GaussianBanditEnv(BanditEnv):
     Args:
         n_arms: 10, unless `means` or a list of variances says otherwise.
         horizon: The pulls in a run.
-        batch_size: The pulls in a step, or a list of them that sums to the horizon.
+        batch_size: The pulls in a step, 1 by default, or a list that sums to the horizon.
+        batches, grid, split, delay: See `BanditEnv`.
         means: Fixed true means. Without them each reset draws means from `prior`.
         shuffle: Whether each reset permutes the fixed arms, or the drawn row.
         prior: `{"mean": m, "std": s}`; N(0, 1) by default. Or a frozen SciPy distribution, a
@@ -35,7 +36,11 @@ class GaussianBanditEnv(BanditEnv):
         *,
         n_arms: int | None = None,
         horizon: int = 1000,
-        batch_size: int | Sequence[int] = 1,
+        batch_size: int | Sequence[int] | None = None,
+        batches: int | None = None,
+        grid: str | None = None,
+        split: bool = False,
+        delay: int = 0,
         means: Sequence[float] | None = None,
         shuffle: bool = False,
         prior: PriorArgument | None = None,
@@ -49,11 +54,11 @@ class GaussianBanditEnv(BanditEnv):
             Gaussian,
             lambda arm, mean: Gaussian(mean, variance=per_arm[arm] if per_arm else every_arm),
             partial(count_arms, n_arms, 10, variance=per_arm),
-            schedule(horizon, batch_size),
+            schedule(horizon, batch_size, batches, grid),
             means=means,
             shuffle=shuffle,
             prior=prior,
             instances=instances,
             default_prior={"mean": 0.0, "std": 1.0},
         )
-        super().__init__(setting, render_mode)
+        super().__init__(setting, render_mode, split, delay)

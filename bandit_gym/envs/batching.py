@@ -27,9 +27,14 @@ def batched(single: Space[Any], copies: int) -> Space[Any]:
     return space
 
 
-def require_memory(copies: int, phases: int, n_arms: int) -> None:
-    """Refuse at once what the system would kill later. A caller holds one observation more."""
+def require_memory(copies: int, phases: int, n_arms: int, waiting: int) -> None:
+    """Refuse at once what the system would kill later. A caller holds one observation more.
+
+    `waiting` counts a copy's rewards in transit, and is 0 without a split or a delay.
+    """
     each, most = 150 + n_arms * (38 + 16 * phases), memory_limit()  # in bytes, as measured
+    if waiting:
+        each += 100 * n_arms + 48 * waiting
     if copies * each > most:
         raise ValueError(
             f"{copies:,} copies need about {copies * each / 1e9:.1f} GB, and this process can have "

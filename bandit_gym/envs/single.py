@@ -1,6 +1,7 @@
 """The Gymnasium environment that plays a `Setting`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
@@ -10,12 +11,17 @@ from numpy.random import Generator
 
 from bandit_gym.core import checks as check
 from bandit_gym.core.problem import Problem, even_steps
+from bandit_gym.core.splitting import checked_weights, largest_remainder
 from bandit_gym.core.tally import Ledger, Tally
 from bandit_gym.core.types import Floats
 from bandit_gym.envs._render import RENDER_MODES, render
+from bandit_gym.envs.transit import Part, Transit, steps_in_transit
 from bandit_gym.problems.setting import Instances, Setting, child_rng
 
-Observer = Callable[[int, int, float, int], None]  # told of each step, its arm, reward and pulls
+MAX_IN_TRANSIT = 10**7  # waiting steps times arms
+
+Observer = Callable[[int, list[Part]], None]  # told of each step as it is played, with its parts
+Step = tuple[Floats, float, bool, bool, dict[str, Any]]
 
 
 class BanditEnv(check.Strict, gym.Env[Floats, Any]):
@@ -34,18 +40,34 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
 
     `reset(options={"means": [...]})` plays those means, unshuffled.
 
+    Every stationary environment also takes these.
+
+    Args:
+        batches, grid: In place of `batch_size`, the number of steps and how their sizes grow:
+            `"equal"` (the default), `"geometric"` or `"minimax"`.
+        split: Whether the action is a `Box` of weights from 0 to 1, one per arm. They become pulls
+            by largest remainder, with ties at random, and all zeros mean an equal split. `optimal`
+            is then the share of the batch that went to a best arm.
+        delay: How many steps later a step's rewards arrive, in the reward and in the observation,
+            whose shares and means count only those. The last step delivers the rest.
+
+    With `split` or `delay`, info adds `arm_pulls` and `arm_rewards`: what arrived, by arm.
+
     Of its own attributes, `problem` and `means` are public. The others serve `agents`.
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 10}  # noqa: RUF012
 
-    def __init__(self, setting: Setting, render_mode: str | None) -> None:
+    def __init__(
+        self, setting: Setting, render_mode: str | None, split: bool = False, delay: int = 0
+    ) -> None:
         if render_mode is not None:
             check.choice("render_mode", render_mode, RENDER_MODES)
         self.render_mode = render_mode
-        self.setting = setting
+        self.setting = setting = _with_steps(setting, split, delay)
+        self.in_parts = bool(split or delay)  # whether a step may pay several rewards, or none
         self._n_arms, self._even = setting.problem.n_arms, even_steps(setting.problem)
-        self.action_space = gym.spaces.Discrete(self._n_arms)
+        self.action_space = setting.action_space()
         self.observation_space = setting.observation_space()
         self._staged: tuple[Instances, Generator, Observer | None] | None = None
         self._means: list[float] = []
@@ -80,23 +102,30 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
         self._enter(0)
         self.tally, self.ledger = Tally(self._n_arms, self.problem.horizon), Ledger()
         self._playing = True
-        return self.tally.observation(), {"pulls": 0, "regret": 0.0, "optimal": False}
+        info: dict[str, Any] = {"pulls": 0, "regret": 0.0, "optimal": False}
+        if self.in_parts:
+            self._transit, self.ledger.arm = Transit(self.problem.delay), -1
+            self.inbox: list[Part] | None = None  # whoever puts a list here finds arrivals in it
+            info |= {"optimal": 0.0 if self.problem.split else False, **self._deliver([])}
+        return self.tally.observation(), info
 
-    def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> Step:
         if not self._playing:
             self._require_reset()
             raise ResetNeeded("the horizon has been reached; call reset before the next step")
         arm, tally, ledger = action, self.tally, self.ledger
-        if type(arm) is not int or not 0 <= arm < self._n_arms:
-            arm = check.arm_index(action, self._n_arms)
         if self._even is None:
             pulls = self.setting.problem.batch_sizes[ledger.steps]
         elif (pulls := self._even[1]) > tally.left:
             pulls = tally.left
+        if self.in_parts:
+            return self._step_in_parts(action, pulls)
+        if type(arm) is not int or not 0 <= arm < self._n_arms:
+            arm = check.arm_index(action, self._n_arms)
         mean = self._means[arm]
         reward = self._samplers[arm].draw(self._reward_rng, mean, pulls)
         if self._observer is not None:
-            self._observer(ledger.steps, arm, reward, pulls)
+            self._observer(ledger.steps, [(arm, reward, pulls)])
         ledger.steps += 1
         ledger.arm, ledger.mean, ledger.optimal = arm, mean, mean == self._best
         ledger.reward_per_pull, ledger.lost = reward / pulls, pulls * (self._best - mean)
@@ -108,6 +137,51 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
             self._enter(self._phases[ledger.steps])
         info = {"pulls": pulls, "regret": ledger.regret, "optimal": ledger.optimal}
         return tally.observation(), reward, not playing, False, info
+
+    def _step_in_parts(self, action: Any, pulls: int) -> Step:
+        tally, ledger, played = self.tally, self.ledger, list[Part]()
+        lost, mean, on_best = 0.0, 0.0, 0
+        for arm, count in self._pulls_by_arm(action, pulls):
+            own = self._means[arm]
+            played.append((arm, self._samplers[arm].draw(self._reward_rng, own, count), count))
+            lost, mean = lost + count * (self._best - own), mean + count / pulls * own
+            on_best += count * (own == self._best)
+        if self._observer is not None:
+            self._observer(ledger.steps, played)
+        ledger.steps, ledger.regret = ledger.steps + 1, ledger.regret + lost
+        ledger.lost, ledger.mean = lost, mean
+        ledger.optimal = on_best / pulls if self.problem.split else on_best > 0
+        tally.spend(pulls)
+        self._playing = playing = tally.left > 0
+        arrived = self._transit.pass_on(played, not playing)
+        info = {"pulls": pulls, "regret": ledger.regret, "optimal": ledger.optimal}
+        info |= self._deliver(arrived)
+        return (
+            tally.observation(),
+            sum((part[1] for part in arrived), 0.0),
+            not playing,
+            False,
+            info,
+        )
+
+    def _pulls_by_arm(self, action: Any, pulls: int) -> list[tuple[int, int]]:
+        if not self.problem.split:
+            return [(check.arm_index(action, self._n_arms), pulls)]
+        weights = checked_weights("an action", action, (self._n_arms,))
+        counts = largest_remainder(weights, pulls, self._reward_rng).tolist()
+        return [(arm, count) for arm, count in enumerate(counts) if count]
+
+    def _deliver(self, arrived: list[Part]) -> dict[str, Any]:
+        """Show these rewards to the player, and return their entries in the info."""
+        counts, rewards = np.zeros(self._n_arms, np.int64), np.zeros(self._n_arms)
+        for arm, reward, pulls in arrived:
+            self.tally.add(arm, reward, pulls)
+            counts[arm] += pulls
+            rewards[arm] += reward
+            self.ledger.arm, self.ledger.reward_per_pull = arm, reward / pulls
+        if self.inbox is not None:
+            self.inbox += arrived
+        return {"arm_pulls": counts, "arm_rewards": rewards}
 
     def render(self) -> Any:
         """Show the pulls and the sample mean of each arm, as text or as an RGB array."""
@@ -128,3 +202,15 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
     def _require_reset(self) -> None:
         if not self._means:
             raise ResetNeeded("there is no instance yet; call reset first")
+
+
+def _with_steps(setting: Setting, split: bool, delay: int) -> Setting:
+    if split is False and type(delay) is int and not delay:
+        return setting
+    problem = replace(setting.problem, split=split, delay=delay)
+    if steps_in_transit(problem) * problem.n_arms > MAX_IN_TRANSIT:
+        raise ValueError(
+            f"delay={delay} times n_arms={problem.n_arms} is past the limit of "
+            f"{MAX_IN_TRANSIT:,}; lower one"
+        )
+    return replace(setting, problem=problem)

@@ -11,14 +11,16 @@ from numpy.random import Generator
 
 from bandit_gym.core import checks as check
 from bandit_gym.core.problem import Problem
+from bandit_gym.core.splitting import checked_weights, largest_remainder
 from bandit_gym.core.tally import Ledger, Tally
 from bandit_gym.core.types import Flags, Floats, Ints
 from bandit_gym.envs._render import render
 from bandit_gym.envs.batching import batched, require_memory
 from bandit_gym.envs.single import BanditEnv
+from bandit_gym.envs.transit import ManyInTransit, Parts, steps_in_transit
 from bandit_gym.problems.setting import Instances, child_rng
 
-MAX_CELLS = 10**8  # copies times the means of one instance
+MAX_CELLS = 10**8  # copies times the means of one instance, or times its rewards in transit
 
 Step = tuple[Floats, Floats, Flags, Flags, dict[str, Any]]
 
@@ -38,10 +40,12 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
         self.setting = env.setting
         n_arms = self.problem.n_arms
         path = (self.setting.n_phases, n_arms)
+        self.in_parts, split = env.in_parts, self.problem.split
+        waiting = steps_in_transit(self.problem) * (n_arms if split else 1) if env.in_parts else 0
         self.num_envs = check.integer(
-            "num_envs", num_envs, low=1, high=MAX_CELLS // math.prod(path)
+            "num_envs", num_envs, low=1, high=MAX_CELLS // max(math.prod(path), waiting)
         )
-        require_memory(self.num_envs, *path)
+        require_memory(self.num_envs, *path, waiting)
         if not isinstance(autoreset_mode, AutoresetMode):
             check.choice("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
         self.autoreset_mode = AutoresetMode(autoreset_mode)
@@ -58,6 +62,8 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
         self._sources = np.zeros((num_envs, n_arms), dtype=np.min_scalar_type(n_arms))
         self.tally = Tally(n_arms, self.problem.horizon, num_envs)
         self.ledger = Ledger(*(np.full(num_envs, start) for start in astuple(Ledger())))
+        self._transit = ManyInTransit(self.problem, num_envs) if self.problem.delay else None
+        self.arrived: list[Parts] = []  # in the last step, oldest first, if `in_parts`
 
     @property
     def problem(self) -> Problem:
@@ -88,11 +94,16 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
             self._np_random, self._np_random_seed = child_rng(seed), seed
         self._begin(mask, self._draw(options or {}).take(slice(None) if mask.all() else mask))
         idle = np.zeros(self.num_envs, dtype=np.int64)
-        return self.tally.observation(), self._info(idle, idle > 0, mask)
+        optimal, self.arrived = idle * 0.0 if self.problem.split else idle > 0, []
+        return self.tally.observation(), self._info(idle, optimal, mask)
 
     def step(self, actions: Any) -> Step:
         self._require_reset()
-        arms, n_arms = np.asarray(actions), self.problem.n_arms
+        n_arms = self.problem.n_arms
+        if self.problem.split:
+            weights = checked_weights("actions", actions, (self.num_envs, n_arms))
+            return self.play_split(largest_remainder(weights, self._ahead(1)[1], self.np_random))
+        arms = np.asarray(actions)
         shaped = arms.dtype.kind in "iu" and arms.shape == (self.num_envs,)
         if not shaped or arms.min() < 0 or arms.max() >= n_arms:
             allowed = f"{self.num_envs} integers from 0 to {n_arms - 1}"
@@ -114,21 +125,42 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
         return self.tally.observation()
 
     def play(self, arms: Ints, batches: Ints | int) -> Step:
-        """Apply each copy's arm to its next `batches` batches, or as many as are left."""
-        before, last, ledger = self.setting.pulls_before, len(self.setting.sizes), self.ledger
-        over = ledger.steps == last
-        any_over = over.any()
-        if any_over and self.autoreset_mode is AutoresetMode.DISABLED:
+        """Apply each copy's arm to its next `batches` batches, or as many as are left.
+
+        Under a delay, `batches` must be 1.
+        """
+        steps, pulls = self._ahead(batches)
+        if not self.in_parts:
+            reward = self._pull(arms, pulls)
+        elif self.problem.split:
+            columns = np.arange(self.problem.n_arms)
+            reward = self._pull_in_parts(columns, pulls[:, None] * (arms[:, None] == columns))
+        else:
+            reward = self._pull_in_parts(arms[:, None], pulls[:, None])
+        return self._end_step(steps, pulls, reward)
+
+    def play_split(self, split: Ints) -> Step:
+        """Play each copy's row of pulls, which must sum to its next batch."""
+        steps, pulls = self._ahead(1)
+        reward = self._pull_in_parts(np.arange(self.problem.n_arms), split * (pulls > 0)[:, None])
+        return self._end_step(steps, pulls, reward)
+
+    def _ahead(self, batches: Ints | int) -> tuple[Ints, Ints]:
+        """Return each copy's steps after these batches, and their pulls: none if it is over."""
+        before, last, done = self.setting.pulls_before, len(self.setting.sizes), self.ledger.steps
+        if self.autoreset_mode is AutoresetMode.DISABLED and (done == last).any():
             raise ResetNeeded("some copies are at the horizon; reset them with a reset_mask")
-        steps = np.minimum(ledger.steps + batches, last)
-        pulls = before[steps] - before[ledger.steps]
-        reward = self._pull(arms, pulls, ~over if any_over else slice(None))
-        ledger.steps = steps
+        steps = np.minimum(done + batches, last)
+        return steps, before[steps] - before[done]
+
+    def _end_step(self, steps: Ints, pulls: Ints, reward: Floats) -> Step:
+        last, ledger = len(self.setting.sizes), self.ledger
+        over, ledger.steps = ledger.steps == last, steps
         if self.setting.drift is not None:
             self._best[:] = self.means.max(axis=1)
         terminated = (steps == last) & ~over
         info = self._info(pulls, ledger.optimal, np.ones(self.num_envs, dtype=bool))
-        if any_over:
+        if over.any():
             self._redraw(over, info)
         elif self.autoreset_mode is AutoresetMode.SAME_STEP and terminated.any():
             final, observations = np.full(self.num_envs, None), self.tally.observation()
@@ -140,14 +172,14 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
             self._redraw(terminated, info)
         return self.tally.observation(), reward, terminated, np.zeros_like(terminated), info
 
-    def _pull(self, arms: Ints, pulls: Ints, live: Flags | slice) -> Floats:
+    def _pull(self, arms: Ints, pulls: Ints) -> Floats:
         """Draw the live copies' rewards, and enter them. The others have no pulls."""
         cells, ledger = self._copies * self.problem.n_arms + arms, self.ledger
         if self.setting.drift is None:
             means = self._paths.ravel()[cells]
         else:
             means = self._paths[self._copies, self._phases(), arms]
-        reward = np.zeros(self.num_envs)
+        reward, live = np.zeros(self.num_envs), slice(None) if pulls.all() else pulls > 0
         reward[live] = self._rewards(cells[live], means[live], pulls[live])
         ledger.arm, ledger.mean, ledger.optimal = arms.copy(), means, means == self._best
         ledger.reward_per_pull, ledger.lost = (
@@ -158,6 +190,33 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
         self.tally.spend(pulls)
         self.tally.add(arms, reward, pulls, self._copies)
         return reward
+
+    def _pull_in_parts(self, arms: Ints, split: Ints) -> Floats:
+        """Draw each copy's row of parts, and return the rewards that arrive."""
+        ledger, copies, pulls = self.ledger, self._copies[:, None], split.sum(axis=1)
+        arms, live = np.broadcast_to(arms, split.shape), split > 0
+        cells = copies * self.problem.n_arms + arms
+        means, rewards = self._paths.ravel()[cells], np.zeros(split.shape)
+        if live.any():
+            rewards[live] = self._rewards(cells[live], means[live], split[live])
+        gaps, whole = self._best[:, None] - means, np.maximum(pulls, 1)
+        ledger.lost = (split * gaps).sum(axis=1)
+        ledger.mean = (split / whole[:, None] * means).sum(axis=1)
+        on_best = (split * (gaps == 0)).sum(axis=1)
+        ledger.optimal = on_best / whole if self.problem.split else on_best > 0
+        ledger.regret += ledger.lost
+        self.tally.spend(pulls)
+        self.arrived = [Parts(arms, rewards, split)]
+        if self._transit is not None:
+            is_last = (self.tally.left == 0) & (pulls > 0)
+            self.arrived = self._transit.pass_on(self.arrived[0], ledger.steps, is_last)
+        ledger.arm[ledger.steps == 0], ledger.reward_per_pull[ledger.steps == 0] = -1, 0
+        for each in self.arrived:
+            self.tally.add(*each, copies)
+            paid = each.pulls[:, 0] > 0
+            arm, reward, count = (column[paid, 0] for column in each)
+            ledger.arm[paid], ledger.reward_per_pull[paid] = arm, reward / count
+        return sum((each.rewards.sum(axis=1) for each in self.arrived), np.zeros(self.num_envs))
 
     def _rewards(self, cells: Ints, means: Floats, pulls: Ints) -> Floats:
         return self.setting.rewards(self.np_random, self._sources.ravel()[cells], means, pulls)
@@ -182,7 +241,7 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
 
     def _redraw(self, mask: Flags, info: dict[str, Any]) -> None:
         self._begin(mask, self.setting.draw(self.np_random, int(mask.sum())))
-        for key in ("pulls", "regret", "optimal"):
+        for key in info.keys() & {"pulls", "regret", "optimal", "arm_pulls", "arm_rewards"}:
             info[key][mask] = 0
 
     def _begin(self, mask: Flags, instances: Instances) -> None:
@@ -190,13 +249,22 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
         self._sources[mask], self._best[mask] = instances.sources, instances.means[:, 0].max(axis=1)
         self.ledger.steps[mask] = self.ledger.regret[mask] = 0
         self.tally.restart(mask)
+        if self._transit is not None:
+            self._transit.restart(mask)
 
-    def _info(self, pulls: Ints, optimal: Flags, mask: Flags) -> dict[str, Any]:
+    def _info(self, pulls: Ints, optimal: Any, mask: Flags) -> dict[str, Any]:
         values = {
             "pulls": pulls * mask,
             "regret": self.ledger.regret * mask,
-            "optimal": optimal & mask,
+            "optimal": optimal * mask,
         }
+        if self.in_parts:
+            shape = self.num_envs, self.problem.n_arms
+            counts, rewards = np.zeros(shape, np.int64), np.zeros(shape)
+            for each in self.arrived:
+                counts[self._copies[:, None], each.arms] += each.pulls * mask[:, None]
+                rewards[self._copies[:, None], each.arms] += each.rewards * mask[:, None]
+            values |= {"arm_pulls": counts, "arm_rewards": rewards}
         return values | {f"_{key}": mask.copy() for key in values}
 
     def _require_reset(self) -> None:

@@ -131,6 +131,10 @@ class Setting:
         ]
         return np.broadcast_to(rows, (runs, n_arms)).copy()
 
+    def action_space(self) -> spaces.Space[Any]:
+        n_arms = self.problem.n_arms
+        return spaces.Box(0, 1, (n_arms,)) if self.problem.split else spaces.Discrete(n_arms)
+
     def observation_space(self) -> spaces.Space[Any]:
         n_arms = self.problem.n_arms
         most = float(np.finfo(np.float32).max)  # check_env warns of infinite bounds

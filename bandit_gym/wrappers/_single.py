@@ -11,11 +11,6 @@ from bandit_gym.wrappers import features
 from bandit_gym.wrappers.raw import RawCheck
 
 
-def last_step_extractor(keep_observation: bool) -> features.Extractor:
-    keep = check.flag("keep_observation", keep_observation)
-    return features.raw_and_last_step if keep else features.last_step
-
-
 def _bandit(env: Any) -> BanditEnv:
     bandit = getattr(env, "unwrapped", None)
     if not isinstance(bandit, BanditEnv):
@@ -61,13 +56,13 @@ class InvariantFeatures(_FeatureWrapper, RecordConstructorArgs):
 class LastStep(_FeatureWrapper, RecordConstructorArgs):
     """Observe what RL² does: the last arm one-hot, its reward per pull, and the share left.
 
-    The reward is the real one, whatever other wrappers do to it. With `keep_observation`, these
-    follow the environment's own observation.
+    The reward is the real one, whatever other wrappers do to it. Under a delay, the step is the
+    last to arrive. With `keep_observation`, these follow the environment's own observation.
     """
 
     def __init__(self, env: gym.Env[Any, Any], *, keep_observation: bool = False) -> None:
         RecordConstructorArgs.__init__(self, keep_observation=keep_observation)
-        super().__init__(env, last_step_extractor(keep_observation))
+        super().__init__(env, features.last_step_extractor(_bandit(env).problem, keep_observation))
 
 
 class RegretReward(gym.RewardWrapper[Any, Any], RecordConstructorArgs):

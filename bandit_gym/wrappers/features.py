@@ -12,6 +12,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from bandit_gym.core import checks as check
 from bandit_gym.core.pieces import in_pieces
 from bandit_gym.core.problem import Problem
 from bandit_gym.core.tally import Tally
@@ -84,6 +85,15 @@ def last_step(problem: Problem, observation: Floats, arm: Any, reward: Any) -> F
 def raw_and_last_step(problem: Problem, observation: Floats, arm: Any, reward: Any) -> Features:
     parts: list[Any] = [observation, last_step(problem, observation, arm, reward)]
     return np.concatenate(parts, axis=-1, dtype=np.float32)
+
+
+def last_step_extractor(problem: Problem, keep_observation: bool) -> Extractor:
+    if problem.split:
+        raise ValueError(
+            "LastStep shows one arm and its reward, and a split batch has several; "
+            "use InvariantFeatures, or the environment's own observation"
+        )
+    return raw_and_last_step if check.flag("keep_observation", keep_observation) else last_step
 
 
 def of_many(

@@ -9,18 +9,21 @@ from bandit_gym.core import checks as check
 from bandit_gym.envs.batching import batched
 from bandit_gym.envs.vector import BanditVectorEnv
 from bandit_gym.wrappers import features
-from bandit_gym.wrappers._single import last_step_extractor
 from bandit_gym.wrappers.raw import RawCheck
 
 __all__ = ["InvariantFeatures", "LastStep", "RegretReward"]
 
 
+def _bandits(env: Any) -> BanditVectorEnv:
+    bandits = getattr(env, "unwrapped", None)
+    if not isinstance(bandits, BanditVectorEnv):
+        raise TypeError(check.wrong("env", env, "a native vector bandit, from gym.make_vec"))
+    return bandits
+
+
 class _Wrapper(VectorWrapper):
     def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
-        bandits = getattr(env, "unwrapped", None)
-        if not isinstance(bandits, BanditVectorEnv):
-            raise TypeError(check.wrong("env", env, "a native vector bandit, from gym.make_vec"))
-        self._bandits = bandits
+        self._bandits = _bandits(env)
         super().__init__(env)
 
 
@@ -64,7 +67,7 @@ class LastStep(FeatureWrapper):
     """See `bandit_gym.wrappers.LastStep`."""
 
     def __init__(self, env: VectorEnv[Any, Any, Any], *, keep_observation: bool = False) -> None:
-        super().__init__(env, last_step_extractor(keep_observation))
+        super().__init__(env, features.last_step_extractor(_bandits(env).problem, keep_observation))
 
 
 class RegretReward(_Wrapper):
