@@ -25,7 +25,9 @@ def ignores_batches(agent: Proxy, problem: Problem) -> bool:
     rng = np.random.default_rng(0)
     sizes = _SIZES * max(10, 2 * problem.n_arms)
     first, second = (
-        replace(problem, horizon=sum(sizes), batch_sizes=tuple(rng.permutation(sizes).tolist()))
+        replace(
+            problem, horizon=sum(sizes), batch_sizes=tuple(rng.permutation(sizes).tolist()), delay=0
+        )
         for _ in range(2)
     )
     follows_sums = False

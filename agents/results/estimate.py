@@ -118,7 +118,10 @@ def seeds_curve(curves: list[Curve], runs: int) -> Curve:
 
 
 def share_curve(pulls: Ints, hits: Floats, count: int) -> Curve:
-    """Wilson's interval, which keeps a width at shares of 0 and 1."""
+    """Wilson's interval, which keeps a width at shares of 0 and 1.
+
+    A split batch scores a part of a hit. Parts vary less than whole hits, so it then errs wide.
+    """
     z, share = t_quantile(math.inf), hits / count
     centre = (hits + z * z / 2) / (count + z * z)
     margin = z * np.sqrt(hits * (1 - share) + z * z / 4) / (count + z * z)

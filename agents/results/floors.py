@@ -64,14 +64,20 @@ def floor_of(setting: Setting) -> Floor | None:
         return Floor("Lai–Robbins rate (asymptotic)", rate, True) if 0 < rate < math.inf else None
     uniform = problem.prior in ({"low": 0, "high": 1}, {"alpha": 1, "beta": 1})
     coins = problem.family == "bernoulli" and problem.n_arms == 2
-    if uniform and coins and problem.horizon <= _BAYES_HORIZON:  # batches only add to regret
+    if uniform and coins and problem.horizon <= _BAYES_HORIZON:
+        # A player of single pulls can copy any player of batches, splits or late rewards.
         return Floor("Bayes optimum", 2 * problem.horizon / 3 - bayes.bayes_reward(problem.horizon))
     return None
 
 
 def worst_case_floor(settings: Sequence[Setting]) -> Floor | None:
-    """Return the floor under the worst scaled regret over a grid that varies the gap alone."""
+    """Return the floor under the worst scaled regret over a grid that varies the gap alone.
+
+    It is that of one arm a batch. A delay only adds to regret, but a split can beat it.
+    """
     problem, gaps = settings[0].problem, []
+    if problem.split:
+        return None
     for setting in settings:
         law = setting.law
         if not isinstance(law, Close) or law.offsets is None or law.level is not None:
@@ -119,7 +125,7 @@ def guarantee(agent: Any, setting: Setting) -> float | None:
     if not (isinstance(agent, UCB1LT) and is_stock(agent) and isinstance(setting.law, Fixed)):
         return None
     p = constants_for(agent, problem)
-    singly = len(problem.batch_sizes) == problem.horizon
+    singly = len(problem.batch_sizes) == problem.horizon and not problem.delay
     if shortfall(problem, p) or setting.drift or problem.zeta is None or not singly:
         return None
     return ucb1_lt_regret(setting.law.means, problem.horizon, p.zeta, p.u0, a1=p.a1, a2=p.a2)

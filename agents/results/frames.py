@@ -35,7 +35,6 @@ def frame_of(rows: Any, entries: Iterable[Entry], *, per_run: bool, curves: bool
 
 
 def runs_frame(result: Result, labels: Labels) -> Any:
-    """A record for each arm or step takes a column for each: `pulls_0`, `pulls_1` and so on."""
     import pandas as pd
 
     regrets, records, runs = result.regrets, result.records, np.arange(len(result.regrets))
@@ -48,10 +47,19 @@ def runs_frame(result: Result, labels: Labels) -> Any:
         )
     parts = [pd.DataFrame({"run": runs, "regret": regrets, **labels})]
     parts += [
-        pd.DataFrame(rows).add_prefix(f"{name}_") if rows.ndim > 1 else pd.DataFrame({name: rows})
+        pd.DataFrame(rows.reshape(len(rows), -1), columns=_columns(name, rows.shape[1:]))
         for name, rows in records.items()
     ]
     return pd.concat(parts, axis=1)
+
+
+def _columns(name: str, shape: tuple[int, ...]) -> list[str]:
+    """A record takes a column for each of a run's values.
+
+    >>> _columns("reward", ()), _columns("pulls", (2,)), _columns("actions", (1, 2))
+    (['reward'], ['pulls_0', 'pulls_1'], ['actions_0_0', 'actions_0_1'])
+    """
+    return ["_".join([name, *map(str, place)]) for place in np.ndindex(shape)]
 
 
 def curves_frame(result: Result, labels: Labels) -> Any:

@@ -1,5 +1,6 @@
 """The measures that can be recorded of each run, and their sizes."""
 
+import math
 from collections.abc import Iterable
 from typing import Any, NoReturn
 
@@ -45,9 +46,16 @@ def is_per(unit: str, name: str) -> bool:
     return KINDS[name][0] == unit
 
 
+def shape_per_run(name: str, problem: Problem) -> tuple[int, ...]:
+    """Where batches are split, a step's action is the pulls of each arm."""
+    arms, steps = (problem.n_arms,), (len(problem.batch_sizes),)
+    if name == "actions" and problem.split:
+        return steps + arms
+    return {"run": (), "arm": arms, "step": steps}[KINDS[name][0]]
+
+
 def values_per_run(names: Iterable[str], problem: Problem) -> int:
-    widths = {"run": 1, "arm": problem.n_arms, "step": len(problem.batch_sizes)}
-    return sum(widths[KINDS[name][0]] for name in names)
+    return sum(math.prod(shape_per_run(name, problem)) for name in names)
 
 
 def check_size(values: int) -> None:

@@ -36,7 +36,7 @@ class Result:
         problem: The problem that was played.
         regrets: Each run's final regret; for several training seeds, its mean over them.
         regret_curve: Mean regret so far, on a grid of at most 130 steps.
-        optimal_curve: The share of runs that play a best arm, at each of those steps.
+        optimal_curve: The mean share of the batch that goes to a best arm, at each of those steps.
         compiled: Whether the compiled loop played.
         seed_means: For several training seeds, each one's mean regret. They are then the unit of
             every interval, which also holds the noise of the runs that they share.

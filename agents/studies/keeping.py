@@ -67,7 +67,9 @@ class Keeper:
         block = [(number, runs)]
         record = [name for name in job.record if not self.store.missing(place, block, [name])]
         try:
-            stored = self.store.block(place, number, runs, len(job.grid), record)
+            stored = self.store.block(
+                place, number, runs, len(job.grid), record, job.setting.problem
+            )
         except LostBlockError:  # its curves have another length
             return False
         now = job.play(number, count := runs_to_check(job, runs))

@@ -182,7 +182,8 @@ def stored_result(store: Store, point: dict[str, Any], jobs: list[dict[str, Any]
     for job in jobs:
         record = job.get("record", ())
         blocks = (
-            store.block(job["key"], *each, len(pulls), record) for each in _blocks(point, job)
+            store.block(job["key"], *each, len(pulls), record, point["problem"])
+            for each in _blocks(point, job)
         )
         block = add_up(blocks, point["runs"])
         seeds.append(result_of(point["problem"], pulls, block, **_facts(job)))

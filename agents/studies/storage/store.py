@@ -1,6 +1,7 @@
 """Reads and writes the rows of an open store."""
 
 import json
+import math
 import sqlite3
 import time
 from collections.abc import Iterable, Sequence
@@ -10,8 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agents.results.block import REWARD, SUMS, Block
-from agents.results.records import KINDS, Records, is_per
+from agents.results.records import KINDS, Records, shape_per_run
 from agents.studies.storage import tables
+from bandit_gym import Problem
 from bandit_gym.core.types import Floats
 
 _FLUSH_SECONDS = 0.25
@@ -73,7 +75,9 @@ class Store:
             found += [player] if (player := json.loads(text)) else self.get("versions") or []
         return found
 
-    def block(self, job: str, number: int, runs: int, points: int, record: Sequence[str]) -> Block:
+    def block(
+        self, job: str, number: int, runs: int, points: int, record: Sequence[str], problem: Problem
+    ) -> Block:
         place, where = [job, number, runs], "WHERE job = ? AND number = ? AND runs = ?"
         regrets, sums = self._doubles(f"SELECT regrets, sums FROM blocks {where}", place)
         if len(regrets) != runs or len(sums) not in (REWARD * points, SUMS * points):
@@ -83,9 +87,8 @@ class Store:
         for name in record:
             query = f"SELECT content FROM records {where} AND name = ?"
             (values,) = self._doubles(query, [*place, name])
-            if len(values) % runs:
+            if len(values) != math.prod(shape := (runs, *shape_per_run(name, problem))):
                 raise self._lost()
-            shape = (runs,) if is_per("run", name) else (runs, -1)
             records[name] = values.reshape(shape).astype(KINDS[name][1])
         return Block(regrets, sums, records)
 
