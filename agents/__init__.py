@@ -19,6 +19,7 @@ from agents.policies.discounted_ucb import DiscountedUCB as DiscountedUCB
 from agents.policies.dsee import DSEE as DSEE
 from agents.policies.dsee import HeavyDSEE as HeavyDSEE
 from agents.policies.epsilon_greedy import EpsilonGreedy as EpsilonGreedy
+from agents.policies.equal_split import EqualSplit as EqualSplit
 from agents.policies.exp3 import Exp3 as Exp3
 from agents.policies.explore_then_commit import ExploreThenCommit as ExploreThenCommit
 from agents.policies.gradient_bandit import GradientBandit as GradientBandit
@@ -27,10 +28,15 @@ from agents.policies.index_policy import IndexPolicy
 from agents.policies.kl_ucb import KLUCB as KLUCB
 from agents.policies.moss import MOSS as MOSS
 from agents.policies.random_play import Random as Random
+from agents.policies.rho import RHO as RHO
 from agents.policies.robust_ucb import RobustUCB as RobustUCB
 from agents.policies.sliding_window_ucb import SlidingWindowUCB as SlidingWindowUCB
 from agents.policies.softmax import Softmax as Softmax
+from agents.policies.split_policy import SplitPolicy
+from agents.policies.split_thompson import SplitThompson as SplitThompson
+from agents.policies.successive_elimination import BaSE as BaSE
 from agents.policies.thompson import Thompson as Thompson
+from agents.policies.top_two import TopTwoThompson as TopTwoThompson
 from agents.policies.ucb1 import UCB1 as UCB1
 from agents.policies.ucb1_lt import UCB1LT as UCB1LT
 from agents.policies.ucb1_tuned import UCB1Tuned as UCB1Tuned
@@ -63,6 +69,7 @@ __all__ = [
     "Result",
     "Score",
     "Scorecard",
+    "SplitPolicy",
     "Study",
     "Sweep",
     "TrainedAgent",

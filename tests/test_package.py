@@ -18,12 +18,12 @@ def test_public_names():
     )
     assert " ".join(agents.__all__) == (
         "Agent Comparison Curve Estimate Floor IndexPolicy ManyAgent Result Score Scorecard "
-        "Study Sweep TrainedAgent Tuned Tuning WorstCase "
+        "SplitPolicy Study Sweep TrainedAgent Tuned Tuning WorstCase "
         "benchmark compare evaluate load load_study run_study sweep train tune varied_problem "
-        "AdaUCB BatchUCB Bather BayesOptimal DSEE DiscountedUCB EpsilonGreedy Exp3 "
+        "AdaUCB BaSE BatchUCB Bather BayesOptimal DSEE DiscountedUCB EpsilonGreedy EqualSplit Exp3 "
         "ExploreThenCommit Gittins GradientBandit HeavyDSEE IMED KLUCB MOSS Minimax Online "
-        "Pretrained "
-        "Random RobustUCB SlidingWindowUCB Softmax Thompson UCB1 UCB1LT UCB1Tuned"
+        "Pretrained RHO Random RobustUCB SlidingWindowUCB Softmax SplitThompson Thompson "
+        "TopTwoThompson UCB1 UCB1LT UCB1Tuned"
     )
     assert agents.reports.__all__ == ["write_report"]
     assert agents.optimal.__all__ == ["bayes_reward", "minimax_risk"]

@@ -10,20 +10,24 @@ from typing import Any
 import numpy as np
 
 from agents.engine.blocks import Stream, Streams
-from agents.engine.compiler.kernel import Game
+from agents.engine.compiler.kernel import Game, Transit
 from agents.engine.compiler.layout import Layout
 from agents.engine.compiler.loops import Variant, loop_for
+from agents.engine.cost import indices_per_arm
 from agents.engine.environment import Env, core, is_plain
 from agents.engine.gymnasium_path import GymnasiumPath
 from agents.engine.trace import Trace, new_trace, recommends
-from agents.policies.base import is_stock
-from agents.policies.index_policy import IndexPolicy, plays_by_hooks
+from agents.policies.base import STEPPING, is_stock
+from agents.policies.index_policy import IndexPolicy, plays_by_itself
+from agents.policies.split_policy import SplitPolicy
 from agents.results.block import SUMS, Block
 from agents.results.records import Records
+from bandit_gym import Problem
 from bandit_gym.core.types import Ints
+from bandit_gym.envs.transit import steps_in_transit
 from bandit_gym.problems.setting import Instances
 
-_HOOKS = ("time_term_at", "index", "choose", "learn")
+_HOOKS = ("time_term_at", "index", "learn")
 _LONG = 10**7  # index values or single pulls in one block, past which Ctrl-C would lag
 
 
@@ -31,8 +35,10 @@ def can_compile(agent: IndexPolicy, env: Env) -> bool:
     """Whether nothing but hooks and our own samplers take part."""
     if os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
         return False
-    samplers = core(env).setting.samplers
-    return plays_by_hooks(agent) and is_plain(env) and all(each.compiles for each in samplers)
+    setting = core(env).setting
+    if plays_by_itself(agent, STEPPING + ("allocate",) * setting.problem.split):
+        return False
+    return is_plain(env) and all(each.compiles for each in setting.samplers)
 
 
 class CompiledPath:
@@ -45,7 +51,7 @@ class CompiledPath:
         self.kinds = np.array([families.index(each.functions) for each in samplers])
         self.starts = np.cumsum([0, *(len(each.parameters) for each in samplers)])
         self.parameters = np.concatenate([each.parameters for each in samplers], dtype=float)
-        self.work = len(setting.sizes) * setting.problem.n_arms
+        self.work = len(setting.sizes) * setting.problem.n_arms * indices_per_arm(agent)
         if any(each.sum is None for each in samplers):
             self.work += setting.problem.horizon
 
@@ -66,7 +72,7 @@ class CompiledPath:
             loop_for(layout, self.variant),
             *layout.arguments(),
             layout.opening,
-            self._game(instances),
+            self._game(instances, layout),
             np.empty((len(self.grid), 3)),
             streams.rng(Stream.REWARDS),
             streams.rng(Stream.AGENT),
@@ -81,9 +87,10 @@ class CompiledPath:
             call()
         return block, trace
 
-    def _game(self, instances: Instances) -> Game:
+    def _game(self, instances: Instances, layout: Layout) -> Game:
         sizes, drift = self.setting.sizes[: self.grid[-1]], self.setting.drift
         return Game(
+            float(self.setting.problem.horizon),
             sizes,
             np.add(self.setting.pulls_before[:-1], 1.0),
             np.repeat(np.arange(len(self.grid)), np.diff(self.grid, prepend=0)),
@@ -93,16 +100,26 @@ class CompiledPath:
             self.kinds,
             self.starts,
             self.parameters,
+            _empty_transit(self.setting.problem, layout),
         )
+
+
+def _empty_transit(problem: Problem, layout: Layout) -> Transit:
+    slots, n_arms = steps_in_transit(problem) if layout.waits else 1, problem.n_arms
+    return Transit(
+        problem.delay,
+        np.zeros(slots, np.int64),
+        np.zeros((slots, n_arms * layout.splits), np.int64),
+        np.zeros((slots, n_arms if layout.splits else 1)),
+        np.zeros((slots, n_arms * layout.recalls_indices)),
+    )
 
 
 @lru_cache(maxsize=2)  # blocks come job by job; a path that kept its own would keep its tables too
 def layout_of(path: CompiledPath) -> Layout:
-    return Layout(
-        path.agent,
-        path.setting.problem,
-        _HOOKS + ("recommend",) * recommends(path.agent, path.record),
-    )
+    hooks = [*_HOOKS, "plan" if isinstance(path.agent, SplitPolicy) else "choose"]
+    hooks += ["recommend"] * recommends(path.agent, path.record)
+    return Layout(path.agent, path.setting.problem, hooks)
 
 
 def _call_aside(call: Callable[[], Any]) -> None:

@@ -3,6 +3,8 @@
 It errs on the short side, since it can't know what a user's own code costs.
 """
 
+from agents.policies.posterior_split import PosteriorSplit
+from agents.policies.rho import RHO
 from bandit_gym.arms.sampler import Sampler
 from bandit_gym.problems.setting import Setting
 
@@ -13,10 +15,16 @@ _DRAW = 2e-8
 _OWN_DRAW = 1e-6
 
 
-def stepping_seconds(setting: Setting, *, compiled: bool, one_by_one: bool) -> float:
+def indices_per_arm(agent: object) -> int:
+    """Return the agent's work on one arm in one step, in plain indices."""
+    return 1500 if isinstance(agent, RHO) else 300 if isinstance(agent, PosteriorSplit) else 1
+
+
+def stepping_seconds(agent: object, setting: Setting, *, compiled: bool, one_by_one: bool) -> float:
     """Return the time of one run's steps. `one_by_one` is for an agent that plays single runs."""
     step = 0 if compiled else _PYTHON_STEP if one_by_one else _STEP_OF_MANY
-    return len(setting.sizes) * (step + setting.problem.n_arms * _COMPILED_INDEX)
+    indices = setting.problem.n_arms * indices_per_arm(agent)
+    return len(setting.sizes) * (step + indices * _COMPILED_INDEX)
 
 
 def drawing_seconds(setting: Setting) -> float:

@@ -11,11 +11,12 @@ from agents.engine.blocks import Stream, Streams
 from agents.engine.copying import copy_of, own_env
 from agents.engine.environment import Env, core
 from agents.engine.trace import Trace, new_trace, note_parts, recommendation
-from agents.policies.base import Agent, is_stock
+from agents.policies.base import Agent, checked_split, code_of, is_stock, splits
 from agents.results.block import Block
 from bandit_gym.core import checks as check
-from bandit_gym.core.types import Ints
+from bandit_gym.core.types import Floats, Ints
 from bandit_gym.core.user_code import blame
+from bandit_gym.envs.transit import Part
 from bandit_gym.problems.setting import Instances
 
 
@@ -33,24 +34,52 @@ def begin_run(
     return env.reset(seed=seed)[0]
 
 
-def play_run(agent: Agent, env: Env, observation: Any, rng: Generator) -> Iterator[None]:
-    """Play one run of an environment that has been reset, pausing after each step."""
+def play_run(agent: Any, env: Env, observation: Any, rng: Generator) -> Iterator[Any]:
+    """Play one run of an environment that has been reset, yielding the action after each step."""
+    with code_of(agent):
+        agent.reset(core(env).problem, rng)
+    yield from play_steps(agent, env, observation)
+
+
+def play_steps(agent: Any, env: Env, observation: Any) -> Iterator[Any]:
+    """The same, for an agent that has been reset too."""
     bandit, agents_turn, done = core(env), True, False
+    problem, in_parts, inbox = bandit.problem, bandit.in_parts, list[Part]()
+    method = "allocate" if splits(agent, problem) else "act"
+    bandit.inbox = inbox
     try:
-        agent.reset(bandit.problem, rng)
         while not done:
-            action = agent.act(observation)
-            agents_turn, left = False, bandit.tally.left
-            observation, reward, terminated, truncated, _ = env.step(action)
+            if method == "act":
+                action = agent.act(observation)
+                agents_turn, left = False, bandit.tally.left
+                given = as_weights(action, problem.n_arms) if problem.split else action
+            else:
+                pulls = problem.batch_sizes[bandit.ledger.steps]
+                action, agents_turn = agent.allocate(observation, pulls), False
+                source = f"{type(agent).__name__}.allocate"
+                given = checked_split(source, action, (problem.n_arms,), pulls) / pulls
+            observation, reward, terminated, truncated, _ = env.step(given)
             agents_turn, done = True, terminated or truncated
-            agent.update(int(action), float(reward), left - bandit.tally.left)
-            yield
+            if in_parts:
+                for part in inbox:
+                    agent.update(*part)
+                inbox.clear()
+            else:
+                agent.update(int(action), float(reward), left - bandit.tally.left)
+            yield action
     except Exception as error:
         if not agents_turn:
-            error.add_note(f"The action came from {type(agent).__name__}.act.")
+            error.add_note(f"The action came from {type(agent).__name__}.{method}.")
         elif not is_stock(agent):
             blame(error)
         raise
+
+
+def as_weights(arm: Any, n_arms: int) -> Floats:
+    """Return the action that gives a whole batch to the arm, where batches may be split."""
+    weights = np.zeros(n_arms)
+    weights[check.arm_index(arm, n_arms)] = 1
+    return weights
 
 
 class GymnasiumPath:

@@ -17,15 +17,17 @@ from agents.engine.striding_path import StridingPath
 from agents.engine.trace import records_of
 from agents.engine.trial import obstacle_to_compiling
 from agents.policies.base import (
-    Agent,
     Caveat,
-    ManyAgent,
+    can_step,
+    can_step_many,
     code_of,
     is_stock,
+    needs_a_split,
     not_an_agent,
     warn_caller,
 )
 from agents.policies.index_policy import IndexPolicy, overrides, prepared, take_caveat
+from agents.policies.split_policy import SplitPolicy
 from agents.results.block import Block
 from agents.results.floors import guarantee
 from agents.results.preparation import Preparation, from_recipe
@@ -98,7 +100,10 @@ class Job:
                 self.caveats.append(randomness_caveat(self.path.agent, env, self.runs, blocks))
         self.drawing_seconds = cost.drawing_seconds(self.setting)  # of one run, as is the next
         self.seconds = self.drawing_seconds + cost.stepping_seconds(
-            self.setting, compiled=self.compiled, one_by_one=isinstance(self.path, GymnasiumPath)
+            agent,
+            self.setting,
+            compiled=self.compiled,
+            one_by_one=isinstance(self.path, GymnasiumPath),
         )
 
     def _path(self, agent: Any, env: Env, compiled: bool) -> BlockPath:
@@ -111,13 +116,20 @@ class Job:
             self.caveats.append(caveat)
             if brain.stride is not None and self.setting.drift is not None:
                 self.caveats.append(_DRIFT)
-            if brain.stride is not None and is_stock(agent) and is_plain(env):
+            if (
+                brain.stride is not None
+                and is_stock(agent)
+                and is_plain(env)
+                and not self.setting.problem.delay
+            ):
                 return StridingPath(brain, self.setting, self.grid, self.record)
-        if isinstance(agent, ManyAgent):
+        if isinstance(agent, SplitPolicy) and not self.setting.problem.split:
+            raise needs_a_split(agent)
+        if can_step_many(agent, self.setting.problem):
             return LockstepPath(agent, env, self.grid, self.record)
         if isinstance(agent, IndexPolicy) and not overrides(agent, "reset"):
             return self._policy_path(agent, env, compiled)
-        if isinstance(agent, Agent):
+        if can_step(agent, self.setting.problem):
             return GymnasiumPath(agent, env, self.grid, self.record)
         if hasattr(agent, "predict"):
             return self._path(adapt(agent, env), env, compiled)

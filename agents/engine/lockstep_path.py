@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -11,18 +12,21 @@ from numpy.random import Generator
 from agents.engine.blocks import Stream, Streams
 from agents.engine.copying import copy_of, own_env
 from agents.engine.environment import Env, core, is_plain
-from agents.engine.gymnasium_path import begin_run
-from agents.engine.trace import Trace, new_trace, note_step, recommendation
-from agents.policies.base import ManyAgent
+from agents.engine.gymnasium_path import as_weights, begin_run
+from agents.engine.trace import Trace, new_trace, note_part, note_step, note_whole, recommendation
+from agents.policies.base import ManyAgent, checked_split, splits
 from agents.results.block import Block
 from agents.rl.runs import Runs
 from agents.rl.sb3_model import FEATURED, SB3Model
 from bandit_gym.core.types import Floats, Ints
 from bandit_gym.core.user_code import users_code
+from bandit_gym.envs.transit import Part
 from bandit_gym.envs.vector import BanditVectorEnv
 from bandit_gym.problems.setting import Instances, Setting
 from bandit_gym.wrappers.features import Extractor
 from bandit_gym.wrappers.raw import RawCheck
+
+Update = tuple[Any, ...]  # the arguments of `update_many`
 
 
 class _FirstOfBlock(BanditVectorEnv):
@@ -57,14 +61,27 @@ class _NativeCopies:
         self.observations: Any = self.vector.start(instances, streams.rng(Stream.REWARDS))
         self.steps, self.done = 0, False
 
-    def step(self, arms: Ints) -> tuple[Floats, Ints]:
-        self.observations, rewards, terminated, _, info = self.vector.play(arms, 1)
-        if self.trace is not None:
-            note_step(self.trace, np.arange(len(arms)), self.steps, arms, rewards, info["pulls"])
-        ledger = self.vector.ledger
-        self.state: Any = ledger.regret, ledger.optimal, ledger.mean
+    def step(self, choice: Ints) -> list[Update]:
+        """Play each run's arm, or its row of pulls."""
+        vector, runs, splitting = self.vector, np.arange(len(choice)), choice.ndim == 2
+        outcome = vector.play_split(choice) if splitting else vector.play(choice, 1)
+        self.observations, rewards, terminated, _, info = outcome
+        if self.trace is not None and vector.in_parts:
+            note_part(self.trace, runs[:, None], self.steps, *vector.played)
+            main = choice.argmax(axis=1) if splitting else choice
+            note_whole(self.trace, runs, self.steps, main, vector.played.rewards.sum(axis=1))
+        elif self.trace is not None:
+            note_step(self.trace, runs, self.steps, choice, rewards, info["pulls"])
+        self.state: Any = vector.ledger.regret, vector.ledger.optimal, vector.ledger.mean
         self.steps, self.done = self.steps + 1, bool(terminated[0])
-        return rewards, info["pulls"]
+        if not vector.in_parts:
+            return [(choice, rewards, info["pulls"])]
+        return [
+            (each.arms[runs, column], each.rewards[runs, column], each.pulls[runs, column])
+            for each in vector.arrived
+            if each.pulls.any()
+            for column in (range(choice.shape[1]) if splitting else [each.pulls.argmax(axis=1)])
+        ]
 
 
 class _WrappedCopies:
@@ -90,13 +107,18 @@ class _WrappedCopies:
         for check, observation in zip(self.checks, self.observations, strict=True):
             check(observation)
 
-    def step(self, arms: Ints) -> tuple[Floats, Ints]:
-        rewards, pulls = np.zeros(len(arms)), np.zeros(len(arms), dtype=np.int64)
+    def step(self, choice: Ints) -> list[Update]:
+        rewards, pulls = np.zeros(len(choice)), np.zeros(len(choice), dtype=np.int64)
+        inboxes: list[list[Part]] = [[] for _ in choice]
         self.observations, self.state[1:] = self.observations.copy(), 0
         for run in sorted(self.live):
             env, bandit = self.envs[run], core(self.envs[run])
             left, ledger = bandit.tally.left, bandit.ledger
-            self.observations[run], reward, terminated, truncated, _ = env.step(arms[run])
+            action, bandit.inbox = choice[run], inboxes[run]
+            if bandit.problem.split:
+                n_arms = bandit.problem.n_arms
+                action = action / action.sum() if action.ndim else as_weights(action, n_arms)
+            self.observations[run], reward, terminated, truncated, _ = env.step(action)
             if self.checks:
                 self.checks[run](self.observations[run])
             rewards[run], pulls[run] = float(reward), left - bandit.tally.left
@@ -105,7 +127,10 @@ class _WrappedCopies:
             if terminated or truncated:
                 self.live.remove(run)
         self.done = not self.live
-        return rewards, pulls
+        if not core(self.envs[0]).in_parts:
+            return [(choice, rewards, pulls)]
+        rounds = zip_longest(*inboxes, fillvalue=(0, 0.0, 0))
+        return [tuple(map(np.array, zip(*parts, strict=True))) for parts in rounds]
 
 
 class LockstepPath:
@@ -119,7 +144,8 @@ class LockstepPath:
         """
         agent, rng = copy_of(self.agent, "agent"), streams.rng(Stream.AGENT)
         setting, plain, spare = core(self.env).setting, is_plain(self.env), 0
-        if isinstance(agent, Runs) and plain and _draws_alike_for_any_arm(setting):
+        one_arm = not splits(agent, setting.problem, "allocate_many")
+        if isinstance(agent, Runs) and plain and one_arm and _draws_alike_for_any_arm(setting):
             agent.spare = spare = len(instances.means) - runs
             instances = instances.take(slice(runs))
         size = len(instances.means)
@@ -139,20 +165,28 @@ class LockstepPath:
         return Block.of(*course[:, :runs]), Trace._make(rows[:runs] for rows in trace)
 
     def _course(
-        self, agent: ManyAgent, copies: _NativeCopies | _WrappedCopies, trace: Trace, rng: Generator
+        self, agent: Any, copies: _NativeCopies | _WrappedCopies, trace: Trace, rng: Generator
     ) -> Floats:
         """Play to the end, and return the copies' state at each point of the grid."""
         problem, size, grid = core(self.env).problem, len(copies.observations), self.grid.tolist()
-        checked = partial(_checked_arms, type(agent).__name__, size, problem.n_arms)
+        name, splitting = type(agent).__name__, splits(agent, problem, "allocate_many")
+        checked = partial(_checked_arms, name, size, problem.n_arms)
         with users_code():
             agent.reset_many(problem, size, rng)
         course, point = np.zeros((3, size, len(grid))), 0
         while not copies.done:
+            if splitting:
+                pulls, source = problem.batch_sizes[copies.steps], f"{name}.allocate_many"
+                with users_code():
+                    chosen = agent.allocate_many(copies.observations, pulls)
+                updates = copies.step(checked_split(source, chosen, (size, problem.n_arms), pulls))
+            else:
+                with users_code():
+                    chosen = agent.act_many(copies.observations)
+                updates = copies.step(checked("act_many", chosen))
             with users_code():
-                chosen = agent.act_many(copies.observations)
-            outcome = copies.step(arms := checked("act_many", chosen))
-            with users_code():
-                agent.update_many(arms, *outcome)
+                for update in updates:
+                    agent.update_many(*update)
             while point < len(grid) and grid[point] <= copies.steps:
                 course[:, :, point] = copies.state
                 point += 1

@@ -6,20 +6,20 @@ seeded in `reset` starts again in each run.
 """
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.random import Generator
 
 from agents.engine import generators
 from agents.engine.blocks import Purpose, Stream, Streams
 from agents.engine.copying import copy_of, own_env
 from agents.engine.environment import Env, additions, core
-from agents.engine.gymnasium_path import begin_run
-from agents.policies.base import Caveat, ManyAgent, is_ours
+from agents.engine.gymnasium_path import begin_run, play_steps
+from agents.policies.base import Caveat, can_step_many, is_ours
+from agents.policies.one_of_many import OneOfMany
 from agents.policies.random_play import Random
 from bandit_gym.arms.adapting import has_own_sample
 
@@ -39,7 +39,7 @@ class _Run(NamedTuple):
     found: dict[str, Any]
     after_reset: dict[str, str]
     used: set[str]
-    arms: list[int]
+    arms: list[Any]
     used_its_rng: bool
 
 
@@ -54,7 +54,7 @@ def randomness_caveat(agent: Any, env: Env, runs: int, blocks: int) -> Caveat | 
     # A real fault shows in the runs, with the user's line.
     with suppress(Exception), warnings.catch_warnings(action="ignore"):
         every_run, every_block = _repeats(agent, env, held, names)
-        if every_run and not isinstance(agent, ManyAgent):
+        if every_run and not can_step_many(agent, core(env).problem):
             return _caveat(f"{every_run}, so every run makes the same draws")
         if (cause := every_run or every_block) and blocks > 1:
             return _caveat(f"{cause}, so blocks of runs can make the same draws")
@@ -117,28 +117,10 @@ def _play(agent: Any, env: Env, libraries: dict[str, Any], number: int) -> _Run:
     before, given = positions(found), generators.position(rng)
     seed = int(streams.rng(Stream.WRAPPERS).integers(2**63))
     observation = begin_run(env, instances, 0, shared.rng(Stream.REWARDS), seed)
-    steps = _steps(agent, env, observation, rng)
-    next(steps)
+    player = OneOfMany(agent) if can_step_many(agent, setting.problem) else agent
+    player.reset(setting.problem, rng)
+    steps = (np.asarray(action).tolist() for action in play_steps(player, env, observation))
     after_reset = positions(found := find())
     arms = list(islice(steps, min(setting.problem.n_arms + _STEPS, _MOST_STEPS)))
     used = {path for path, end in positions(found).items() if end != before.get(path)}
     return _Run(found, after_reset, used, arms, generators.position(rng) != given)
-
-
-def _steps(agent: Any, env: Env, observation: Any, rng: Generator) -> Iterator[int]:
-    """Yield once after the agent's reset, and then each arm."""
-    problem, many, done = core(env).problem, isinstance(agent, ManyAgent), False
-    if many:
-        agent.reset_many(problem, 1, rng)
-    else:
-        agent.reset(problem, rng)
-    yield -1
-    while not done:
-        arm = int(agent.act_many(np.array([observation]))[0] if many else agent.act(observation))
-        observation, reward, terminated, truncated, info = env.step(arm)
-        step, done = (arm, float(reward), info["pulls"]), terminated or truncated
-        if many:
-            agent.update_many(*(np.array([each]) for each in step))
-        else:
-            agent.update(*step)
-        yield arm

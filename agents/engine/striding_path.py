@@ -85,4 +85,6 @@ class StridingPath:
             np.add.at(trace.pulls, cells, self.setting.sizes[None].repeat(len(actions), axis=0))
             np.add.at(trace.totals, cells, rewards)
             trace.switches[:] = np.count_nonzero(np.diff(actions), axis=1)
+        if trace.splits.shape[1]:
+            np.put_along_axis(trace.splits, actions[..., None], self.setting.sizes[:, None], axis=2)
         return trace._replace(actions=actions, rewards=rewards)

@@ -23,11 +23,13 @@ class Trace(NamedTuple):
     recommended: Ints  # -1 where the agent gives none
     actions: Ints  # -1, and a reward of NaN, where a wrapper ended the run early
     rewards: Floats
+    splits: Ints  # by run, step and arm; they are the actions where the problem splits
 
 
 def new_trace(setting: Setting, runs: int, record: Sequence[str]) -> Trace:
     by_arm = (runs, setting.problem.n_arms) if record else (0, 0)
     by_step = (runs, len(setting.sizes) if {"actions", "rewards"} & set(record) else 0)
+    split = setting.problem.split and "actions" in record
     return Trace(
         np.zeros(by_arm, np.int64),
         np.zeros(by_arm),
@@ -36,13 +38,25 @@ def new_trace(setting: Setting, runs: int, record: Sequence[str]) -> Trace:
         np.full(runs, -1),
         np.full(by_step, -1),
         np.full(by_step, np.nan),
+        np.zeros((runs, by_step[1] * split, setting.problem.n_arms), np.int64),
     )
 
 
 def note_step(trace: Trace, run: Any, step: int, arm: Any, reward: Any, pulls: Any) -> None:
-    """This runs on one run, on arrays of them, and compiled."""
+    """This and the next two run on one run, on arrays of them, and compiled."""
+    note_part(trace, run, step, arm, reward, pulls)
+    note_whole(trace, run, step, arm, reward)
+
+
+def note_part(trace: Trace, run: Any, step: int, arm: Any, reward: Any, pulls: Any) -> None:
     trace.pulls[run, arm] += pulls
     trace.totals[run, arm] += reward
+    if trace.splits.shape[1]:
+        trace.splits[run, step, arm] = pulls
+
+
+def note_whole(trace: Trace, run: Any, step: int, arm: Any, reward: Any) -> None:
+    """The arm of a split batch is the first of those with the most pulls."""
     trace.switches[run] += trace.last_arm[run] != arm
     trace.last_arm[run] = arm
     if trace.actions.shape[1]:
@@ -50,7 +64,11 @@ def note_step(trace: Trace, run: Any, step: int, arm: Any, reward: Any, pulls: A
 
 
 def note_parts(trace: Trace, run: int, step: int, parts: list[Part]) -> None:
-    note_step(trace, run, step, *parts[0])
+    main, paid = parts[0], 0.0
+    for part in parts:
+        note_part(trace, run, step, *part)
+        main, paid = part if part[2] > main[2] else main, paid + part[1]
+    note_whole(trace, run, step, main[0], paid)
 
 
 def recommendation(agent: Any, record: Sequence[str], rng: Generator) -> Any:
@@ -80,7 +98,7 @@ def records_of(
         "reward": lambda: trace.totals.sum(axis=1),
         "switches": lambda: trace.switches.clip(0),
         "simple_regret": lambda: _simple_regret(trace, setting, instances, ties),
-        "actions": lambda: trace.actions,
+        "actions": lambda: trace.splits if setting.problem.split else trace.actions,
         "rewards": lambda: trace.rewards,
     }
     return Records({name: measures[name]() for name in record})

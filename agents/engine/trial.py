@@ -23,9 +23,8 @@ def obstacle_to_compiling(policy: IndexPolicy, env: Env, record: Sequence[str]) 
     """
     setting, streams = core(env).setting, Streams(0, Purpose.TRIAL, 0)
     n_arms = setting.problem.n_arms
-    steps = min(
-        len(setting.sizes), policy.opening_rounds * n_arms + _STEPS, _MOST_INDICES // n_arms
-    )
+    opening = policy.opening_rounds * n_arms + setting.problem.delay
+    steps = min(len(setting.sizes), opening + _STEPS, _MOST_INDICES // n_arms)
     path = CompiledPath(policy, env, np.arange(1, steps + 1), record)
     instances = setting.draw(streams.rng(Stream.INSTANCES), _RUNS)
     expected, expected_trace = path.in_python.play(instances, streams, _RUNS)

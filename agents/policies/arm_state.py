@@ -1,5 +1,6 @@
 """What a policy knows of each arm. The functions run as they are, and compiled."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +24,7 @@ class ArmState:
         self.variance = self._squares = 0.0
         self._awaited = 0.0  # its choices whose rewards have not come
         self._index_then = -1.0  # in `learn` of a late reward, its index when that was chosen
+        self._next_pulls = self._owed = self._claim = 0.0  # in a split: see `apportion`
 
     if TYPE_CHECKING:
 
@@ -32,6 +34,7 @@ class ArmState:
 
 VARIANCE_FIELDS = ("variance", "_squares")
 WAITING_FIELDS = ("_awaited", "_index_then")
+SPLIT_FIELDS = ("_next_pulls", "_owed", "_claim")
 
 
 def add_batch(arm: ArmState, reward: float, pulls: float) -> None:
@@ -61,6 +64,15 @@ def least_played(arms: Sequence[ArmState]) -> int:
     for arm in arms:
         if arm.steps < arms[found].steps:
             found = arm.number
+    return found
+
+
+def next_to_open(arms: Sequence[ArmState], rounds: int) -> int:
+    """Return the least chosen of the arms with fewer than `rounds` rewards, or -1 if none is."""
+    found, least = -1, math.inf
+    for arm in arms:
+        if arm.steps < rounds and arm.steps + arm._awaited < least:
+            found, least = arm.number, arm.steps + arm._awaited
     return found
 
 

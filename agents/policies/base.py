@@ -2,12 +2,14 @@
 
 import inspect
 import math
+import reprlib
 import warnings
 from contextlib import AbstractContextManager, nullcontext
 from itertools import takewhile
 from traceback import walk_stack
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
+import numpy as np
 from numpy.random import Generator
 
 from bandit_gym import Problem
@@ -22,7 +24,12 @@ STEPPING_MANY = ("reset_many", "act_many", "update_many")
 
 @runtime_checkable
 class Agent(Protocol):
-    """Any class with these three methods is an agent; it need inherit nothing."""
+    """Any class with these three methods is an agent; it need inherit nothing.
+
+    To split batches, it has `allocate(observation, pulls)` beside `act` or in its place. That
+    returns each arm's pulls, which sum to `pulls`, and `update` follows for each arm with any.
+    Under a delay, the updates come late and in order.
+    """
 
     def reset(self, problem: Problem, rng: Generator) -> None:
         """Forget the last run. All of the agent's randomness should come from `rng`."""
@@ -36,7 +43,11 @@ class Agent(Protocol):
 
 @runtime_checkable
 class ManyAgent(Protocol):
-    """Any class with these three methods plays many runs at once. Arrays have a row per run."""
+    """Any class with these three methods plays many runs at once. Arrays have a row per run.
+
+    To split batches, it has `allocate_many(observations, pulls)`, which returns a row of pulls for
+    each run. `update_many` then follows once for each part, with 0 pulls where a run has none.
+    """
 
     def reset_many(self, problem: Problem, runs: int, rng: Generator) -> None:
         """Start `runs` new runs. All of the agent's randomness should come from `rng`."""
@@ -79,7 +90,7 @@ def is_ours(definition: Any) -> bool:
 
 def is_stock(agent: object) -> bool:
     """Whether the agent is ours, with nothing overridden."""
-    return is_ours(type(agent)) and not vars(agent).keys() & STEPPING
+    return is_ours(type(agent)) and not vars(agent).keys() & {*STEPPING, "allocate"}
 
 
 def code_of(agent: object) -> AbstractContextManager[None]:
@@ -87,11 +98,38 @@ def code_of(agent: object) -> AbstractContextManager[None]:
     return nullcontext() if is_stock(agent) else users_code()
 
 
-def not_an_agent(candidate: object) -> TypeError:
-    nearest = max(
-        STEPPING, STEPPING_MANY, key=lambda names: sum(hasattr(candidate, n) for n in names)
+def splits(agent: object, problem: Problem, method: str = "allocate") -> bool:
+    return problem.split and callable(getattr(agent, method, None))
+
+
+def can_step(agent: object, problem: Problem) -> bool:
+    """Whether it can play this problem one run at a time."""
+    return isinstance(agent, Agent) or (splits(agent, problem) and not lacks(agent, STEPPING))
+
+
+def can_step_many(agent: object, problem: Problem) -> bool:
+    """Whether it can play many runs at once, and splits them if it would split one."""
+    if splits(agent, problem, "allocate_many"):
+        return not lacks(agent, STEPPING_MANY)
+    return isinstance(agent, ManyAgent) and not splits(agent, problem)
+
+
+def lacks(candidate: object, methods: tuple[str, ...]) -> list[str]:
+    """`allocate` stands in for `act`."""
+    names = {name: name.replace("act", "allocate") for name in methods}
+    return [own for own in names if not (hasattr(candidate, own) or hasattr(candidate, names[own]))]
+
+
+def needs_a_split(agent: object) -> UnsuitableError:
+    return UnsuitableError(
+        f"{type(agent).__name__} does not suit this problem: it splits each batch with allocate, "
+        "so the environment needs split=True"
     )
-    missing = [name for name in nearest if not hasattr(candidate, name)]
+
+
+def not_an_agent(candidate: object) -> TypeError | UnsuitableError:
+    if not (missing := min(lacks(candidate, STEPPING), lacks(candidate, STEPPING_MANY), key=len)):
+        return needs_a_split(candidate)
     return TypeError(
         "an agent needs the methods reset, act and update, or the same with _many, or must be a "
         f"Stable-Baselines3 model; {type(candidate).__name__} lacks {', '.join(missing)}"
@@ -105,6 +143,25 @@ def checked_step(arm: Any, reward: Any, pulls: Any, n_arms: int) -> tuple[int, f
     if type(pulls) is not int or pulls < 1:
         pulls = check.integer("pulls", pulls, low=1, high=check.MAX_HORIZON)
     return check.arm_index(arm, n_arms), reward, pulls
+
+
+def checked_split(source: str, given: Any, shape: tuple[int, ...], pulls: int) -> Ints:
+    """Check what `allocate` returned, or `allocate_many`."""
+    allowed = (
+        f"{' by '.join(map(str, shape))} whole numbers, each arm's part of the {pulls:,} pulls"
+    )
+    try:
+        split = np.asarray(given)
+    except ValueError:
+        split = np.array(None)
+    if split.shape != shape or split.dtype.kind not in "iuf":
+        raise TypeError(f"{source} must return {allowed}; got {reprlib.repr(given)}")
+    whole = (split >= 0) & (split <= pulls) & (split == np.floor(split))
+    if not (right := whole.all(axis=-1) & (split.sum(axis=-1, dtype=float) == pulls)).all():
+        row = split.reshape(-1, shape[-1])[right.argmin()]
+        found = f"{reprlib.repr(row.tolist())}, which sum to {row.sum():,}"
+        raise ValueError(f"{source} must return {allowed}; got {found}")
+    return split.astype(np.int64)
 
 
 def optional_positive(name: str, value: Any) -> float | None:

@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+from bandit_gym import Problem
+
 Grid = dict[str, list[Any]]
 
 
@@ -28,6 +30,16 @@ def radii(unit: float, power: int = 1) -> list[float]:
     """
     rungs = ladder((0.032 * unit) ** power, (4.5 * unit) ** power, 20 // power)
     return [*rungs[:16:3], *rungs[16:33], *rungs[35::3]]
+
+
+def missing_variance(problem: Problem, deviation: float) -> Grid:
+    return {} if problem.variance else {"variance": [deviation**2]}
+
+
+def factor_of_the_variance(name: str, problem: Problem, deviation: float, per_decade: int) -> Grid:
+    share = deviation**2 / problem.variance if problem.variance else 1
+    factors = ladder(0.001 * share, 10 * share, per_decade)
+    return {name: factors, **missing_variance(problem, deviation)}
 
 
 def variances(deviation: float) -> list[float]:

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, TypeVar, cast, dataclass_transform
 
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from agents.policies import arguments
-from agents.policies.arm_state import ArmState, add_batch, pick_among, update_variance
+from agents.policies.arm_state import ArmState, add_batch, next_to_open, pick_among, update_variance
 from agents.policies.base import BUILT_IN, STEPPING, Caveat, checked_step, is_ours, warn_caller
 from agents.policies.waiting import Waiting
 from bandit_gym import Problem
@@ -136,7 +136,7 @@ class IndexPolicy(check.Strict):
         if (caveat := take_caveat(self)) and caveat.warning:
             warn_caller(caveat.warning)
         start_memory(self)
-        self._rng, self._pulls, self._opening = rng, 0, True
+        self._rng, self._pulls, self._pulls_chosen, self._opening = rng, 0, 0, True
         self._latest_choice: Any = None  # until its reward comes, or it joins those that wait
         self._waiting_choices = Waiting()
 
@@ -146,17 +146,14 @@ class IndexPolicy(check.Strict):
         if self._latest_choice is not None:
             self._waiting_choices.add(self._latest_choice, arms)
             self._latest_choice = None
-        if self._opening and (due := [arm for arm in arms if arm.steps < rounds]):
+        if self._opening and (due := next_to_open(arms, rounds)) >= 0:
             for arm in arms:
                 arm.index = math.inf if arm.steps < rounds else math.nan
-            self._latest_choice = chosen = min(due, key=lambda arm: arm.steps + arm._awaited).number
-            return chosen
+            self._latest_choice = due
+            return due
         self._opening, t = False, self._pulls + 1.0
         self.time_term = float(kind.time_term_at(self, t))
-        for arm in arms:
-            arm.index = index = float(kind.index(self, arm, t, rng))
-            if index != index:
-                raise ValueError(f"{kind.__name__}.index gave NaN for arm {arm.number} at t={t:g}")
+        self._score(t, rng)
         self._latest_choice = chosen = kind.choose(self, t, rng)
         return chosen
 
@@ -180,6 +177,13 @@ class IndexPolicy(check.Strict):
             type(self).learn(self, *batch)
         self._latest_choice = None
         self._pulls += pulls
+
+    def _score(self, t: float, rng: Generator) -> None:
+        kind = type(self)
+        for arm in self.arms:
+            arm.index = index = float(kind.index(self, arm, t, rng))
+            if index != index:
+                raise ValueError(f"{kind.__name__}.index gave NaN for arm {arm.number} at t={t:g}")
 
     def _started(self) -> Generator:
         if self._rng is None:
@@ -223,13 +227,15 @@ def overrides(policy: IndexPolicy, method: str) -> bool:
     return getattr(type(policy), method) is not getattr(IndexPolicy, method)
 
 
-def plays_by_hooks(policy: IndexPolicy) -> bool:
-    """Whether the hooks are the whole story, so that the compiled loop may stand in."""
-    return not any(name in vars(policy) or overrides(policy, name) for name in STEPPING)
+def plays_by_itself(policy: IndexPolicy, methods: Sequence[str] = ("act", "allocate")) -> bool:
+    """Whether the user has replaced any of these methods, which would call the hooks."""
+    found = (getattr(type(policy), name, None) for name in methods)
+    own = any(callable(each) and not is_ours(each) for each in found)
+    return own or bool(vars(policy).keys() & methods)
 
 
 def _prepare(policy: IndexPolicy, problem: Problem) -> None:
-    if not (overrides(policy, "index") or overrides(policy, "act")):
+    if not (overrides(policy, "index") or plays_by_itself(policy)):
         raise TypeError(f"{type(policy).__name__} needs a method index(self, arm, t, rng)")
     policy.problem = problem
     _set_up(policy, type(policy).prepare)

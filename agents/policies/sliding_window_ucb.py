@@ -22,9 +22,7 @@ def kept_index(arm: ArmState, radius_at_one_pull: float) -> float:
 
 def exploration(problem: Problem, deviation: float) -> grids.Grid:
     """Return the part of a default grid that sets the radius."""
-    share = deviation**2 / problem.variance if problem.variance else 1
-    xi = {"xi": grids.ladder(0.001 * share, 10 * share, 3)}
-    return xi if problem.variance else {**xi, "variance": [deviation**2]}
+    return grids.factor_of_the_variance("xi", problem, deviation, 3)
 
 
 class SlidingWindowUCB(IndexPolicy, name="sliding-window-ucb"):

@@ -206,10 +206,11 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
         ledger.optimal = on_best / whole if self.problem.split else on_best > 0
         ledger.regret += ledger.lost
         self.tally.spend(pulls)
-        self.arrived = [Parts(arms, rewards, split)]
+        self.played = Parts(arms, rewards, split)
+        self.arrived = [self.played]
         if self._transit is not None:
             is_last = (self.tally.left == 0) & (pulls > 0)
-            self.arrived = self._transit.pass_on(self.arrived[0], ledger.steps, is_last)
+            self.arrived = self._transit.pass_on(self.played, ledger.steps, is_last)
         ledger.arm[ledger.steps == 0], ledger.reward_per_pull[ledger.steps == 0] = -1, 0
         for each in self.arrived:
             self.tally.add(*each, copies)

@@ -1,7 +1,8 @@
 """The loop over a block's runs, as a template. `loops` binds the names below and compiles it.
 
 It knows nothing of what a step is: `play_run` plays them, and fills the run's `course`. That has a
-row for each point of the curves: the regret so far, and the played and the best true mean.
+row for each point of the curves: the regret so far, the played true mean, and the best one or, if
+the policy splits, the share that went to it.
 """
 
 from typing import Any, NamedTuple
@@ -20,11 +21,23 @@ time_term_at: Any = None
 play_run: Any = None
 end_run: Any = None
 recommend: Any = None
+SPLITS = False
+
+
+class Transit(NamedTuple):
+    """A ring with a slot for each step whose rewards have yet to arrive."""
+
+    delay: int
+    arms: Ints
+    pulls: Ints  # by slot and arm, if the policy splits
+    rewards: Floats  # the same, and otherwise in one column
+    indices: Floats  # by slot and arm, if the policy asks what they were
 
 
 class Game(NamedTuple):
     """A block's instances and their setting, as arrays."""
 
+    horizon: float
     sizes: Ints  # the pulls of each step
     times: Floats  # t at each step
     points: Ints  # the point of the curves that each step leads up to
@@ -34,6 +47,7 @@ class Game(NamedTuple):
     kinds: Ints  # each source's family
     starts: Ints  # where each source's parameters start
     parameters: Floats
+    transit: Transit
 
 
 def play(
@@ -63,7 +77,7 @@ def play(
             regret, played, best = course[point, 0], course[point, 1], course[point, 2]
             sums[REGRET, point] += regret
             sums[REGRET_SQUARES, point] += regret * regret
-            sums[OPTIMAL, point] += played == best
+            sums[OPTIMAL, point] += best if SPLITS else played == best
             sums[REWARD, point] += played
             sums[REWARD_SQUARES, point] += played * played
         regrets[run] = course[-1, 0]

@@ -14,9 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.engine.compiler.snapshot import FunctionCopy, Snapshot, is_bag, is_list_of_numbers
-from agents.policies.arm_state import VARIANCE_FIELDS, WAITING_FIELDS, ArmState
+from agents.policies.arm_state import SPLIT_FIELDS, VARIANCE_FIELDS, WAITING_FIELDS, ArmState
 from agents.policies.base import is_ours
 from agents.policies.index_policy import IndexPolicy, overrides, prepared, start_memory
+from agents.policies.split_policy import SplitPolicy
 from bandit_gym import Problem
 
 _LONGEST_TUPLE = 16
@@ -61,7 +62,8 @@ class Layout:
         before = set(vars(policy))
         start_memory(policy)
         self._remembered = (vars(policy).keys() - before).union(_set_by_start_run(policy))
-        self.opening = policy.opening_rounds * problem.n_arms
+        self.splits, self.waits = isinstance(policy, SplitPolicy), problem.delay > 0
+        self.opening = policy.opening_rounds * (1 if self.splits else problem.n_arms)  # steps
         self.is_ours, self.chooses = is_ours(type(policy)), overrides(policy, "choose")
         self.snapshot = Snapshot()
         self.hooks = {name: self._hook(name) for name in hooks}
@@ -70,7 +72,7 @@ class Layout:
         self.fields = self._lay_out()
         self._fresh = self._pack()
         self.snapshot.note(_outline(self.fields), self.is_ours, self.chooses)
-        self.snapshot.note(*map(_type_of, self.arguments()[0]))
+        self.snapshot.note(self.splits, self.waits, *map(_type_of, self.arguments()[0]))
 
     def arguments(self) -> tuple[tuple[Any, ...], NDArray[np.uint8], NDArray[np.uint8]]:
         """Return the values, the new memory that some of them view, and how that starts."""
@@ -89,6 +91,10 @@ class Layout:
     @property
     def reads_variance(self) -> bool:
         return "variance" in self.snapshot.names
+
+    @property
+    def recalls_indices(self) -> bool:
+        return self.waits and "_index_then" in self.snapshot.names
 
     def _hook(self, name: str) -> Any:
         self.snapshot.note(name)
@@ -155,7 +161,8 @@ class Layout:
         """Return the arms as records, with each attribute that is a number or an array on all."""
         arms, columns = self._policy.arms, {}
         optional = WAITING_FIELDS + (() if self.reads_variance else VARIANCE_FIELDS)
-        standard = vars(ArmState(0)).keys() - optional
+        standard = vars(ArmState(0)).keys() - optional - set(SPLIT_FIELDS)
+        standard.update(SPLIT_FIELDS if self.splits else ["_awaited"] * self.waits)
         for name in vars(arms[0]):
             column = [vars(arm).get(name) for arm in arms]
             if name in standard or name in self.snapshot.names:

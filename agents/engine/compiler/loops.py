@@ -16,17 +16,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agents.engine.compiler import draws, kernel, steps
+from agents.engine.compiler import draws, kernel, steps, steps_in_parts
 from agents.engine.compiler.layout import Layout
 from agents.engine.compiler.snapshot import FunctionCopy, NamespaceCopy, Snapshot
-from agents.engine.trace import note_step
+from agents.engine.trace import note_part, note_step, note_whole
 from agents.policies.arm_state import update_variance
 from agents.policies.base import is_ours
 
 Functions = tuple[Any, Any, Any]  # those of one family's sampler
 Loop = Callable[..., None]
 
-_TEMPLATES = {each.__name__ for each in (draws, kernel, steps)}
+_TEMPLATES = {each.__name__ for each in (draws, kernel, steps, steps_in_parts)}
 _LOOPS: dict[Any, Loop] = {}
 _LEAVES: dict[Any, Any] = {}  # the dispatchers of parts that loops share, by the arms' type too
 _LOCK = threading.Lock()
@@ -80,16 +80,36 @@ def _build(layout: Layout, variant: Variant) -> Loop:
 def _assemble(layout: Layout, variant: Variant) -> FunctionType:
     score = steps.score_on_trust if layout.is_ours else steps.score_with_care
     decide = steps.decide_by_choice if layout.chooses else steps.decide_by_largest
-    play_run = _bind(
-        steps.play_run,
-        decide=_bind(decide, score=score),
+    templates = {
+        "score": score,
+        "decide": _bind(decide, score=score),
         **_draws(variant.families),
-        update_variance=update_variance if layout.reads_variance else kernel.nothing,
-        note_step=note_step if variant.records else kernel.nothing,
-        DRIFTS=variant.drifts,
-    )
-    end_run = kernel.note_recommendation if "recommend" in layout.hooks else kernel.nothing
-    return _bind(kernel.play, play_run=play_run, end_run=end_run)
+        **_parts_if(layout.reads_variance, update_variance=update_variance),
+        **_parts_if(
+            variant.records, note_step=note_step, note_part=note_part, note_whole=note_whole
+        ),
+    }
+    if layout.splits or layout.waits:
+        parts = steps_in_parts
+        play_run = _bind(
+            parts.play_split if layout.splits else parts.play_late,
+            **templates,
+            pay=_bind(parts.pay_part, **templates),
+            take=_bind(parts.take_part, **templates),
+            **_parts_if(
+                layout.recalls_indices,
+                keep_indices=parts.store_indices,
+                show_indices=parts.recall_indices,
+            ),
+        )
+    else:
+        play_run = _bind(steps.play_run, **templates, DRIFTS=variant.drifts)
+    end_run = _parts_if("recommend" in layout.hooks, end_run=kernel.note_recommendation)
+    return _bind(kernel.play, play_run=play_run, **end_run, SPLITS=layout.splits)
+
+
+def _parts_if(wanted: bool, **parts: Any) -> dict[str, Any]:
+    return parts if wanted else dict.fromkeys(parts, kernel.nothing)
 
 
 def _draws(families: tuple[Functions, ...]) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """The tuned steps, as templates: each gives its whole batch to one arm, and is paid at once.
 
-They draw random numbers in the order of the Gymnasium path. Another kind of step is another
-`play_run`, in a file of its own.
+They draw random numbers in the order of the Gymnasium path. `steps_in_parts` has the other kinds.
 """
 
 import math

@@ -1,0 +1,102 @@
+"""`SplitPolicy`, as it plays in Python. The compiled loop calls the same hooks."""
+
+import math
+from collections.abc import Sequence
+from typing import NoReturn
+
+import numpy as np
+from numpy.random import Generator
+
+from agents.policies.arm_state import ArmState
+from agents.policies.base import needs_a_split
+from agents.policies.index_policy import IndexPolicy
+from bandit_gym.core import checks as check
+from bandit_gym.core.types import Floats, Ints
+
+
+class SplitPolicy(IndexPolicy):
+    """A policy that divides each batch in proportion to the arms' indices, where `split=True`.
+
+    An index is a weight, 0 or more, and all zeros mean an equal split.
+
+    It has the hooks of `IndexPolicy`, with `plan` in place of `choose`, and compiles as that does.
+    Batches are split equally until each arm has been seen in `opening_rounds` of them. Each arm
+    gets its share to within a pull, and what rounding withholds is made up in later batches.
+
+    >>> import gymnasium as gym
+    >>> from agents import evaluate
+    >>> class Matching(SplitPolicy):
+    ...     def index(self, arm, t, rng):
+    ...         return arm.mean**4
+    >>> env = gym.make("BernoulliBandit-v0", batches=5, split=True)
+    >>> evaluate(Matching(), env, runs=100, compiled=False).mean < 20
+    True
+    """
+
+    def plan(self, pulls: float, left: float, rng: Generator) -> None:
+        """Look at all arms before a batch of `pulls`. `left` counts it and all later ones."""
+
+    def allocate(self, observation: Floats, pulls: int) -> Ints:
+        """Return each arm's part of the next `pulls` pulls."""
+        rng, pulls = self._started(), check.integer("pulls", pulls, low=1, high=check.MAX_HORIZON)
+        if not open_equally(self.arms, self.opening_rounds):
+            left = max(self.problem.horizon - max(self._pulls_chosen, self._pulls), pulls)
+            self.time_term = float(type(self).time_term_at(self, self._pulls + 1.0))
+            type(self).plan(self, float(pulls), float(left), rng)
+            self._score(self._pulls + 1.0, rng)
+        apportion(self.arms, float(pulls), rng)
+        self._pulls_chosen = max(self._pulls_chosen, self._pulls) + pulls
+        return np.array([arm._next_pulls for arm in self.arms], np.int64)
+
+    def act(self, observation: Floats) -> NoReturn:
+        raise needs_a_split(self)
+
+
+def open_equally(arms: Sequence[ArmState], rounds: int) -> bool:
+    """Give the arms equal weights, if some have been seen too seldom, and say whether so."""
+    opening = False
+    for arm in arms:
+        opening |= arm.steps < rounds
+    if opening:
+        for arm in arms:
+            arm.index = 1.0
+    return opening
+
+
+def apportion(arms: Sequence[ArmState], pulls: float, rng: Generator) -> None:
+    """Set each arm's `_next_pulls` from its weight, by largest remainder with ties at random.
+
+    Remainders carry over. Otherwise small batches would all go to the largest weight.
+    """
+    top, total, spare = 0.0, 0.0, pulls
+    for arm in arms:
+        if not 0 <= arm.index < math.inf:
+            raise ValueError("the index of a SplitPolicy must be finite, and 0 or more")
+        top = max(top, arm.index)
+    for arm in arms:
+        arm._next_pulls = arm.index / top if top else 1.0
+        total += arm._next_pulls
+    for arm in arms:
+        exact = pulls * arm._next_pulls / total
+        arm._next_pulls = exact // 1
+        arm._owed += exact - arm._next_pulls
+        arm._claim = arm._owed if exact > arm._next_pulls else -math.inf
+        spare -= arm._next_pulls
+    while spare > 0:
+        spare = _serve_the_largest_claims(arms, spare, rng)
+
+
+def _serve_the_largest_claims(arms: Sequence[ArmState], spare: float, rng: Generator) -> float:
+    top, ties = -math.inf, 0
+    for arm in arms:
+        if arm._claim >= top:
+            top, ties = arm._claim, 1 + ties * (arm._claim == top)
+    for arm in arms:
+        if arm._claim == top and spare > 0:
+            if ties <= spare or rng.random() * ties < spare:
+                arm._next_pulls += 1
+                arm._owed -= 1
+                spare -= 1
+            arm._claim = -math.inf
+            ties -= 1
+    return spare

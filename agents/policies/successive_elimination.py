@@ -1,0 +1,62 @@
+"""BaSE: batched successive elimination."""
+
+import math
+
+from numpy.random import Generator
+
+from agents.policies import grids
+from agents.policies.arm_state import ArmState
+from agents.policies.base import optional_positive
+from agents.policies.needs import known_variance
+from agents.policies.split_policy import SplitPolicy
+from bandit_gym import Problem
+from bandit_gym.core import checks as check
+
+
+class BaSE(SplitPolicy, name="base"):
+    """Split each batch equally over the arms still in play, and give the last to their leader.
+
+    With n pulls each, an arm is dropped once it trails the leader by sqrt(gamma D log(T K) / n),
+    for K arms, a horizon of T and a variance of D.
+
+    Source: Gao, Han, Ren and Zhou, "Batched Multi-armed Bandits Problem" (2019). Their code has
+    gamma = 0.5, and splits the last batch too.
+
+    >>> import gymnasium as gym
+    >>> from agents import evaluate
+    >>> arms = {"means": [0.6, 0.5, 0.5], "horizon": 50_000}
+    >>> env = gym.make("GaussianBandit-v0", batches=3, grid="minimax", split=True, **arms)
+    >>> round(evaluate(BaSE(), env, runs=10_000, seed=0).mean, -1)
+    690.0
+    """
+
+    gamma: float = 1.0
+    variance: float | None = None
+
+    def __post_init__(self) -> None:
+        self.gamma = check.positive("gamma", self.gamma)
+        self.variance = optional_positive("variance", self.variance)
+
+    @classmethod
+    def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
+        return grids.factor_of_the_variance("gamma", problem, deviation, 6)
+
+    def prepare(self) -> None:
+        level = math.log(self.problem.horizon * self.problem.n_arms)
+        self._squared_radius = self.gamma * known_variance(self, self.variance) * level
+
+    def start_run(self) -> None:
+        for arm in self.arms:
+            arm.active = 1.0
+
+    def plan(self, pulls: float, left: float, rng: Generator) -> None:
+        for arm in self.arms:
+            arm.index = arm.mean if arm.active else -math.inf
+        leader = self.arms[self.largest_index(rng)]
+        for arm in self.arms:
+            radius = math.sqrt(self._squared_radius / min(arm.pulls, leader.pulls))
+            if arm.number != leader.number and (pulls == left or leader.mean - arm.mean >= radius):
+                arm.active = 0.0
+
+    def index(self, arm: ArmState, t: float, rng: Generator) -> float:
+        return arm.active
