@@ -128,7 +128,7 @@ def rewritten(path, about=(), **weights):
 @pytest.mark.parametrize(
     ("about", "weights", "message"),
     [
-        ({"version": 3}, {}, "format 3.*upgrade"),
+        ({"version": 4}, {}, "format 4.*upgrade"),
         ({"stride": 0.1}, {}, "feature set 'prior'"),
         ({"stride": -1, "features": ["general"]}, {}, "stride must be"),
         ({"features": ["psychic"]}, {}, "psychic"),

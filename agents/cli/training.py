@@ -14,7 +14,7 @@ from agents.specs.values import parse_arguments
 from agents.training.api import Training
 from agents.training.learning_curve import curve_table, plot_curve
 from agents.training.mixture import is_mixture
-from agents.training.recipes import ALGORITHMS
+from agents.training.recipes import ALGORITHMS, OBJECTIVES
 
 
 def train(
@@ -27,6 +27,9 @@ def train(
         ),
     ],
     algo: Annotated[str, Option(help=f"One of: {', '.join(ALGORITHMS)}.")] = "ppo",
+    objective: Annotated[
+        str, Option(help=f"One of: {', '.join(OBJECTIVES)}. The second needs -e split=true.")
+    ] = "regret",
     env_arg: options.EnvArguments = None,
     seed: options.Seed = 0,
     changes: Annotated[
@@ -55,7 +58,7 @@ def train(
 ) -> None:
     """Train an RL agent and save its best checkpoint. Ctrl-C keeps the best so far."""
     problems, name = _problems(envs, env_arg or [])
-    training = Training(problems, algo, seed, parse_arguments(changes or []), start)
+    training = Training(problems, algo, seed, parse_arguments(changes or []), start, objective)
     target = out or Path(f"{name}-{algo}-{seed}.npz")
     picture = plot or target.with_name(f"{target.stem}-curve.png")
     check_writable(target)

@@ -33,7 +33,7 @@ from agents.results.floors import guarantee
 from agents.results.preparation import Preparation, from_recipe
 from agents.results.records import check_size, record_names, values_per_run
 from agents.rl.sb3_model import adapt
-from agents.rl.trained import OUTSIDE_TRAINING, TrainedAgent, brain_of, fitted
+from agents.rl.trained import OUTSIDE_TRAINING, TrainedAgent, brain_of, fitted, takes_strides
 from bandit_gym.core import checks as check
 
 MAX_RUNS = 10**8
@@ -116,12 +116,7 @@ class Job:
             self.caveats.append(caveat)
             if brain.stride is not None and self.setting.drift is not None:
                 self.caveats.append(_DRIFT)
-            if (
-                brain.stride is not None
-                and is_stock(agent)
-                and is_plain(env)
-                and not self.setting.problem.delay
-            ):
+            if takes_strides(brain, self.setting.problem) and is_stock(agent) and is_plain(env):
                 return StridingPath(brain, self.setting, self.grid, self.record)
         if isinstance(agent, SplitPolicy) and not self.setting.problem.split:
             raise needs_a_split(agent)

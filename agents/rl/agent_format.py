@@ -9,17 +9,24 @@ from typing import Any
 import numpy as np
 
 from agents.files.writing import PathLike, atomic
+from agents.rl.contest_features import CONTEST
 
 FORMAT = "bandit-gym agent"
-VERSION = 2  # it adds `stride`; an agent that has none is still written as format 1
+VERSION = 3  # an agent is written in the lowest format that holds it
 MAX_BYTES = 64 * 2**20  # unpacked; a default agent has about 20 kB
 
 
 def write(path: PathLike, content: Mapping[str, Any]) -> None:
     about = {key: each for key, each in content.items() if key != "weights" and each is not None}
-    text = json.dumps({"format": FORMAT, "version": VERSION if "stride" in about else 1, **about})
+    text = json.dumps({"format": FORMAT, "version": _version_for(about), **about})
     with atomic(path) as file:
         np.savez_compressed(file, about=np.array(text), **content["weights"])
+
+
+def _version_for(about: Mapping[str, Any]) -> int:
+    if about["network"] == "splitting" or CONTEST in about["features"]:
+        return 3
+    return 2 if "stride" in about else 1
 
 
 def read(path: Path) -> dict[str, Any]:

@@ -2,7 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from agents.rl.networks import Weights
+import numpy as np
+
+from agents.rl.networks import NETWORKS, Weights
 from bandit_gym import Problem
 from bandit_gym.core.types import Floats, Ints
 
@@ -20,10 +22,22 @@ class Brain(NamedTuple):
     stride: float | None = None
 
 
+def untied(scores: Any, luck: Floats) -> Any:
+    """Return the scores, with `luck` from 0 to 1 in place of the rounding that would break ties."""
+    return scores + _TIE * (0.1 + abs(scores)) * luck
+
+
 def best_arms(scores: Any, luck: Floats) -> Ints:
-    """Return each run's highest-scoring arm. `luck`, from 0 to 1, breaks ties."""
-    arms: Ints = (scores + _TIE * (0.1 + abs(scores)) * luck).argmax(axis=1)
+    """Return each run's highest-scoring arm."""
+    arms: Ints = untied(scores, luck).argmax(axis=1)
     return arms
+
+
+def shares_of(scores: Any) -> Floats:
+    """Return the shares of each run's batch, by the softmax."""
+    weights = np.exp(scores - scores.max(axis=1, keepdims=True), dtype=np.float64)
+    shares: Floats = weights / weights.sum(axis=1, keepdims=True)
+    return shares
 
 
 def outline(problem: Problem) -> dict[str, Any]:
@@ -36,14 +50,17 @@ def outline(problem: Problem) -> dict[str, Any]:
         "horizon": problem.horizon,
         "variance": problem.variance,
         "prior": problem.prior and dict(problem.prior),
-    }
+    } | ({"delay": problem.delay} if problem.delay else {})
 
 
 def departures(brain: Brain, problem: Problem) -> list[str]:
     """Say how `problem` differs from the training problem, in ways that the features can tell."""
     unseen = ("horizon", "variance", "prior") if brain.features == ["invariant"] else ()
+    trained, found = {"delay": 0} | brain.trained_on, outline(problem) | {"delay": problem.delay}
+    if NETWORKS[brain.network].splits:  # any other gives a split batch to one arm, as it was taught
+        trained["split"], found["split"] = True, problem.split
     return [
-        f"{key} is {value} (trained with {brain.trained_on[key]})"
-        for key, value in outline(problem).items()
-        if key not in unseen and brain.trained_on.get(key, value) != value
+        f"{key} is {value} (trained with {trained[key]})"
+        for key, value in found.items()
+        if key not in unseen and trained.get(key, value) != value
     ]

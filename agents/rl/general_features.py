@@ -111,3 +111,17 @@ def general(
         rows[at] = values
     rows[len(by_arm) :] = np.array(by_run, single)[:, run]
     return rows.T
+
+
+def general_by_run(facts: Facts, pulls: Any, totals: Floats, left: Any, batch: Any) -> Features:
+    """Return the same for runs of one problem, whose `pulls` and `totals` have a row each."""
+    runs, n_arms = pulls.shape
+    features = general(
+        Facts._make(np.full(runs, each) for each in facts),
+        Arms(np.full(runs, n_arms)),
+        pulls.ravel(),
+        totals.ravel(),
+        left,
+        batch,
+    )
+    return np.ascontiguousarray(features).reshape(runs, n_arms, -1)

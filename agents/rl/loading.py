@@ -11,12 +11,13 @@ import numpy as np
 from agents.files.writing import PathLike
 from agents.rl import agent_format
 from agents.rl.brain import Brain
+from agents.rl.contest_features import CONTEST
 from agents.rl.features import FEATURES, PER_ARM
 from agents.rl.general_features import GENERAL
 from agents.rl.networks import NETWORKS
 from agents.rl.normalizing import give_statistics, statistics_of
 from agents.rl.torch_use import isolated_torch
-from agents.rl.trained import TrainedAgent, runs_of
+from agents.rl.trained import agent_of, runs_of
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
@@ -45,7 +46,7 @@ def load(
     if not _is_sb3(source):
         brain = read_brain(source)
         check.absent("to an agent from train", vec_normalize=vec_normalize)
-        return TrainedAgent(brain)
+        return agent_of(brain)
     if not trusted:
         raise ValueError(
             f"{source} is a Stable-Baselines3 zip, and loading one can run any code. "
@@ -71,9 +72,10 @@ def read_brain(path: Path) -> Brain:
 
 def _try_out(brain: Brain) -> None:
     network = NETWORKS[check.choice("network", brain.network, NETWORKS)]
-    known = list(PER_ARM if network.per_arm else FEATURES)
+    known = [*PER_ARM, CONTEST] if network.per_arm else list(FEATURES)
     if brain.stride is not None:
         check.number("stride", brain.stride, low=0, high=1)
+        check.choice("network with a stride", brain.network, ["symmetric"])
         known = [GENERAL]
     for name in brain.features:
         check.choice("feature set", name, known)
@@ -82,7 +84,8 @@ def _try_out(brain: Brain) -> None:
     ):
         raise ValueError("its weights are not all finite float32 values")
     n_arms = brain.trained_on.get("n_arms", 2) if network.per_arm else brain.trained_on["n_arms"]
-    runs, problem = runs_of(brain), Problem(n_arms, 1, (1,), variance=1)
+    problem = Problem(n_arms, 1, (1,), variance=1)
+    runs = runs_of(brain, problem)
     runs.reset_many(problem, 1, np.random.default_rng(0))
     runs.act_many(None)
     if runs.scores.shape != (1, problem.n_arms) or not isinstance(brain.recipe, dict):

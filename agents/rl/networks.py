@@ -54,9 +54,11 @@ class Network(NamedTuple):
     forward: Callable[[Weights, Features, Any], Scored]
     per_arm: bool  # it takes a row of features per arm, and so plays any number of them
     remembers: bool  # it carries a memory from step to step, so it must see each one
+    splits: bool = False  # its scores are the logs of a batch's shares
 
 
 NETWORKS = {
     "symmetric": Network(symmetric, per_arm=True, remembers=False),
     "recurrent": Network(recurrent, per_arm=False, remembers=True),
+    "splitting": Network(symmetric, per_arm=True, remembers=False, splits=True),
 }

@@ -1,12 +1,15 @@
 """`Online`."""
 
+from collections import deque
 from typing import Any
 
+import numpy as np
 from numpy.random import Generator
 
 from agents.policies import grids
 from agents.policies.base import BUILT_IN, checked_step
 from agents.rl.torch_use import require_extra
+from agents.rl.turns import in_turn
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 from bandit_gym.core.types import Floats
@@ -17,6 +20,7 @@ class Online:
 
     It sees one constant state, and each step is an episode. Its reward is that per pull, less the
     run's first and over the problem's deviation, so that its defaults suit any level and scale.
+    It gives each batch to one arm. Under a delay, arms that have paid nothing yet take turns.
     Needs the `rl` extra.
 
     Args:
@@ -47,16 +51,27 @@ class Online:
         self._learner = self._kind()(problem, self.settings, rng)
         self._n_arms, self._deviation = problem.n_arms, (problem.variance or 1.0) ** 0.5
         self._first: float | None = None
+        self._late = problem.delay > 0
+        self._chosen, self._seen = np.zeros((2, 1, problem.n_arms), np.int64)  # steps, by arm
+        self._outlooks: deque[Any] = deque()  # at the choices whose rewards are on their way
 
     def act(self, observation: Floats) -> int:
-        return int(self._started().act())
+        learner = self._started()
+        arm = int(learner.act())
+        if self._late:
+            arm = in_turn(np.array([arm]), self._chosen, self._seen).item()
+            self._chosen[0, arm] += 1
+            self._outlooks.append(learner.outlook())
+        return arm
 
     def update(self, arm: int, reward: float, pulls: int) -> None:
         learner = self._started()
         arm, reward, pulls = checked_step(arm, reward, pulls, self._n_arms)
         if self._first is None:
             self._first = reward / pulls
-        learner.learn(arm, (reward / pulls - self._first) / self._deviation)
+        self._seen[0, arm] += 1
+        outlook = self._outlooks.popleft() if self._outlooks else learner.outlook()
+        learner.learn(arm, (reward / pulls - self._first) / self._deviation, outlook)
 
     def _kind(self) -> Any:
         require_extra()

@@ -1,5 +1,6 @@
 """The shipped weights."""
 
+import dataclasses
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -63,8 +64,9 @@ class Pretrained(TrainedAgent):
         TrainedAgent(_shipped(self._only)).save(path)
 
     def weights_for(self, problem: Problem) -> str:
-        """Return the name of the weights that play `problem`."""
-        at_home = (name for name in _SPECIALISTS if not departures(_shipped(name), problem))
+        """Return the name of the weights that play `problem`. A delay does not change it."""
+        prompt = dataclasses.replace(problem, delay=0) if problem.delay else problem
+        at_home = (name for name in _SPECIALISTS if not departures(_shipped(name), prompt))
         return self._only or next(at_home, GENERALIST)
 
     def _brain_for(self, problem: Problem | None) -> Brain:
@@ -72,7 +74,10 @@ class Pretrained(TrainedAgent):
 
     def _take_caveat(self, problem: Problem) -> Caveat | None:
         stands_in = not self._only and self.weights_for(problem) == GENERALIST
-        return super()._take_caveat(problem) or (_STANDS_IN if stands_in else None)
+        caveat = super()._take_caveat(problem)
+        if caveat and stands_in:
+            return caveat._replace(note=f"{caveat.note}; {_STANDS_IN.note}")
+        return _STANDS_IN if stands_in else caveat
 
 
 class _Generalist(Pretrained):

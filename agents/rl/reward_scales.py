@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bandit_gym import Problem
-from bandit_gym.core.types import Floats
+from bandit_gym.core.types import Floats, Ints
 
 # How a family's variance follows its mean m.
 CONSTANT, BINARY, COUNTS, SQUARED = range(4)  # not at all; as m (1 - m); as m; as m^2
@@ -102,6 +102,14 @@ def estimates(facts: Facts, pulls: Any, totals: Any) -> tuple[Floats, Floats]:
     worth = pulls + facts.weight
     size = worth + 2 * added * (facts.kind == BINARY) - 0.4 * (bare & (facts.kind == SQUARED))
     return (totals + added + facts.weight * facts.centre) / np.where(size > 0, size, 1), worth
+
+
+def leaders(facts: Facts, pulls: Any, totals: Floats, luck: Floats) -> Ints:
+    """Return each run's arm with the highest estimate. `luck`, from 0 to 1, breaks ties."""
+    mean, worth = estimates(facts, pulls, totals)
+    mean = np.where(worth > 0, mean, -np.inf)
+    arms: Ints = np.where(mean == mean.max(axis=1, keepdims=True), luck, -1).argmax(axis=1)
+    return arms
 
 
 def deviation_at(facts: Facts, mean: Floats) -> Floats:

@@ -1,22 +1,30 @@
 """Simultaneous runs of a brain that chooses at every step."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
-from agents.rl.brain import Brain, best_arms
-from agents.rl.features import extractor
+from agents.rl.brain import Brain, best_arms, shares_of, untied
+from agents.rl.features import FEATURES
 from agents.rl.networks import NETWORKS, values_per_run
+from agents.rl.reward_scales import facts_of, leaders
+from agents.rl.sight import Known, Sight
+from agents.rl.turns import in_turn, shares_in_turn
 from bandit_gym import Problem
 from bandit_gym.core.pieces import pieces
+from bandit_gym.core.splitting import largest_remainder
 from bandit_gym.core.tally import Tally
 from bandit_gym.core.types import Floats, Ints
 
 
 class Runs:
     """It keeps its own tally, so it needs no observation.
+
+    An update ends a step. Under a delay updates come late, so there each choice ends one.
 
     Attributes:
         scores: Those of the first runs, at the last choice.
@@ -30,34 +38,74 @@ class Runs:
         self.brain = brain
 
     def reset_many(self, problem: Problem, runs: int, rng: Generator) -> None:
-        brain = self.brain
-        if problem.prior is None and brain.trained_on.get("prior"):
+        brain, network = self.brain, NETWORKS[self.brain.network]
+        needs_prior = brain.trained_on.get("prior") and brain.features[0] in FEATURES
+        if problem.prior is None and needs_prior:
             problem = dataclasses.replace(problem, prior=brain.trained_on["prior"])
         self.problem, self.rng = problem, rng
-        self.extract = extractor(brain.features, flat=not NETWORKS[brain.network].per_arm)
-        self.rows = np.arange(runs)
+        self.sight = Sight(brain.features, problem, flat=not network.per_arm)
+        self.rows, self.steps = np.arange(runs), 0
         self.tally = Tally(problem.n_arms, problem.horizon, runs)
-        self.last: tuple[Ints, Floats] = (np.zeros(runs, dtype=np.int64), np.zeros(runs))
+        self.chosen = np.zeros((runs, problem.n_arms), np.int64) if problem.delay else None
+        self.last: tuple[Ints, Floats] = (np.full(runs, -1), np.zeros(runs))
         self.pieces = pieces(runs, values_per_run(brain.weights, problem.n_arms))
         self.memory = self.next_memory = (None,) * len(self.pieces)
         self.scores: Any = np.full((1, problem.n_arms), np.nan)
 
     def act_many(self, observations: Any) -> Ints:
-        arms, self.next_memory = zip(*map(self._choose, self.pieces, self.memory), strict=True)
+        batch = self._next_batch()
+        arms = self._choose(batch, best_arms)
         if self.spare:
             stream: Any = self.rng.bit_generator
             stream.advance(self.spare * self.problem.n_arms)
-        return np.concatenate(arms)
-
-    def _choose(self, runs: slice, memory: Any) -> tuple[Ints, Any]:
-        (arms, rewards), forward = self.last, NETWORKS[self.brain.network].forward
-        seen = self.tally.observation_of(runs), arms[runs], rewards[runs]
-        scores, memory = forward(self.brain.weights, self.extract(self.problem, *seen), memory)
-        if runs.start == 0:
-            self.scores = scores
-        return best_arms(scores, self.rng.random(scores.shape)), memory
+        if self.chosen is not None:
+            arms = in_turn(arms, self.chosen, self.tally.pulls)
+            self.chosen[self.rows, arms] += batch
+            self._end_step(batch)
+        return arms
 
     def update_many(self, arms: Ints, rewards: Floats, pulls: Ints) -> None:
-        self.tally.spend(pulls)
         self.tally.add(arms, rewards, pulls, self.rows)
-        self.last, self.memory = (arms, rewards / np.maximum(pulls, 1)), self.next_memory
+        self.last = arms, rewards / np.maximum(pulls, 1)
+        if self.chosen is None:
+            self._end_step(pulls)
+
+    def _next_batch(self) -> Ints:
+        sizes = self.problem.batch_sizes
+        return np.full(len(self.rows), sizes[min(self.steps, len(sizes) - 1)])
+
+    def _choose(self, batch: Ints, choice: Callable[[Any, Floats], NDArray[Any]]) -> NDArray[Any]:
+        """Return the `choice` that each run makes of its scores and its luck."""
+        known, found, memories = Known(self.tally, self.chosen, self.last, batch), [], []
+        forward = NETWORKS[self.brain.network].forward
+        for runs, before in zip(self.pieces, self.memory, strict=True):
+            scores, memory = forward(self.brain.weights, self.sight.features(known, runs), before)
+            if runs.start == 0:
+                self.scores = scores
+            found.append(choice(scores, self.rng.random(scores.shape)))
+            memories.append(memory)
+        self.next_memory = tuple(memories)
+        return np.concatenate(found)
+
+    def _end_step(self, pulls: Ints) -> None:
+        self.tally.spend(pulls)
+        self.memory, self.steps = self.next_memory, self.steps + 1
+
+
+class SplitRuns(Runs):
+    """The scores are the logs of a batch's shares. Where it can't be split, the highest plays."""
+
+    def allocate_many(self, observations: Any, pulls: int) -> Ints:
+        batch = np.full(len(self.rows), pulls)
+        shares = self._choose(batch, lambda scores, luck: shares_of(untied(scores, luck)))
+        if self.chosen is None:
+            return largest_remainder(shares, pulls, self.rng)
+        shares = shares_in_turn(shares, batch, self.chosen, self.tally.pulls)
+        split = largest_remainder(shares, pulls, self.rng)
+        self.chosen += split
+        self._end_step(batch)
+        return split
+
+    def recommend(self) -> Ints:
+        luck = self.rng.random(self.tally.pulls.shape)
+        return leaders(facts_of(self.problem), self.tally.pulls, self.tally.totals, luck)

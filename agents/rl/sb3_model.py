@@ -9,11 +9,12 @@ import numpy as np
 from numpy.random import Generator
 
 from agents.policies.base import UnsuitableError, warn_caller
-from agents.rl.brain import Brain
+from agents.rl.brain import Brain, outline
 from agents.rl.normalizing import Statistics, normalized, statistics_of
 from agents.rl.trained import TrainedAgent
 from bandit_gym import Problem
 from bandit_gym.core.pieces import in_pieces
+from bandit_gym.core.splitting import checked_weights, largest_remainder
 from bandit_gym.core.types import Floats, Ints
 from bandit_gym.wrappers import features
 from bandit_gym.wrappers.raw import RawCheck
@@ -28,11 +29,14 @@ def adapt(model: Any, env: gym.Env[Any, Any]) -> "SB3Model | TrainedAgent":
     bandit: Any = env.unwrapped
     statistics = statistics_of(model)
     wanted: Any = getattr(model, "observation_space", env.observation_space).shape
-    arms = getattr(getattr(model, "action_space", env.action_space), "n", None)
-    if arms == getattr(env.action_space, "n", None):
+    actions: Any = getattr(model, "action_space", env.action_space)
+    splits = isinstance(actions, gym.spaces.Box)
+    arms = _split_arms(actions, bandit.problem) if splits else getattr(actions, "n", None)
+    kind = _SplittingModel if splits else SB3Model
+    if arms == getattr(env.action_space, "n", bandit.problem.n_arms):
         if wanted == env.observation_space.shape:
             _warn_of_other_bounds(model, env.observation_space)
-            return SB3Model(model, None, statistics)
+            return kind(model, None, statistics)
         raw = env.observation_space.shape == bandit.observation_space.shape
         for extract in _WRAPPERS if raw else ():
             if len(wanted) == 1 + (extract is features.invariant) and (
@@ -40,17 +44,31 @@ def adapt(model: Any, env: gym.Env[Any, Any]) -> "SB3Model | TrainedAgent":
             ):
                 RawCheck(FEATURED, extract, env)
                 _warn_of_other_bounds(model, space)
-                return SB3Model(model, extract, statistics)
-    if hasattr(getattr(model, "policy", None), "arm_weights"):  # it plays any number of arms
+                return kind(model, extract, statistics)
+    symmetric = hasattr(getattr(model, "policy", None), "arm_weights")
+    if symmetric and not splits:  # it plays any number of arms
         space = features.space_of(features.invariant, bandit.problem)
         if wanted[1] == space.shape[1] and statistics is None:
             _warn_of_other_bounds(model, gym.spaces.Box(-features.MOST, features.MOST, wanted))
-            weights = model.policy.arm_weights()
-            return TrainedAgent(Brain("symmetric", ["invariant"], weights, {}, {}))
+            weights, at_home = model.policy.arm_weights(), outline(bandit.problem)
+            return TrainedAgent(Brain("symmetric", ["invariant"], weights, at_home, {}))
     raise UnsuitableError(
         f"the model does not suit this environment: it was trained on {arms} arms and observations "
         f"of shape {wanted}, not {bandit.problem.n_arms} arms and {env.observation_space.shape}"
     )
+
+
+def _split_arms(actions: gym.spaces.Box, problem: Problem) -> int:
+    """Return the number of arms that a model's weights are for."""
+    refusal = "the model does not suit this environment: its action is a Box"
+    if not problem.split:
+        raise UnsuitableError(f"{refusal}, which divides a batch, so it needs split=True")
+    if len(actions.shape) != 1 or (actions.low != 0).any() or (actions.high != 1).any():
+        raise UnsuitableError(
+            f"{refusal}, but not one weight from 0 to 1 for each arm. Train it without a wrapper "
+            "that changes the action"
+        )
+    return actions.shape[0]
 
 
 def _warn_of_other_bounds(model: Any, given: gym.Space[Any]) -> None:
@@ -85,21 +103,25 @@ class SB3Model:
         return own
 
     def reset_many(self, problem: Problem, runs: int, rng: Generator) -> None:
-        self.problem = problem
-        self.last: tuple[Ints, Floats] = (np.zeros(runs, dtype=np.int64), np.zeros(runs))
+        self.problem, self.rng = problem, rng
+        self.last: tuple[Ints, Floats] = (np.full(runs, -1), np.zeros(runs))
         self.state, self.starts = None, np.ones(runs, dtype=bool)
 
     def act_many(self, observations: Any) -> Ints:
+        arms: Ints = self._actions(observations)
+        return arms
+
+    def _actions(self, observations: Any) -> Any:
         policy: Any = getattr(self.model, "policy", None)
         choose = partial(self._choose, observations)
         if hasattr(policy, "arm_weights"):  # it has no state, and hidden units for every arm
-            arms: Ints = in_pieces(choose, len(observations), self.problem.n_arms * policy.hidden)
+            actions = in_pieces(choose, len(observations), self.problem.n_arms * policy.hidden)
         else:
-            arms = choose(slice(None))
+            actions = choose(slice(None))
         self.starts = np.zeros_like(self.starts)
-        return arms
+        return actions
 
-    def _choose(self, observations: Any, runs: slice) -> Ints:
+    def _choose(self, observations: Any, runs: slice) -> Any:
         seen, (arms, rewards) = observations[runs], self.last
         if self.extract is not None:
             seen = features.of_many(self.extract, self.problem, seen, arms[runs], rewards[runs])
@@ -112,3 +134,12 @@ class SB3Model:
 
     def update_many(self, arms: Ints, rewards: Floats, pulls: Ints) -> None:
         self.last = (arms, rewards / np.maximum(pulls, 1))
+
+
+class _SplittingModel(SB3Model):
+    """Its action is a weight for each arm."""
+
+    def allocate_many(self, observations: Any, pulls: int) -> Ints:
+        shape = len(observations), self.problem.n_arms
+        weights = checked_weights("the model's actions", self._actions(observations), shape)
+        return largest_remainder(weights, pulls, self.rng)

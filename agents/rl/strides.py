@@ -9,9 +9,9 @@ import numpy as np
 from numpy.random import Generator
 
 from agents.rl.brain import Brain, best_arms
-from agents.rl.general_features import Arms, general
+from agents.rl.general_features import general_by_run
 from agents.rl.networks import symmetric, values_per_run
-from agents.rl.reward_scales import Facts, facts_of
+from agents.rl.reward_scales import facts_of
 from bandit_gym import Problem
 from bandit_gym.core.pieces import in_pieces
 from bandit_gym.core.tally import Tally
@@ -37,16 +37,9 @@ class Strider:
 
     def scores(self, pulls: Any, totals: Floats, steps: Ints) -> Any:
         """Return each arm's score after `steps` steps."""
-        (runs, n_arms), spent = pulls.shape, self.pulls_before[steps]
-        features = general(
-            Facts._make(np.full(runs, each) for each in self.facts),
-            Arms(np.full(runs, n_arms)),
-            pulls.ravel(),
-            totals.ravel(),
-            self.facts.horizon - spent,
-            self.pulls_before[steps + 1] - spent,
-        )
-        rows = np.ascontiguousarray(features).reshape(runs, n_arms, -1)
+        spent = self.pulls_before[steps]
+        left, batch = self.facts.horizon - spent, self.pulls_before[steps + 1] - spent
+        rows = general_by_run(self.facts, pulls, totals, left, batch)
         return symmetric(self.weights, rows, None)[0]
 
     def choose(self, pulls: Ints, totals: Floats, steps: Ints, luck: Floats) -> tuple[Ints, Ints]:

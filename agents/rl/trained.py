@@ -11,19 +11,27 @@ from agents.files.writing import PathLike
 from agents.policies.base import Caveat, UnsuitableError, checked_step, is_stock, warn_caller
 from agents.rl import agent_format
 from agents.rl.brain import Brain, departures
+from agents.rl.features import FEATURES
 from agents.rl.networks import NETWORKS
 from agents.rl.reward_scales import has_scale
-from agents.rl.runs import Runs
+from agents.rl.runs import Runs, SplitRuns
 from agents.rl.strides import StridingRun
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
-from bandit_gym.core.types import Floats
+from bandit_gym.core.types import Floats, Ints
 
 OUTSIDE_TRAINING = "outside its training range"
 
 
-def runs_of(brain: Brain) -> Runs | StridingRun:
-    return Runs(brain) if brain.stride is None else StridingRun(brain)
+def takes_strides(brain: Brain, problem: Problem) -> bool:
+    """Under a delay, a stride would keep an arm past the news that should end it."""
+    return brain.stride is not None and not problem.delay
+
+
+def runs_of(brain: Brain, problem: Problem) -> Runs | StridingRun:
+    if takes_strides(brain, problem):
+        return StridingRun(brain)
+    return SplitRuns(brain) if NETWORKS[brain.network].splits else Runs(brain)
 
 
 class TrainedAgent(check.Strict):
@@ -58,7 +66,7 @@ class TrainedAgent(check.Strict):
     def reset(self, problem: Problem, rng: Generator) -> None:
         if (caveat := self._take_caveat(problem)) and caveat.warning:
             warn_caller(caveat.warning)
-        self._runs = runs_of(self._brain_for(problem))
+        self._runs = runs_of(self._brain_for(problem), problem)
         self._runs.reset_many(problem, 1, rng)
 
     def act(self, observation: Floats) -> int:
@@ -77,7 +85,7 @@ class TrainedAgent(check.Strict):
         brain, refusal = self._brain_for(problem), f"{self!r} does not suit this problem"
         if not NETWORKS[brain.network].per_arm and brain.trained_on["n_arms"] != problem.n_arms:
             raise UnsuitableError(f"{refusal}: it can only play {brain.trained_on['n_arms']} arms")
-        scaled = problem.variance if brain.stride is None else has_scale(problem)
+        scaled = problem.variance if brain.features[0] in FEATURES else has_scale(problem)
         if not scaled and brain.features != ["last-step"]:
             raise UnsuitableError(f"{refusal}: its features need a variance, and none is known")
         if not (found := "; ".join(departures(brain, problem))):
@@ -91,6 +99,29 @@ class TrainedAgent(check.Strict):
         return self._runs
 
 
+class _SplittingAgent(TrainedAgent):
+    """One that was trained with `split=True`. Its scores are the logs of a batch's shares."""
+
+    def allocate(self, observation: Floats, pulls: int) -> Ints:
+        """Return each arm's part of the next `pulls`."""
+        pulls = check.integer("pulls", pulls, low=1, high=check.MAX_HORIZON)
+        split: Ints = self._splitting().allocate_many(None, pulls)[0]
+        return split
+
+    def recommend(self) -> int:
+        """Return the arm with the highest posterior mean or, with no prior, sample mean."""
+        return int(self._splitting().recommend()[0])
+
+    def _splitting(self) -> SplitRuns:
+        runs = self._started()
+        assert isinstance(runs, SplitRuns)
+        return runs
+
+
+def agent_of(brain: Brain) -> TrainedAgent:
+    return _SplittingAgent(brain) if NETWORKS[brain.network].splits else TrainedAgent(brain)
+
+
 def brain_of(agent: TrainedAgent, problem: Problem | None) -> Brain:
     """Return the brain that plays `problem`, or with `None` a mixture."""
     return agent._brain_for(problem)
@@ -100,4 +131,5 @@ def fitted(agent: TrainedAgent, problem: Problem) -> tuple[Runs | TrainedAgent, 
     """Return what plays for the agent, and what `reset` would warn of. It refuses as that does."""
     own, brain = copy.copy(agent), brain_of(agent, problem)
     caveat = own._take_caveat(problem)
-    return Runs(brain) if is_stock(agent) and brain.stride is None else own, caveat
+    runs = runs_of(brain, problem)
+    return runs if is_stock(agent) and isinstance(runs, Runs) else own, caveat

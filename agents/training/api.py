@@ -17,10 +17,9 @@ from agents.results.estimate import Estimate
 from agents.rl.brain import Brain
 from agents.rl.networks import Weights
 from agents.rl.torch_use import isolated_torch
-from agents.rl.trained import TrainedAgent
+from agents.rl.trained import TrainedAgent, agent_of
 from agents.training.command import command_for
 from agents.training.plans import plan_for
-from agents.training.recipes import network_of
 from bandit_gym.core import checks as check
 from bandit_gym.core.user_code import name_of
 
@@ -33,6 +32,7 @@ def train(
     env: Problems,
     *,
     algo: str = "ppo",
+    objective: str = "regret",
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
     start: TrainedAgent | PathLike | None = None,
@@ -47,7 +47,10 @@ def train(
     Args:
         env: An unwrapped environment, or its id. Or a mixture: a list of those, or a
             `function(rng)` that returns one, such as `varied_problem`.
-        algo: `"ppo"`, `"a2c"`, `"dqn"` or `"recurrent-ppo"`. A mixture takes the first two.
+        algo: `"ppo"`, `"a2c"`, `"dqn"` or `"recurrent-ppo"`. A mixture takes the first two,
+            and so does a problem with `split=True`, on which the agent learns to split.
+        objective: `"regret"` or, with `split=True`, `"simple_regret"`: the gap of the arm that the
+            agent recommends at the end.
         seed: It fixes the result. Training, selection and `evaluate` never share a stream.
         settings: Changes to the tuned defaults, such as `{"steps": 500_000}`, and any of the
             algorithm's own arguments. `{"reward": "observed"}` learns with no true regret.
@@ -56,26 +59,34 @@ def train(
         tensorboard_log: A folder for TensorBoard's logs.
         progress: Whether to show a progress bar on a terminal.
     """
-    training = Training(env, algo, seed, settings, start)
+    training = Training(env, algo, seed, settings, start, objective)
     return training.run(progress=progress, callback=callback, tensorboard_log=tensorboard_log)
 
 
 class Training:
     """Making one checks everything; `run` does the work."""
 
-    def __init__(self, env: Any, algo: str, seed: int, changes: Any, start: Any = None) -> None:
+    def __init__(
+        self,
+        env: Any,
+        algo: str,
+        seed: int,
+        changes: Any,
+        start: Any = None,
+        objective: str = "regret",
+    ) -> None:
         changes = {} if changes is None else changes
         if not isinstance(changes, Mapping):
             raise TypeError(check.wrong("settings", changes, "a dict"))
-        self.algo, self.network = algo, network_of(algo)
         self.seed = check.integer("seed", seed, low=0, high=check.MAX_SEED)
         self.streams = Streams(self.seed, Purpose.TRAINING, 0)
-        self.plan = plan = plan_for(env, algo, changes, start, self.streams)
+        self.plan = plan = plan_for(env, algo, objective, changes, start, self.streams)
+        self.algo, self.network = algo, plan.network
         self.settings, self.ground, self.selection = plan.settings, plan.ground, plan.selection
         self.curve: list[dict[str, float]] = []
         start_name = None if plan.start is None else plan.start.name
         self.recipe: dict[str, Any] = {
-            "command": command_for(plan.problems, algo, self.seed, changes, start_name),
+            "command": command_for(plan.problems, algo, objective, self.seed, changes, start_name),
             "env": plan.name,
             "algo": algo,
             "seed": self.seed,
@@ -148,7 +159,7 @@ class Training:
 
     def _agent(self, weights: Weights, recipe: dict[str, Any]) -> TrainedAgent:
         features, plan = self.settings["features"].split("+"), self.plan
-        return TrainedAgent(
+        return agent_of(
             Brain(self.network, features, weights, plan.trained_on, recipe, plan.playing_stride)
         )
 

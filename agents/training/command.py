@@ -12,7 +12,12 @@ from bandit_gym.core.user_code import name_of
 
 
 def command_for(
-    problems: Env | Mixture, algo: str, seed: int, changes: Mapping[str, Any], start: str | None
+    problems: Env | Mixture,
+    algo: str,
+    objective: str,
+    seed: int,
+    changes: Mapping[str, Any],
+    start: str | None,
 ) -> str:
     """What can't be written as text, such as a function, stands as its name."""
     arguments: list[str] = []
@@ -27,6 +32,7 @@ def command_for(
     else:
         names = [problems.source]
     words = ["bandit-gym", "train", *names, "--algo", algo, "--seed", str(seed)]
+    words += ["--objective", objective] * (objective != "regret")
     for flag, texts in (("-e", arguments), ("--set", _pairs(changes))):
         words += [word for text in texts for word in (flag, text)]
     return shlex.join(words + ([] if start is None else ["--start", start]))

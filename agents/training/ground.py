@@ -5,17 +5,18 @@ import dataclasses
 from typing import Any
 
 import numpy as np
-from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
+from gymnasium.vector import AutoresetMode, VectorEnv
 from numpy.random import Generator
 
 from agents.rl.features import extractor
+from agents.training.batch_ground import BatchGround
+from agents.training.pay import ObservedReward
 from agents.training.recipes import is_observed
 from bandit_gym.core.types import Floats
 from bandit_gym.envs.single import BanditEnv
 from bandit_gym.envs.vector import BanditVectorEnv, Step
 from bandit_gym.problems.laws import Close, Law
 from bandit_gym.wrappers import vector
-from bandit_gym.wrappers.features import regret_unit
 
 _HARD = (2.5, 4.5)  # two arms' regret peaks at scaled gaps in this range, for any good policy
 _HARD_SHARE = 0.85
@@ -57,30 +58,6 @@ class _Striding(BanditVectorEnv):
         return self.play(actions, np.maximum(1, np.ceil(had * self.stride)).astype(np.int64))
 
 
-class _ObservedReward(VectorWrapper):
-    """The real reward, less a level per pull that no choice in the run can change.
-
-    That is the mean of all rewards so far or, where each run draws a level, its first step's.
-    """
-
-    def __init__(self, envs: BanditVectorEnv) -> None:
-        super().__init__(envs)
-        self.bandits, law = envs, envs.setting.law
-        self.own_levels = isinstance(law, Close) and law.level is None
-        self.levels, self.fresh = np.zeros(envs.num_envs), np.ones(envs.num_envs, dtype=bool)
-        self.total = self.pulls = 0.0
-
-    def step(self, actions: Any) -> Any:
-        before = self.bandits.tally.left
-        observations, rewards, ended, *rest = self.env.step(actions)
-        pulls = before - self.bandits.tally.left * ~ended
-        self.total, self.pulls = self.total + rewards.sum(), self.pulls + pulls.sum()
-        level = rewards / pulls if self.own_levels else self.total / self.pulls
-        self.levels, self.fresh = np.where(self.fresh, level, self.levels), ended
-        paid = (rewards - pulls * self.levels) / regret_unit(self.bandits.problem)
-        return observations, paid, ended, *rest
-
-
 def with_law(bandit: BanditEnv, law: Law) -> BanditEnv:
     changed = copy.copy(bandit)
     changed.setting = dataclasses.replace(bandit.setting, law=law)
@@ -88,13 +65,15 @@ def with_law(bandit: BanditEnv, law: Law) -> BanditEnv:
 
 
 def training_ground(
-    bandit: BanditEnv, settings: dict[str, Any], rng: Generator, *, flat: bool
+    bandit: BanditEnv, settings: dict[str, Any], rng: Generator, *, flat: bool, simple: bool
 ) -> VectorEnv[Any, Any, Any]:
-    if aims_at_worst_case(bandit):
+    if aims_at_worst_case(bandit) and not simple:
         assert isinstance(bandit.setting.law, Close)
         bandit = with_law(bandit, _MostlyHard(bandit.setting.law))
+    if bandit.in_parts:
+        return BatchGround(bandit, settings, rng, flat=flat, simple=simple)
     envs = _Striding(bandit, settings["copies"], AutoresetMode.SAME_STEP)
     envs.stride, envs.np_random, envs.render_mode = settings.get("stride", 0.0), rng, None
     extract = extractor(settings["features"].split("+"), flat=flat)
-    paying = _ObservedReward(envs) if is_observed(settings) else vector.RegretReward(envs)
+    paying = ObservedReward(envs) if is_observed(settings) else vector.RegretReward(envs)
     return vector.FeatureWrapper(paying, extract)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
+from gymnasium import spaces
 from gymnasium.vector import VectorEnv
 from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
 from stable_baselines3.common.logger import Logger
@@ -19,6 +20,7 @@ from agents.rl.sb3.symmetric import to_numpy
 from agents.rl.sb3.vec_env import VecEnvOver
 from agents.training.mixed_ground import MixedGround
 from agents.training.mixed_policy import MixedBuffer, MixedPolicy
+from agents.training.shares_policy import SharesPolicy
 from bandit_gym.core import checks as check
 from bandit_gym.core.user_code import dereference
 
@@ -86,7 +88,7 @@ class Learner:
         policy = self.model.policy
         if self.algo != "recurrent-ppo":
             network = policy.q_net.q_net[0] if self.algo == "dqn" else policy.mlp_extractor.actor
-            gain = policy.GAIN if isinstance(policy, MixedPolicy) else 1.0
+            gain = policy.GAIN if isinstance(policy, MixedPolicy | SharesPolicy) else 1.0
             return {
                 name: (each, gain if name.startswith("head") else 1.0)
                 for name, each in network.named_parameters()
@@ -102,7 +104,8 @@ class Learner:
 
 def _defaults(algo: str, envs: Any, settings: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     """Return the policy, and the arguments that no default setting shows."""
-    hidden, policy = settings["hidden"], SymmetricPolicy
+    hidden = settings["hidden"]
+    policy: Any = SymmetricPolicy
     options: dict[str, Any] = {"policy_kwargs": {"hidden": hidden}}
     if algo == "dqn":
         options |= {"train_freq": 1, "target_update_interval": 20 * settings["copies"]}
@@ -116,6 +119,8 @@ def _defaults(algo: str, envs: Any, settings: dict[str, Any]) -> tuple[Any, dict
     if isinstance(envs, MixedGround):
         policy, options["rollout_buffer_class"] = MixedPolicy, MixedBuffer
         options["policy_kwargs"]["observed"] = envs.observed
+    elif isinstance(envs.single_action_space, spaces.Box):
+        policy = SharesPolicy
     return policy, options
 
 

@@ -73,6 +73,11 @@ class Mixture:
 def _checked(env: Env) -> Env:
     if core(env).setting.drift is not None:
         raise ValueError(f"a mixture holds stationary problems, and {describe(env)} drifts")
+    if core(env).in_parts:
+        raise ValueError(
+            "a mixture, like the generalist, learns to give each batch to one arm and to see its "
+            f"reward at once, and {describe(env)} has split=True or a delay. Train on it alone"
+        )
     if not has_scale(core(env).problem):
         raise ValueError(f"a mixture's problems need a variance, and {describe(env)} has none")
     return env

@@ -16,6 +16,7 @@ from agents.training.mixture import Mixture, is_mixture, trainable
 from agents.training.recipes import (
     check_held,
     is_observed,
+    is_simple,
     mixed_settings,
     network_of,
     settings_for,
@@ -27,6 +28,7 @@ from agents.training.start import Start, start_from
 class Plan(NamedTuple):
     problems: Env | Mixture
     name: str
+    network: str
     settings: dict[str, Any]
     ground: VectorEnv[Any, Any, Any]
     selection: Selection
@@ -35,37 +37,50 @@ class Plan(NamedTuple):
     playing_stride: float | None
 
 
-def plan_for(env: Any, algo: str, changes: Mapping[str, Any], given: Any, streams: Streams) -> Plan:
+def plan_for(
+    env: Any, algo: str, objective: str, changes: Mapping[str, Any], given: Any, streams: Streams
+) -> Plan:
     """The `general` features make one problem a mixture of one."""
     made = None if is_mixture(env) else trainable(env)
     problem = None if made is None else core(made).problem
+    network, simple = network_of(algo, problem), is_simple(objective, problem, changes)
     start = None if given is None else start_from(given, problem)
     if start is not None:
-        if start.brain.network != network_of(algo):
+        if start.brain.network != network:
             raise ValueError(
                 f"{algo} can't go on from {start.name}, a {start.brain.network} network"
+                f": here it trains a {network} one"
             )
         changes = start.settings(changes)
     if made is None or changes.get("features") == GENERAL:
         return _mixed(Mixture(env if made is None else [made]), algo, changes, start, streams)
-    return _single(made, algo, changes, start, streams)
+    return _single(made, algo, changes, start, streams, simple=simple)
 
 
 def _single(
-    env: Env, algo: str, changes: Mapping[str, Any], start: Start | None, streams: Streams
+    env: Env,
+    algo: str,
+    changes: Mapping[str, Any],
+    start: Start | None,
+    streams: Streams,
+    *,
+    simple: bool,
 ) -> Plan:
-    bandit, flat = core(env), not NETWORKS[network_of(algo)].per_arm
+    bandit = core(env)
+    network = network_of(algo, bandit.problem)
+    flat = not NETWORKS[network].per_arm
     settings = settings_for(algo, bandit.problem, changes, going_on=start is not None)
     if bandit.setting.drift is not None and "stride" in settings.keys() - changes.keys():
         settings["stride"] = 0.0  # a stride would hold the means still
     if start and flat and (arms := start.brain.trained_on["n_arms"]) != bandit.problem.n_arms:
         raise ValueError(f"{start.name} can only play {arms} arms")
-    ground = training_ground(bandit, settings, streams.rng(Stream.REWARDS), flat=flat)
-    runs, observed = settings["selection_runs"], is_observed(settings)
-    selection = Selection(bandit, runs, streams.seed, observed=observed)
-    return Plan(
-        env, describe(env), settings, ground, selection, start, outline(bandit.problem), None
+    ground = training_ground(
+        bandit, settings, streams.rng(Stream.REWARDS), flat=flat, simple=simple
     )
+    runs, observed = settings["selection_runs"], is_observed(settings)
+    selection = Selection(bandit, runs, streams.seed, observed=observed, simple=simple)
+    trained_on = outline(bandit.problem)
+    return Plan(env, describe(env), network, settings, ground, selection, start, trained_on, None)
 
 
 def _mixed(
@@ -82,4 +97,4 @@ def _mixed(
     for env in selection.envs:
         check_held(settings, core(env).problem.n_arms)
     stride = settings["playing_stride"]
-    return Plan(mixture, mixture.name, settings, ground, selection, start, {}, stride)
+    return Plan(mixture, mixture.name, "symmetric", settings, ground, selection, start, {}, stride)

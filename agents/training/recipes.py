@@ -4,9 +4,11 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from agents.rl.contest_features import CONTEST
 from agents.rl.features import FEATURES, PER_ARM
 from agents.rl.general_features import GENERAL
 from agents.rl.networks import NETWORKS
+from agents.rl.reward_scales import has_scale
 from agents.rl.torch_use import require_extra
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
@@ -58,6 +60,11 @@ _MIXED: dict[str, dict[str, Any]] = {
     "ppo": {"steps": 32_000_000, "learning_rate": 0.004, "batch_size": 4096, "n_epochs": 1},
     "a2c": {},
 }
+_SPLIT: dict[str, dict[str, Any]] = {
+    "ppo": {"steps": 4_000_000, "gae_lambda": 0.9, "ent_coef": 0.0},
+    "a2c": {"steps": 4_000_000, "gae_lambda": 0.9, "ent_coef": 0.0},
+}
+OBJECTIVES = ("regret", "simple_regret")
 
 _share = partial(check.number, low=0, high=1)
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
@@ -78,17 +85,45 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
 }
 
 
-def network_of(algo: str) -> str:
-    return "recurrent" if check.choice("algo", algo, ALGORITHMS) == "recurrent-ppo" else "symmetric"
+def network_of(algo: str, problem: Problem | None) -> str:
+    """`problem` is `None` for a mixture."""
+    check.choice("algo", algo, ALGORITHMS)
+    if problem is None or not problem.split:
+        return "recurrent" if algo == "recurrent-ppo" else "symmetric"
+    if algo not in _SPLIT:
+        raise ValueError(
+            f"{algo} chooses one arm a batch, so it can't learn to split. Use "
+            f"{' or '.join(_SPLIT)}; or train it without split=True, and it will play a split "
+            "problem by giving each batch to one arm"
+        )
+    return "splitting"
+
+
+def is_simple(objective: Any, problem: Problem | None, changes: Mapping[str, Any]) -> bool:
+    """Check the objective, and return whether it is the simple regret."""
+    if check.choice("objective", objective, OBJECTIVES) == "regret":
+        return False
+    if problem is None or not problem.split:
+        raise ValueError("objective='simple_regret' needs one problem that has split=True")
+    if is_observed(changes):
+        raise ValueError(
+            "reward='observed' does not apply to objective='simple_regret', which observed rewards "
+            "do not add up to; leave it out"
+        )
+    return True
 
 
 def _features_for(problem: Problem, remembers: bool) -> str:
+    if (problem.split or problem.delay) and has_scale(problem) and not remembers:
+        return CONTEST
     if not problem.variance:
         if remembers:
             return "last-step"
         raise ValueError(
             "this network's features are in standard deviations, and the problem has no variance. "
-            "Give the arms a variance or the prior an upper end, or train recurrent-ppo"
+            "Give the arms a variance or the prior an upper end"
+            + ", or train recurrent-ppo"
+            * (not problem.split)
         )
     scaled = problem.family in ("exponential", "gamma")
     per_arm = "invariant" if problem.prior is None else "log-prior" if scaled else "prior"
@@ -99,16 +134,22 @@ def settings_for(
     algo: str, problem: Problem, changes: Mapping[str, Any], *, going_on: bool = False
 ) -> dict[str, Any]:
     """Return the algorithm's settings for this problem, with the user's changes."""
-    network = NETWORKS[network_of(algo)]
+    network = NETWORKS[network_of(algo, problem)]
     steps = len(problem.batch_sizes)
-    settings = ALGORITHMS[algo] | _SHARED
+    settings = ALGORITHMS[algo] | _SHARED | (_SPLIT[algo] if problem.split else {})
+    in_parts = problem.split or problem.delay > 0
     settings["features"] = features = changes.get(
         "features", _features_for(problem, network.remembers)
     )
+    per_arm = [*PER_ARM, CONTEST if in_parts else GENERAL]
     for part in [features] if network.per_arm else str(features).split("+"):
-        check.choice("features", part, [*PER_ARM, GENERAL] if network.per_arm else FEATURES)
+        check.choice("features", part, per_arm if network.per_arm else FEATURES)
     settings["selection_runs"] = max(100, min(10_000, 10**6 // steps))
-    if not network.remembers:  # a memory trained on strides would not serve single steps
+    if in_parts:
+        reason = "to split batches or a delay, where each step is played by itself"
+        check.absent(reason, stride=changes.get("stride"))
+        check.absent("to a network that scores each arm", use_sde=changes.get("use_sde") or None)
+    elif not network.remembers:  # a memory trained on strides would not serve single steps
         settings["stride"] = 0.2 if steps > _LONG else 0.0
     settings = _changed(algo, settings, changes, going_on)
     check_held(settings, problem.n_arms)

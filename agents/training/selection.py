@@ -9,6 +9,7 @@ from agents.engine.job import Job
 from agents.engine.runner import run_jobs
 from agents.policies.base import UnsuitableError
 from agents.policies.batch_ucb import BatchUCB
+from agents.policies.split_thompson import SplitThompson
 from agents.policies.ucb1_lt import UCB1LT
 from agents.results.estimate import Estimate, divided, estimate_of, sum_of
 from agents.results.result import Result, recorded_mean, regret_of
@@ -26,11 +27,22 @@ _MOST_STEPS = 10**7  # on each problem of a mixture
 class Selection:
     """With `observed`, it reads the rewards and never the regret. Lower is better either way."""
 
-    def __init__(self, bandit: BanditEnv, runs: int, seed: int, *, observed: bool = False) -> None:
-        self.runs, self.seed, self.observed = runs, seed, observed
-        self.worst_case = aims_at_worst_case(bandit) and not observed
-        self.measure = "minus the reward" if observed else "regret"
+    simple = split = False
+
+    def __init__(
+        self,
+        bandit: BanditEnv,
+        runs: int,
+        seed: int,
+        *,
+        observed: bool = False,
+        simple: bool = False,
+    ) -> None:
+        self.runs, self.seed, self.observed, self.simple = runs, seed, observed, simple
+        self.worst_case = aims_at_worst_case(bandit) and not (observed or simple)
+        self.measure = "minus the reward" if observed else "simple regret" if simple else "regret"
         self.envs: list[Env] = [bandit]
+        self.split = bandit.problem.split
         if self.worst_case:
             law: Any = bandit.setting.law
             self.measure = "worst scaled regret"
@@ -42,7 +54,8 @@ class Selection:
 
     def baselines(self) -> dict[str, float]:
         scores = {}
-        for name, agent in {"batch-ucb": BatchUCB(), "ucb1-lt": UCB1LT()}.items():
+        other = {"split-thompson": SplitThompson()} if self.split else {"ucb1-lt": UCB1LT()}
+        for name, agent in {"batch-ucb": BatchUCB(), **other}.items():
             try:
                 scores[name] = self.score(agent).mean
             except UnsuitableError:
@@ -50,10 +63,13 @@ class Selection:
         return scores
 
     def _job(self, agent: Any, env: Env, runs: int, number: int) -> Job:
-        seed, record = self.seed ^ (number << 32), ["reward"] * self.observed
+        seed = self.seed ^ (number << 32)
+        record = ["reward"] * self.observed + ["simple_regret"] * self.simple
         return Job(agent, env, runs=runs, seed=seed, purpose=Purpose.SELECTION, record=record)
 
     def _loss(self, result: Result) -> Estimate:
+        if self.simple:
+            return recorded_mean(result, "simple_regret")
         if not self.observed:
             return regret_of(result, scaled=self.worst_case)
         reward = recorded_mean(result, "reward")

@@ -56,6 +56,9 @@ class _Learner:
     def read(self) -> None:
         raise NotImplementedError
 
+    def outlook(self) -> Any:
+        """Return what `learn` must know of the policy that chose, which may change meanwhile."""
+
     def _count_step(self) -> None:
         self.model.num_timesteps += 1
         self.model._current_progress_remaining = max(1 - self.model.num_timesteps / self.steps, 0)
@@ -95,7 +98,7 @@ class _DQN(_Learner):
             return int(self.rng.integers(self.n_arms))
         return self.greedy
 
-    def learn(self, arm: int, reward: float) -> None:
+    def learn(self, arm: int, reward: float, outlook: None) -> None:
         model = self.model
         model.replay_buffer.add(_STATE, _STATE, np.array([arm]), np.array([reward]), _DONE, [{}])
         self._count_step()
@@ -125,9 +128,12 @@ class _PPO(_Learner):
     def act(self) -> int:
         return int(self.cumulative.searchsorted(self.rng.random() * self.cumulative[-1]))
 
-    def learn(self, arm: int, reward: float) -> None:
-        buffer = self.model.rollout_buffer
-        buffer.add(_STATE, np.array([arm]), np.array([reward]), _DONE, self.value, self.logs[arm])
+    def outlook(self) -> Any:
+        return self.value, self.logs
+
+    def learn(self, arm: int, reward: float, outlook: Any) -> None:
+        buffer, (value, logs) = self.model.rollout_buffer, outlook
+        buffer.add(_STATE, np.array([arm]), np.array([reward]), _DONE, value, logs[arm])
         self._count_step()
         if buffer.full:
             buffer.compute_returns_and_advantage(self.value, _DONE)

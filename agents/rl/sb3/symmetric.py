@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from gymnasium import spaces
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 from torch import Tensor, nn
@@ -89,6 +90,8 @@ class SymmetricPolicy(ActorCriticPolicy):
         parts.mlp_extractor = self._networks()
         # SB3's own last layers would give each arm weights of its own.
         parts.action_net, parts.value_net = nn.Identity(), nn.Identity()
+        if isinstance(self.action_space, spaces.Box):  # a split: all arms' noise has one size
+            self.log_std = nn.Parameter(torch.full((1,), float(self.log_std_init)))
         options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **options)
 
