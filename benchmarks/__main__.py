@@ -12,6 +12,7 @@ GROUPS = [
     "rivals",
     "scaling",
     "scoring",
+    "splitting",
     "training",
 ]
 

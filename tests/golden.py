@@ -104,10 +104,29 @@ POLICIES = [
     (agents.UCB1LT(), [*_USUAL, "exponential"]),
     (agents.UCB1Tuned(), _USUAL),
 ]
+IN_PARTS = {
+    "split": ("Gaussian", {"n_arms": 3, "horizon": 100, "batches": 6, "split": True}),
+    "split, late": (
+        "Gaussian",
+        {"means": [0, 0.1, 0.3], "batches": 5, "grid": "geometric", "split": True, "delay": 1},
+    ),
+    "split coins, binomial": ("Bernoulli", {"batches": 3, "grid": "minimax", "split": True}),
+    "late": ("Gaussian", {"n_arms": 3, "horizon": 60, "batch_size": 2, "delay": 4}),
+}
+_SPLITS = ["split", "split, late"]
+IN_PARTS_POLICIES = [
+    (agents.BaSE(gamma=0.1), _SPLITS),
+    (agents.EqualSplit(), ["split coins, binomial"]),
+    (agents.RHO(), ["split coins, binomial"]),
+    (agents.SplitThompson(), [*_SPLITS, "split coins, binomial"]),
+    (agents.SplitThompson(power=5), _SPLITS),
+    (agents.Thompson(), ["late", "split, late"]),
+    (agents.TopTwoThompson(), _SPLITS),
+]
 
 
 def env_of(problem):
-    name, arguments = PROBLEMS[problem]
+    name, arguments = (PROBLEMS | IN_PARTS)[problem]
     return gym.make(f"{name}Bandit-v0", **arguments)
 
 
@@ -117,6 +136,13 @@ def regrets(agent, problem, *, wrapped=False, runs=5, **options):
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*outside its training range")
         return agents.evaluate(agent, env, runs=runs, seed=11, **options).regrets[-5:]
+
+
+def both_regrets(agent, problem, **options):
+    result = agents.evaluate(
+        agent, env_of(problem), runs=5, seed=11, record="simple_regret", **options
+    )
+    return np.concatenate([result.regrets, result.records["simple_regret"]])
 
 
 class Dice:
@@ -156,6 +182,16 @@ def stepped_as_a_vector(problem):
     for step in range(len(envs.problem.batch_sizes) + 4):  # on into a second run
         observations, rewards, *_, info = envs.step(np.array([step % 2, 1]))
     return [*observations[0], *rewards, *info["regret"]]
+
+
+def stepped_in_parts(problem):
+    name, arguments = IN_PARTS[problem]
+    env, envs = env_of(problem), gym.make_vec(f"{name}Bandit-v0", 2, **arguments)
+    action = np.ones(env.unwrapped.problem.n_arms) if "split" in arguments else 1
+    env.reset(seed=5), envs.reset(seed=5)
+    for _ in env.unwrapped.problem.batch_sizes:
+        one, many = env.step(action), envs.step(np.array([action, action]))
+    return [*one[0], one[1], *many[0][1], *many[1]]
 
 
 def wrapped_features(wrap):
@@ -222,9 +258,9 @@ def tuned(kind, problem):
     return [*result.preparation.values.values(), result.preparation.steps, *result.regrets]
 
 
-def default_grids(problem):
+def default_grids(problem, policies=POLICIES):
     setting = env_of(problem).unwrapped.setting
-    kinds = {type(agent) for agent, _ in POLICIES if hasattr(agent, "default_grid")}
+    kinds = {type(agent) for agent, _ in policies if hasattr(agent, "default_grid")}
     grids = [
         kind.default_grid(setting.problem, deviation_of(setting))
         for kind in sorted(kinds, key=lambda kind: kind.__name__)
@@ -279,7 +315,13 @@ ON_BOTH_PATHS = {
     for agent, problems in POLICIES
     for problem in problems
 } | {"regrets across two blocks": partial(regrets, agents.Thompson(), "two coins", runs=1002)}
+ON_BOTH_PATHS |= {
+    f"regrets of {agent!r} on {problem}": partial(both_regrets, agent, problem)
+    for agent, problems in IN_PARTS_POLICIES
+    for problem in problems
+}
 EXACT = {
+    **{f"steps of {each}": partial(stepped_in_parts, each) for each in IN_PARTS},
     **{f"regrets of one's own on {each}": partial(regrets, Dice(), each) for each in PROBLEMS},
     **{f"regrets in step on {each}": partial(regrets, Predictor(), each) for each in PROBLEMS},
     **{f"regrets of {name}": partial(regrets, *pair) for name, pair in _NETWORKS.items()},
@@ -315,6 +357,7 @@ TO_ROUNDING = {
     "tuned UCB": partial(tuned, None, "two coins"),
     "tuned UCB1": partial(tuned, agents.UCB1, "gaussian"),
     "default grids": partial(default_grids, "coins"),
+    "default grids of splits": partial(default_grids, "split", IN_PARTS_POLICIES),
     "scorecard, binomial": scorecard,
     "differences": differences,
     "curves": curves,
@@ -328,7 +371,13 @@ CASES = ON_BOTH_PATHS | EXACT | TO_ROUNDING
 def entries_of(name):
     """Return a case's entries in the file: its first, and one after each correction to it."""
     case, corrections = CASES[name], []
-    if getattr(case, "func", None) in (regrets, indices, stepped, stepped_as_a_vector):
+    if getattr(case, "func", None) in (
+        regrets,
+        both_regrets,
+        indices,
+        stepped,
+        stepped_as_a_vector,
+    ):
         *agent, problem = case.args
         corrections = corrections_of(*agent or [None], env_of(problem).unwrapped.setting)
     return [name, *(f"{name}, after {each}" for each in corrections)]

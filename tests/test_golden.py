@@ -46,7 +46,7 @@ def test_to_rounding(name):
 
 
 def test_every_policy_and_environment_is_pinned():
-    pinned = {type(agent) for agent, _ in golden.POLICIES}
+    pinned = {type(agent) for agent, _ in golden.POLICIES + golden.IN_PARTS_POLICIES}
     networks = {BUILT_IN[name] for name in ("ppo", "generalist", "online")}
     assert pinned | networks == set(BUILT_IN.values())
     assert {f"{name}Bandit-v0" for name, _ in golden.PROBLEMS.values()} == set(ENVIRONMENTS)

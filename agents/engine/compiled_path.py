@@ -105,7 +105,7 @@ class CompiledPath:
 
 
 def _empty_transit(problem: Problem, layout: Layout) -> Transit:
-    slots, n_arms = steps_in_transit(problem) if layout.waits else 1, problem.n_arms
+    slots, n_arms = steps_in_transit(problem), problem.n_arms
     return Transit(
         problem.delay,
         np.zeros(slots, np.int64),

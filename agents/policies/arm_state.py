@@ -16,13 +16,14 @@ class ArmState:
         total, mean: Its rewards' sum, and their mean per pull; 0 while it is untried.
         variance: The sample variance of one pull, from the batch means; 0 until it has two steps.
         index: Its latest index.
+        awaited: The batches that it has been given whose rewards have not come. The rest count
+            only those that have.
     """
 
     def __init__(self, number: int) -> None:
         self.number = number
-        self.pulls = self.steps = self.total = self.mean = self.index = 0.0
+        self.pulls = self.steps = self.total = self.mean = self.index = self.awaited = 0.0
         self.variance = self._squares = 0.0
-        self._awaited = 0.0  # its choices whose rewards have not come
         self._index_then = -1.0  # in `learn` of a late reward, its index when that was chosen
         self._next_pulls = self._owed = self._claim = 0.0  # in a split: see `apportion`
 
@@ -33,7 +34,7 @@ class ArmState:
 
 
 VARIANCE_FIELDS = ("variance", "_squares")
-WAITING_FIELDS = ("_awaited", "_index_then")
+WAITING_FIELDS = ("awaited", "_index_then")
 SPLIT_FIELDS = ("_next_pulls", "_owed", "_claim")
 
 
@@ -71,8 +72,8 @@ def next_to_open(arms: Sequence[ArmState], rounds: int) -> int:
     """Return the least chosen of the arms with fewer than `rounds` rewards, or -1 if none is."""
     found, least = -1, math.inf
     for arm in arms:
-        if arm.steps < rounds and arm.steps + arm._awaited < least:
-            found, least = arm.number, arm.steps + arm._awaited
+        if arm.steps < rounds and arm.steps + arm.awaited < least:
+            found, least = arm.number, arm.steps + arm.awaited
     return found
 
 

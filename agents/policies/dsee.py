@@ -46,7 +46,7 @@ class Scheduled(IndexPolicy):
             return self.largest_index(rng)
         due, least = 0, math.inf
         for arm in self.arms:
-            asked = arm.explored + arm._awaited * self._last_batch
+            asked = arm.explored + arm.awaited * self._last_batch
             if asked < least:
                 due, least = arm.number, asked
         return due

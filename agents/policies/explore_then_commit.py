@@ -50,7 +50,7 @@ class ExploreThenCommit(IndexPolicy, name="explore-then-commit"):
         if self._committed_arm < 0:
             due, least = -1, math.inf
             for arm in self.arms:
-                asked = arm.pulls + arm._awaited * self._mean_batch
+                asked = arm.pulls + arm.awaited * self._mean_batch
                 if arm.pulls < self._pulls_each and asked < least:
                     due, least = arm.number, asked
             if due >= 0:

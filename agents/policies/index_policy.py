@@ -174,6 +174,8 @@ class IndexPolicy(check.Strict):
             with waiting.answered(batch[0], self._arms):
                 type(self).learn(self, *batch)
         else:
+            if batch[0].awaited:  # its part of a split
+                batch[0].awaited -= 1
             type(self).learn(self, *batch)
         self._latest_choice = None
         self._pulls += pulls

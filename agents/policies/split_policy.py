@@ -84,6 +84,8 @@ def apportion(arms: Sequence[ArmState], pulls: float, rng: Generator) -> None:
         spare -= arm._next_pulls
     while spare > 0:
         spare = _serve_the_largest_claims(arms, spare, rng)
+    for arm in arms:
+        arm.awaited += arm._next_pulls > 0
 
 
 def _serve_the_largest_claims(arms: Sequence[ArmState], spare: float, rng: Generator) -> float:

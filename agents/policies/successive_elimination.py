@@ -17,7 +17,8 @@ class BaSE(SplitPolicy, name="base"):
     """Split each batch equally over the arms still in play, and give the last to their leader.
 
     With n pulls each, an arm is dropped once it trails the leader by sqrt(gamma D log(T K) / n),
-    for K arms, a horizon of T and a variance of D.
+    for K arms, a horizon of T and a variance of D. Where their counts differ, n is the harmonic
+    mean of the two.
 
     Source: Gao, Han, Ren and Zhou, "Batched Multi-armed Bandits Problem" (2019). Their code has
     gamma = 0.5, and splits the last batch too.
@@ -54,7 +55,7 @@ class BaSE(SplitPolicy, name="base"):
             arm.index = arm.mean if arm.active else -math.inf
         leader = self.arms[self.largest_index(rng)]
         for arm in self.arms:
-            radius = math.sqrt(self._squared_radius / min(arm.pulls, leader.pulls))
+            radius = math.sqrt(self._squared_radius * (1 / arm.pulls + 1 / leader.pulls) / 2)
             if arm.number != leader.number and (pulls == left or leader.mean - arm.mean >= radius):
                 arm.active = 0.0
 

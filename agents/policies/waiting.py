@@ -21,7 +21,7 @@ class Waiting(deque[_Choice]):
 
     def add(self, chosen: Any, arms: Sequence[ArmState]) -> None:
         arm = arms[check.arm_index(chosen, len(arms))]
-        arm._awaited += 1
+        arm.awaited += 1
         self.append(_Choice(arm))
 
     @contextmanager
@@ -35,7 +35,7 @@ class Waiting(deque[_Choice]):
         own = next((choice for choice in self if choice.arm is arm), None)
         if own is not None:
             self.remove(own)
-            arm._awaited -= 1
+            arm.awaited -= 1
             for each, index in zip(arms, own.indices or latest, strict=True):
                 each._index_then = index
         try:

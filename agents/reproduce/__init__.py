@@ -1,6 +1,17 @@
 """Published results, simulated afresh. Each module has `reproduce(effort)`."""
 
-from agents.reproduce import batch_ucb, bonus, drifting, dsee, minimax, rl2, testbed, ucb1_lt
+from agents.reproduce import (
+    batch_ucb,
+    bonus,
+    drifting,
+    dsee,
+    few_batches,
+    minimax,
+    rho,
+    rl2,
+    testbed,
+    ucb1_lt,
+)
 
 REPRODUCTIONS = {
     "batch-ucb": batch_ucb,
@@ -11,4 +22,6 @@ REPRODUCTIONS = {
     "dsee": dsee,
     "drifting": drifting,
     "bonus": bonus,
+    "few-batches": few_batches,
+    "rho": rho,
 }

@@ -24,7 +24,7 @@ class Parts(NamedTuple):
 
 def steps_in_transit(problem: Problem) -> int:
     """Return the most steps that wait at once, the one just played among them."""
-    return min(problem.delay + 1, len(problem.batch_sizes))
+    return min(problem.delay + 1, len(problem.batch_sizes)) if problem.delay else 1
 
 
 class Transit:

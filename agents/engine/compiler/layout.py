@@ -54,6 +54,7 @@ class Layout:
     Attributes:
         hooks: A copy of each hook that was asked for, by name.
         fields: How compiled code finds each attribute of `self`.
+        splits, waits: Whether it divides batches, or else chooses before its last reward has come.
         snapshot: All of the code. Its key also covers the fields and the values' types.
     """
 
@@ -62,7 +63,8 @@ class Layout:
         before = set(vars(policy))
         start_memory(policy)
         self._remembered = (vars(policy).keys() - before).union(_set_by_start_run(policy))
-        self.splits, self.waits = isinstance(policy, SplitPolicy), problem.delay > 0
+        self.splits = isinstance(policy, SplitPolicy)
+        self.waits = problem.delay > 0 and not self.splits
         self.opening = policy.opening_rounds * (1 if self.splits else problem.n_arms)  # steps
         self.is_ours, self.chooses = is_ours(type(policy)), overrides(policy, "choose")
         self.snapshot = Snapshot()
@@ -162,7 +164,7 @@ class Layout:
         arms, columns = self._policy.arms, {}
         optional = WAITING_FIELDS + (() if self.reads_variance else VARIANCE_FIELDS)
         standard = vars(ArmState(0)).keys() - optional - set(SPLIT_FIELDS)
-        standard.update(SPLIT_FIELDS if self.splits else ["_awaited"] * self.waits)
+        standard.update(SPLIT_FIELDS * self.splits, ["awaited"] * (self.splits or self.waits))
         for name in vars(arms[0]):
             column = [vars(arm).get(name) for arm in arms]
             if name in standard or name in self.snapshot.names:

@@ -52,7 +52,7 @@ def play_late(
             chosen = decide(policy, game.times[seen], agent_rng)
         arm = np.uint64(chosen)
         reward = pay(game, run, arm, pulls, reward_rng)
-        arms[arm]._awaited += 1
+        arms[arm].awaited += 1
         ring.arms[np.uint64(newest)], ring.rewards[np.uint64(newest), 0] = chosen, reward
         keep_indices(arms, ring.indices[newest])
         newest = newest + 1 if newest + 1 < len(ring.arms) else 0
@@ -60,7 +60,6 @@ def play_late(
         note_whole(trace, run, step, chosen, reward)
         while seen < _arrived_by(game, step):
             paid = arms[np.uint64(ring.arms[np.uint64(oldest)])]
-            paid._awaited -= 1
             show_indices(arms, ring.indices[oldest])
             take(policy, paid, ring.rewards[np.uint64(oldest), 0], float(game.sizes[seen]))
             seen, oldest = seen + 1, oldest + 1 if oldest + 1 < len(ring.arms) else 0
@@ -122,6 +121,7 @@ def pay_part(game: Game, run: int, arm: int, pulls: int, rng: Generator) -> Any:
 
 
 def take_part(policy: Any, arm: ArmState, reward: float, pulls: float) -> None:
+    arm.awaited -= 1
     add_batch(arm, reward, pulls)
     update_variance(arm, reward, pulls)
     learn(policy, arm, reward, pulls)
