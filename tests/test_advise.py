@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,9 @@ COINS = "arm,reward\n" + "A,TRUE\nB,FALSE\n" * 8 + "A,FALSE\nB,TRUE\n"
 PLANNERS = {
     "ada-ucb", "bayes-optimal", "discounted-ucb", "exp3", "explore-then-commit", "gittins",
     "generalist", "minimax", "moss", "online", "ppo", "robust-ucb", "sliding-window-ucb",
+    "base", "rho",
 }  # fmt: skip
+SPLITTERS = {"base", "equal-split", "rho", "split-thompson", "top-two"}
 OWN_AGENT = """
 class Mine:
     def reset(self, problem, rng):
@@ -97,7 +100,7 @@ def test_untried_arms_come_first(advise):
     assert advise("arm,reward\n", "--arm X --arm Y")["next_arm"] == "X"
 
 
-@pytest.mark.parametrize("rows", ["A,9,70\nB,5,1\n", "A,1,0.1\n" * 3 + "B,1,0.3\n"])
+@pytest.mark.parametrize("rows", ["A,5,1\nB,9,70\n", "A,1,0.1\n" * 3 + "B,1,0.3\n"])
 def test_it_says_when_the_variance_cannot_be_estimated(advise, rows):
     advice = advise(f"arm,pulls,reward\n{rows}")
     assert (advice["variance"], advice["chosen_by_agent"], advice["next_arm"]) == (None, False, "B")
@@ -108,10 +111,14 @@ def test_it_says_when_the_variance_cannot_be_estimated(advise, rows):
 @pytest.mark.parametrize("name", sorted(BUILT_IN))
 def test_every_agent_advises_or_asks_for_a_horizon(run, name):
     content = PULLS if name == "minimax" else COINS
-    outcome = run(content, f"--agent {name}")
+    options = f"--agent {name}"
+    if name in SPLITTERS:
+        assert "give its pulls with --split" in run(content, options).err
+        options += " --split 2"
+    outcome = run(content, options)
     assert ("give --horizon" in outcome.err) == (name in PLANNERS)
     if name in PLANNERS:
-        outcome = run(content, f"--agent {name} --horizon 20")
+        outcome = run(content, f"{options} --horizon 20")
     assert (outcome.status, outcome.out[:11]) == (0, "Next batch:")
 
 
@@ -176,7 +183,9 @@ def test_mistakes_get_one_line(run, content, options, message):
     assert message in outcome.err
 
 
-def test_the_manual_shows_what_the_sample_gives(cli):
-    out = cli(f"advise {ROOT}/examples/data/simulated-batches.csv").out
-    assert out.startswith("Next batch: free-shipping")
-    assert out in (ROOT / "docs/own-data.md").read_text()
+def test_the_manual_shows_what_the_samples_give(cli):
+    page = (ROOT / "docs/advice.md").read_text()
+    shown = re.findall(r"^\$ bandit-gym (advise examples/.*?)\n(.*?)^```", page, re.M | re.S)
+    assert len(shown) > 1
+    for command, out in shown:
+        assert cli(command.replace("examples/", f"{ROOT}/examples/")).out == out

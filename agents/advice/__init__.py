@@ -1,3 +1,3 @@
-"""The next arm for a real experiment."""
+"""The next batch of a real experiment, and whether it can stop."""
 
 __all__: list[str] = []

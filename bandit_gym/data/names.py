@@ -16,7 +16,7 @@ def arm_name(cell: object) -> str:
     return unicodedata.normalize("NFC", str(cell).strip())
 
 
-def twin_notes(names: Iterable[str]) -> list[str]:
+def twin_notes(names: Iterable[str], role: str = "arm") -> list[str]:
     """Return a note if some of the names look like spellings of one another.
 
     >>> twin_notes(["1.5", "15", "-15"])
@@ -31,7 +31,7 @@ def twin_notes(names: Iterable[str]) -> list[str]:
     by_case = all(len({name.casefold() for name in group}) == 1 for group in twins)
     how = "letter case" if by_case else "punctuation, spacing or the form of their letters"
     listed = shown([name for group in twins for name in group])
-    return [f"The arms {listed} differ only in {how}, and were kept apart."]
+    return [f"The {role}s {listed} differ only in {how}, and were kept apart."]
 
 
 def _skeleton(name: str) -> str:

@@ -40,13 +40,14 @@ def read(data: Any, reading: Reading) -> Rewards:
     parts = [_rows(sheet, reading, codes, alone=len(sheets) == 1) for sheet in sheets]
     shared = [header for header in parts[0].spare if all(header in each.spare for each in parts)]
     periods = [part.periods for part in parts if part.periods is not None]
+    twins = [note for role in _TEXTS for note in twin_notes([*codes[role]][: check.MAX_ARMS], role)]
     whole = Rewards(
         tuple(codes["arm"]),
         np.concatenate([part.arms for part in parts]),
         np.concatenate([part.rewards for part in parts]),
         np.concatenate([part.pulls for part in parts]),
         sum(part.skipped for part in parts),
-        (*(note for part in parts for note in part.notes), *twin_notes(codes["arm"])),
+        (*(note for part in parts for note in part.notes), *twins),
         parts[0].named_by_file,
         np.concatenate(periods) if periods else None,
         {header: np.concatenate([part.spare[header] for part in parts]) for header in shared},
@@ -73,7 +74,8 @@ def _rows(
     spare = {header: cells[kept] for header, cells in sheet.spare.items()}
     rewards, pulls, doubts = _amounts(sheet, columns, reading)
     labels = [*spare.values(), *([columns["period"]] if "period" in columns else [])]
-    _refuse_total(sheet, list(codes["arm"]), arms, rewards, labels)
+    amounts = [rewards, pulls] if "pulls" in columns else [rewards]
+    _refuse_total(sheet, list(codes["arm"]), arms, amounts, labels)
     if unplayed := int((pulls == 0).sum()):
         notes.append(f"{sheet.name}: left out {_count(unplayed, 'row')} of 0 pulls.")
     periods = _numbered(columns["period"], codes["period"]) if "period" in columns else None
@@ -94,7 +96,7 @@ def _numbered(cells: Any, codes: dict[str, int]) -> Ints:
 
 def _columns(sheet: Sheet, reading: Reading, alone: bool) -> dict[str, Any]:
     # A lone file with other columns more likely has its arms under another header.
-    needs_arm = sheet.stem is None or (alone and bool(sheet.spare))
+    needs_arm = sheet.stem is None or (alone and bool(sheet.spare or reading.period_column))
     if sheet.position(reading.header("reward")) is None:
         needs_arm = False  # the error about the rewards says more
     found = {
@@ -159,20 +161,18 @@ def _amounts(
 
 
 def _refuse_total(
-    sheet: Sheet, names: list[str], arms: Ints, rewards: Floats, labels: list[Any]
+    sheet: Sheet, names: list[str], arms: Ints, amounts: list[Any], labels: list[Any]
 ) -> None:
     """A spreadsheet's total would pass for one more arm, and often for the best, or count twice."""
     if len(arms) < 2:
         return
     own = arms[:-1] == arms[-1]
-    above = rewards[:-1][own] if own.any() else rewards[:-1]
-    for label in [cells[-1] for cells in labels] if own.any() else [names[arms[-1]]]:
-        if folded(label).rstrip(":") in _TOTALS and math.isclose(
-            rewards[-1], above.sum(), rel_tol=1e-2
-        ):
-            raise ValueError(
-                f"{sheet.place(-1)}: {label!r} sums the rows above it; delete that row"
-            )
+    above = own if own.any() else ~own
+    if any(math.isclose(each[-1], each[:-1][above].sum(), rel_tol=1e-2) for each in amounts):
+        for label in [cells[-1] for cells in labels] if own.any() else [names[arms[-1]]]:
+            if folded(label).rstrip(":") in _TOTALS:
+                place = sheet.place(-1)
+                raise ValueError(f"{place}: {label!r} sums the rows above it; delete that row")
 
 
 def _count(count: int, thing: str) -> str:

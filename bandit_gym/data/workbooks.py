@@ -32,7 +32,7 @@ def from_workbook(path: Path, reading: Reading) -> Sheet:
             if (page.max_row or 0) * (page.max_column or 0) > MAX_CELLS:
                 raise ValueError(f"{path} is over the limit of {MAX_CELLS:,} cells")
             with _library_at_work(path):
-                cells = book.parse(page.title, header=None, dtype=object, na_filter=False)
+                cells = pd.read_excel(book, page.title, header=None, dtype=object, na_filter=False)
     name = f"{path}, sheet {page.title!r}" if others else str(path)
     notes = []
     if others and reading.sheet is None:

@@ -11,6 +11,7 @@ from bandit_gym.core import checks as check
 from bandit_gym.core.problem import schedule
 from bandit_gym.core.types import Floats
 from bandit_gym.data import Reading, Rewards, read
+from bandit_gym.data.doubts import doubts_about
 from bandit_gym.envs._arguments import count_arms, from_arms
 from bandit_gym.envs.single import BanditEnv
 
@@ -22,15 +23,21 @@ class EmpiricalBanditEnv(BanditEnv):
     first rows, and `arm_names` names them. If every reward is 0 or 1, the arms are Bernoulli.
 
     Args:
-        data: A CSV file's path, a list of them or a data frame, with one row per pull. Files that
-            have no arm column are one arm each, named by the file's stem.
+        data: The path of a CSV file or a workbook, a list of them or a data frame, with one row
+            per pull. Files that have no arm column are one arm each, named by the file's stem.
         n_arms: If given, it must agree with the data.
         horizon: The pulls in a run.
         batch_size: The pulls in a step, 1 by default, or a list that sums to the horizon.
         batches, grid, split, delay: See `BanditEnv`.
         shuffle: Whether each reset permutes the arms.
+        minimize: Whether lower is better. A pull then pays minus the observed reward or, where all
+            are 0 or 1, 1 minus it.
         arm_column, reward_column: The headers, in any letter case; `arm` and `reward` by default.
         pulls_column: `pulls` by default. Where there is one, it must hold 1 in every row.
+        arm_columns: The arms' headers, where each has a column of its own.
+        reward_is: `"single"` says that no other column holds the pulls.
+        success: The outcome that counts as 1, where there are two.
+        sheet: A workbook's sheet; the first by default.
         skip_incomplete: Whether to skip rows with a missing value, and warn of how many.
         skip_rows: The lines above a file's header.
         decimal: `"."` or `","`, for numbers that could be read either way.
@@ -50,9 +57,14 @@ class EmpiricalBanditEnv(BanditEnv):
         split: bool = False,
         delay: int = 0,
         shuffle: bool = False,
+        minimize: bool = False,
         arm_column: str | None = None,
         reward_column: str | None = None,
         pulls_column: str | None = None,
+        arm_columns: str | Sequence[str] | None = None,
+        reward_is: str | None = None,
+        success: str | None = None,
+        sheet: str | None = None,
         skip_incomplete: bool = False,
         skip_rows: int = 0,
         decimal: str | None = None,
@@ -64,17 +76,21 @@ class EmpiricalBanditEnv(BanditEnv):
             arm_column=arm_column,
             reward_column=reward_column,
             pulls_column=pulls_column,
+            arm_columns=arm_columns,
+            reward_is=reward_is,
+            success=success,
+            sheet=sheet,
             skip_incomplete=skip_incomplete,
             skip_rows=skip_rows,
             decimal=decimal,
             encoding=encoding,
         )
         seen = read(data, reading)
-        arms = _arms_of(seen)
+        arms = _arms_of(seen.reversed(seen.binary) if check.flag("minimize", minimize) else seen)
         count_arms(n_arms, len(arms), data=arms)
         super().__init__(from_arms(arms, sizes, shuffle), render_mode, split, delay)
         self._names = self._names_in_play = seen.names
-        for note in seen.notes:
+        for note in (*seen.notes, *(doubt.text for doubt in doubts_about(seen, reading))):
             warnings.warn(note, stacklevel=2)
 
     @property
