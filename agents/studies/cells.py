@@ -13,7 +13,7 @@ from agents.engine.tuning.tuned import Tuned
 from agents.results.ranking import records_for
 from agents.results.records import check_size, values_per_run
 from agents.rl.loading import read_brain
-from agents.rl.trained import TrainedAgent
+from agents.rl.trained import agent_of
 from agents.studies import identity
 from agents.studies.corrections import corrections_of
 from agents.studies.preparing import Choice, Trainee
@@ -144,7 +144,7 @@ class Cells:
         if path not in self._loaded and path.exists():
             with suppress(ValueError):  # a damaged one is trained again
                 brain = read_brain(path)
-                self._loaded[path] = identity.brain_key(brain), TrainedAgent(brain)
+                self._loaded[path] = identity.brain_key(brain), agent_of(brain)
         return self._loaded.get(path)
 
     def _point(self, entry: EnvironmentEntry, values: dict[str, Any], players: Any) -> Point:

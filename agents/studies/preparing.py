@@ -32,12 +32,15 @@ class Trainee(NamedTuple):
     seed: int
     settings: dict[str, Any]
     start: str | None
+    objective: str
     run_options: dict[str, Any]
     path: Path
     stand_in: TrainedAgent  # it has no weights, and suits the same problems
 
     def training(self) -> Training:
-        return Training(self.problems, self.algo, self.seed, self.settings, self.start)
+        return Training(
+            self.problems, self.algo, self.seed, self.settings, self.start, self.objective
+        )
 
 
 def train_and_save(trainee: Trainee) -> None:

@@ -73,6 +73,7 @@ class AgentEntry(_Gridded):
 class TrainEntry(Section):
     name: Name | None = None
     algo: str = "ppo"
+    objective: str = "regret"
     seeds: Annotated[list[Seed], Field(min_length=1, max_length=1000)] = Field(default=[0, 1, 2])
     settings: dict[str, Any] = Field(default_factory=dict)
     on: str | Annotated[list[str], Field(min_length=1)] | None = None
@@ -92,7 +93,8 @@ class TrainEntry(Section):
 
     @property
     def label(self) -> str:
-        return self.name or f"trained {self.algo}{_from(self.problems or self.on)}"
+        aim = " for simple regret" * (self.objective == "simple_regret")
+        return self.name or f"trained {self.algo}{aim}{_from(self.problems or self.on)}"
 
     @property
     def size(self) -> int:

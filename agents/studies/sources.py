@@ -108,11 +108,12 @@ class Sources:
         with self.at(entry.label + place.removeprefix(",")):
             problems, keys = self._one_problem(env) if alone else self._mixture(entry)
             start, callback = self._start(entry.start), self._code("callback", entry.callback)
-            training = Training(problems, entry.algo, 0, entry.settings, start)
+            training = Training(problems, entry.algo, 0, entry.settings, start, entry.objective)
         later = (
             [] if training.plan.start is None else [identity.brain_key(training.plan.start.brain)]
         )
         later += [] if callback is None else [self._code_key(callback)]
+        later += [] if entry.objective == "regret" else [entry.objective]
         for seed in entry.seeds:
             asked, resolved = (
                 identity.key_of(*keys, entry.algo, seed, settings, *later)
@@ -121,7 +122,7 @@ class Sources:
             path = self._trained_file(asked, f"{entry.algo}-seed{seed}-{resolved[:12]}.npz")
             logs = entry.tensorboard_log and self.source.parent / entry.tensorboard_log / path.stem
             options = {"callback": callback, "tensorboard_log": logs}
-            recipe = problems, entry.algo, seed, entry.settings, start, options
+            recipe = problems, entry.algo, seed, entry.settings, start, entry.objective, options
             label = f"{entry.label}, seed {seed}{place}"
             trainees.append(Trainee(label, *recipe, path, training.untrained()))
             self.trainees[path] = trainees[-1]
