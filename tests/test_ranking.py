@@ -169,7 +169,7 @@ def test_a_study_keeps_its_measure_and_its_report_follows_it(cli, tmp_path, monk
 
     assert cli("report out").status == 0
     report = tmp_path / "out" / "report"
-    pairs = pd.read_csv(report / "pairs.csv").fillna("")
+    pairs = pd.read_csv(report / "pairs.csv", keep_default_na=False)
     assert pairs[["agent", "rank_by", "difference"]].to_numpy().tolist() == [
         ["earns", "simple_regret", 0.25],
         ["earns", "simple_regret", 0.5],

@@ -12,6 +12,7 @@ from agents.classroom.process import Process
 from agents.classroom.proxy import Proxy
 from agents.classroom.watched import RUNS as WATCHED_RUNS
 from agents.engine.environment import Env, core, make
+from agents.engine.gymnasium_path import play_steps
 
 _RUNS = 3
 _CHANCES = 20  # further runs for the arms not yet tried
@@ -27,6 +28,14 @@ def default_environments() -> list[Env]:
     ]
 
 
+def refuse_splits(env: Env) -> None:
+    if core(env).problem.split:
+        raise ValueError(
+            "check and grade play one arm a step, so they do not take split=true; "
+            "leave it out, or use compare"
+        )
+
+
 def check_first_suitable(
     path: Path, name: str | None, envs: Sequence[Env], limits: Limits
 ) -> tuple[Env, list[Fault]]:
@@ -39,6 +48,7 @@ def check_first_suitable(
 
 class Checkup:
     def __init__(self, path: Path, name: str | None, env: Env, limits: Limits) -> None:
+        refuse_splits(env)
         self.path, self.name, self.limits = path, name, limits
         self.env, self.problem = env, core(env).problem
 
@@ -63,12 +73,9 @@ class Checkup:
 
     def _play(self, agent: Proxy, run: int, means: list[float] | None = None) -> list[int]:
         observation, _ = self.env.reset(seed=run, options={"means": means} if means else None)
-        agent.run, moves = run, []
+        agent.run = run
         agent.reset(self.problem)
-        for pulls in self.problem.batch_sizes:
-            moves.append(arm := agent.act(observation))
-            observation, reward, *_ = self.env.step(arm)
-            agent.update(arm, float(reward), pulls)
+        moves = list(play_steps(agent, self.env, observation))
         agent.finish()
         return moves
 
@@ -114,7 +121,7 @@ class Checkup:
 
     def _untried(self, agent: Proxy, moves: list[list[int]]) -> Iterator[Fault]:
         n_arms, setting = self.problem.n_arms, core(self.env).setting
-        if len(self.problem.batch_sizes) < 5 * n_arms:
+        if len(self.problem.batch_sizes) < 5 * n_arms * (1 + self.problem.delay):
             return  # with so few steps it may be wise to leave arms alone
         untried = set(range(n_arms)).difference(*moves)
         drawn = setting.draw(np.random.default_rng(0), 20).means

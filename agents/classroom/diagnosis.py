@@ -12,6 +12,7 @@ from typing import Any
 from agents.classroom.faults import Fault, FaultError, Kind, Limits
 from agents.policies.base import UnsuitableError
 from agents.policies.one_of_many import for_one_run
+from agents.specs.abilities import only_splits
 from agents.specs.agent_file import find_class
 from bandit_gym.core.user_code import is_blamed
 
@@ -40,6 +41,12 @@ def make_agent(kind: type[Any]) -> Any:
             Kind.SIGNATURE,
             f"Your agent is made as {kind.__name__}(), with no arguments. Give each argument of "
             "__init__ a default; the number of arms comes to reset, as problem.n_arms.",
+        )
+    if only_splits(kind):
+        raise FaultError(
+            Kind.METHOD,
+            f"{kind.__name__} splits its batches, but checking and grading play one arm a step. "
+            f"They need an agent with `{_header('act')}`.",
         )
     agent = for_one_run(kind())
     if missing := [name for name in METHODS if not callable(getattr(agent, name, None))]:

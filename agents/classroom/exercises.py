@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agents.classroom.assignment import Assignment, ProblemEntry
+from agents.classroom.checking import refuse_splits
 from agents.engine.entry import Entry, run_entries
 from agents.engine.environment import Env, core, make, resolve
 from agents.results.result import Result
@@ -51,6 +52,7 @@ def _prepare(
         resolve(make(entry.id, **located(entry.args, folder))),
         entry.runs or assignment.runs,
     )
+    refuse_splits(env)
     if (steps := runs * len(core(env).problem.batch_sizes)) > MAX_STEPS:
         raise ValueError(f"the runs make {steps:,} steps, past the limit of {MAX_STEPS:,}")
     baselines = {

@@ -85,7 +85,9 @@ def run(arguments: list[str]) -> int:
             return 1
         if not isinstance(error, ValueError | TypeError | OSError | ImportError):
             raise
-        print("error:", error, *getattr(error, "__notes__", ()), file=sys.stderr)
+        notes = getattr(error, "__notes__", ())
+        stop_mark = "." * bool(notes and not str(error).endswith((".", "?")))
+        print(f"error: {error}{stop_mark}", *notes, file=sys.stderr)
         return 2
     return 0
 

@@ -64,18 +64,21 @@ def play(
     """Pull the arms yourself, and then see how UCB does on the same arms."""
     arguments = parse_arguments(env_arg or []) | {"render_mode": "ansi"}
     made = make(env, **arguments)
-    sizes = core(made).problem.batch_sizes
-    if len(sizes) > 2 * _SHORT_GAME and not arguments.keys() & {"horizon", "change_points"}:
-        made = make(env, **arguments, horizon=sum(sizes[:_SHORT_GAME]))
+    sizes, short = core(made).problem.batch_sizes, _SHORT_GAME + core(made).problem.delay
+    if len(sizes) > 2 * short and not arguments.keys() & {"horizon", "batches", "change_points"}:
+        made = make(env, **arguments, horizon=sum(sizes[:short]))
     seed = secrets.randbelow(10**6) if seed is None else seed
     run = SingleRun(made, seed)
     print(
         "Earn as much as you can. Type an arm, an arm and a number of steps (2 10), or q to stop."
     )
+    if delay := run.bandit.problem.delay:
+        print(f"Each reward arrives {delay:,} step{'s' * (delay > 1)} late, or at the end.")
     while run.bandit.tally.left and (move := _ask(run)):
         for _ in range(min(move[1], len(run.bandit.problem.batch_sizes) - run.bandit.ledger.steps)):
-            reward = made.step(move[0])[1]
-            print(f"Arm {move[0]} paid {float(reward):.4g}")
+            paid = [f"Arm {arm} paid {reward:.4g}" for arm, reward, _ in run.pull(move[0])]
+            news = ". ".join(paid) or "Nothing has arrived yet"
+            print(f"You played arm {move[0]}. {news}" if delay else news)
     if run.bandit.ledger.steps:
         print(f"\n{_verdict(run)}\nTo play these arms again, add --seed {seed}")
 
@@ -83,6 +86,8 @@ def play(
 def _ask(run: SingleRun) -> tuple[int, int] | None:
     n_arms = run.bandit.problem.n_arms
     print(f"\n{run.bandit.render()}")
+    if (waiting := run.played - run.bandit.tally.pulls).any():
+        print(f"Pulls still waiting for their rewards, by arm: {waiting.tolist()}")
     while True:
         try:
             words = input("arm> ").split()
@@ -102,7 +107,7 @@ def _verdict(run: SingleRun) -> Table:
     rival, name = (BatchUCB(), "Batch UCB") if bandit.problem.variance else (UCB1(), "UCB1")
     rows = [
         [str(arm), f"{mean:.3f}", f"{pulls:,}", "best" * bool(mean == bandit.means.max())]
-        for arm, (mean, pulls) in enumerate(zip(bandit.means, bandit.tally.pulls, strict=True))
+        for arm, (mean, pulls) in enumerate(zip(bandit.means, run.played, strict=True))
     ]
     notes = [
         f"Your regret: {bandit.ledger.regret:.2f}, "
@@ -110,7 +115,7 @@ def _verdict(run: SingleRun) -> Table:
         f"{name}'s on the same arms: {run.replay(rival, _REPLAYS)}, over {_REPLAYS} tries.",
     ]
     return Table(
-        f"After {sum(bandit.tally.pulls):,} pulls",
+        f"After {run.played.sum():,} pulls",
         ["arm", "true mean", "your pulls", ""],
         rows,
         notes,

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from dataclasses import replace
 from typing import Any
 
 from agents.engine.environment import core, make
@@ -9,15 +10,18 @@ from agents.optimal import cache
 from agents.policies.base import BUILT_IN
 from agents.reproduce import REPRODUCTIONS
 from agents.results.table import Table
-from agents.scoring.suitability import suitable
+from agents.scoring.suitability import suits
+from agents.specs.abilities import only_splits
 from bandit_gym import Problem
 from bandit_gym.envs import DEFAULT_IDS, ENVIRONMENTS
 
 _SHARED = ("n_arms", "horizon", "batch_size", "render_mode")
+_STATIONARY = ("batches", "grid", "split", "delay")
 
 
 def _arguments(kind: type[Any]) -> str:
-    return ", ".join(name for name in inspect.signature(kind).parameters if name not in _SHARED)
+    names = inspect.signature(kind).parameters
+    return ", ".join(name for name in names if name not in _SHARED + _STATIONARY)
 
 
 def _environments(problems: dict[str, Problem]) -> Table:
@@ -27,20 +31,29 @@ def _environments(problems: dict[str, Problem]) -> Table:
         rows.append(
             [name, f"{p.n_arms} {p.family} arms, {p.horizon} pulls" if p else "-", _arguments(kind)]
         )
-    return Table(
-        "Environments", ["id", "default", "arguments"], rows, [f"All take {', '.join(_SHARED)}."]
-    )
+    notes = [
+        f"All take {', '.join(_SHARED)}.",
+        f"All but the drifting one take {', '.join(_STATIONARY)}.",
+    ]
+    return Table("Environments", ["id", "default", "arguments"], rows, notes)
+
+
+def _fit(kind: type[Any], env: str, problem: Problem) -> str:
+    if suits(kind(), problem):
+        return "yes"
+    may_split = only_splits(kind) and "split" in inspect.signature(ENVIRONMENTS[env]).parameters
+    return "split" if may_split and suits(kind(), replace(problem, split=True)) else "-"
 
 
 def _agents(problems: dict[str, Problem]) -> Table:
-    fits = [suitable(problem) for problem in problems.values()]
     rows = [
-        [name, *("yes" if name in fit else "-" for fit in fits), _arguments(kind)]
+        [name, *(_fit(kind, *each) for each in problems.items()), _arguments(kind)]
         for name, kind in sorted(BUILT_IN.items())
     ]
     short = [re.match("[A-Z][a-z]+", name)[0] for name in problems]  # type: ignore[index]
     notes = [
         "Yes: it suits that environment with the defaults of both; for ppo, with its own weights.",
+        "Split: it divides each batch, so it needs -e split=true, and is meant for -e batches=N.",
         "With a dash, other arguments may make it fit. Try it, and it says what it needs.",
         "tuned:NAME tunes an agent's constant first. tuned-ucb is the best of five UCBs, tuned.",
     ]

@@ -16,7 +16,7 @@ from agents.results.frames import Entry
 from agents.results.look import FigureOptions, look_of
 from agents.results.ranking import REGRET, in_words, ranking_cells
 from agents.results.record_summary import record_cells, with_records
-from agents.results.remarks import ranking_notes, remark_cells, remarks
+from agents.results.remarks import ranking_notes, reading_notes, remark_cells, remarks
 from agents.results.result import Result, paired_difference, ranked, recorded_mean
 from agents.results.table import Table, Tabular
 from bandit_gym.core import checks as check
@@ -122,7 +122,7 @@ class Comparison(Tabular, Mapping[str, Result]):
             self._caption + f", ranked by {in_words(self.rank_by)}" * (self.rank_by != REGRET),
             ["#", "agent"],
             [[str(rank), name] for rank, name in enumerate(names, 1)],
-            ["± is a 95% interval. Differences are paired. Optimal is at the last step."],
+            reading_notes(results[0].problem),
             remarks({name: [self[name]] for name in order}),
             {(0, 1), (0, 2)} if order[1:] else (),
             in_words(self.rank_by),

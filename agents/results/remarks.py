@@ -6,6 +6,7 @@ from typing import Any
 from agents.results.preparation import cost_of
 from agents.results.ranking import REGRET, SIMPLE_MEANING
 from agents.results.result import Result
+from bandit_gym import Problem
 
 _MOST_NOTES = 3  # of one agent, over a grid
 
@@ -43,6 +44,18 @@ def preparation_remark(name: str, results: Sequence[Result], over: str) -> str |
         )
     networks = list({each.env: each for each in known}.values())
     return f"{name}: {len(networks)} networks, trained {cost_of(networks)} in all."
+
+
+def reading_notes(problem: Problem) -> list[str]:
+    """Say how to read a ranking on this problem."""
+    optimal = "the last batch's share on a best arm" if problem.split else "at the last step"
+    notes = [f"± is a 95% interval. Differences are paired. Optimal is {optimal}."]
+    if 0 < (steps := len(problem.batch_sizes)) - 1 <= problem.delay:
+        notes.append(
+            f"With a delay of {problem.delay:,}, no reward arrives before all {steps:,} steps "
+            "have been chosen."
+        )
+    return notes
 
 
 def ranking_notes(rank_by: str, results: Iterable[Result]) -> list[str]:

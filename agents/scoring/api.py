@@ -13,9 +13,11 @@ from agents.engine.entry import Entry, named, play_entries
 from agents.engine.environment import Env, core, describe
 from agents.engine.job import errors_at, warn_of_slowness
 from agents.engine.runner import check_workers
+from agents.engine.tuning.tuned import Tuned, kinds_of
 from agents.policies.base import Agent, ManyAgent, UnsuitableError, is_stock
 from agents.results.scorecard import Reference, Scorecard
 from agents.scoring.suite import VERSION, suite, tuned_ucbs
+from agents.specs.abilities import only_splits
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 from bandit_gym.core.user_code import users_code
@@ -46,6 +48,8 @@ def benchmark(
     The other arguments are those of `evaluate`.
     """
     players = named(agents)
+    for name, agent in players.items():
+        _refuse_splitting(name, agent)
     workers, progress = check_workers(workers), check.flag("progress", progress)
     check.integer("seed", seed, low=0, high=check.MAX_SEED)
     if check.flag("quick", quick):
@@ -87,6 +91,15 @@ def benchmark(
     effort = "quick mode" if quick else "default runs" if runs is None else f"{runs:,} runs each"
     title = f"Scorecard on suite {VERSION}: {len(reference)} problems, {effort}, seed {seed}"
     return Scorecard(results, refused, reference, VERSION, title)
+
+
+def _refuse_splitting(name: str, agent: Any) -> None:
+    seeds = agent if isinstance(agent, list | tuple) else [agent]
+    if any(map(only_splits, kinds_of(agent) if isinstance(agent, Tuned) else map(type, seeds))):
+        raise UnsuitableError(
+            f"{name} splits its batches, and no problem of the suite allows that; "
+            "use compare, on an environment with split=True"
+        )
 
 
 def _own_seed(seed: int, problem: int) -> int:

@@ -25,6 +25,7 @@ from agents.rl.online import Online
 from agents.rl.trained import TrainedAgent
 from agents.scoring.api import benchmark
 from agents.scoring.suitability import suitable
+from agents.specs.abilities import only_splits
 from agents.specs.agents import TUNED, TUNED_UCB
 from bandit_gym.envs import DEFAULT_IDS
 
@@ -65,7 +66,8 @@ def _quick(agents: dict[str, Any]) -> dict[str, Any]:
 
 
 def _scorecard(effort: Effort) -> Scorecard:
-    agents = _quick({name: kind() for name, kind in sorted(BUILT_IN.items())})
+    kinds = {name: kind for name, kind in sorted(BUILT_IN.items()) if not only_splits(kind)}
+    agents = _quick({name: kind() for name, kind in kinds.items()})
     return benchmark(agents, runs=effort.runs, seed=effort.seed)
 
 

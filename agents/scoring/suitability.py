@@ -6,11 +6,14 @@ from agents.policies.base import BUILT_IN, UnsuitableError
 from agents.policies.index_policy import prepared
 from agents.rl.online import Online
 from agents.rl.trained import TrainedAgent, fitted
+from agents.specs.abilities import only_splits
 from bandit_gym import Problem
 
 
 def suits(agent: Any, problem: Problem) -> bool:
     """Whether a built-in agent plays the problem; for `ppo`, with its own weights."""
+    if only_splits(type(agent)) and not problem.split:
+        return False
     try:
         if isinstance(agent, TrainedAgent):
             return fitted(agent, problem)[1] is None

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from agents.policies.base import STEPPING, STEPPING_MANY
+from agents.specs.abilities import stepping_methods
 from bandit_gym.core import checks as check
 from bandit_gym.core.user_code import run_file
 
@@ -19,10 +19,7 @@ def find_class(path: Path, name: str | None) -> type[Any]:
         if name not in classes:
             raise ValueError(f"{path.name} has no class {name!r}. {check.nearest(name, own)}")
         return classes[name]
-    scores = {
-        kind: max(sum(hasattr(kind, name) for name in names) for names in (STEPPING, STEPPING_MANY))
-        for kind in own.values()
-    }
+    scores = {kind: stepping_methods(kind) for kind in own.values()}
     best = [kind for kind, score in scores.items() if score == max(scores.values()) > 0]
     leaves = [kind for kind in best if not any(kind in other.__mro__[1:] for other in best)]
     if not leaves:

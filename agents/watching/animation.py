@@ -10,7 +10,7 @@ from agents.files.writing import atomic
 from agents.results import plots
 from agents.results.table import Table
 from agents.watching.single_run import Frame
-from bandit_gym.core.types import Floats
+from bandit_gym.core.types import Floats, Ints
 
 _BAR = 20  # characters
 
@@ -20,20 +20,28 @@ def _number(value: float) -> str:
 
 
 def _heading(frame: Frame) -> str:
-    return f"step {frame.step:,}: plays arm {frame.arm}, regret {frame.regret:.1f}"
+    arms = np.count_nonzero(frame.batch)
+    move = f"splits {frame.batch.sum():,} pulls" if arms > 1 else f"plays arm {frame.arm}"
+    return f"step {frame.step:,}: {move}, regret {frame.regret:.1f}"
+
+
+def _unseen(frame: Frame) -> dict[str, Ints]:
+    """Return the pulls that the estimates leave out, of each kind that the problem has."""
+    waiting = {"waiting": frame.waiting} if frame.problem.delay else {}
+    return waiting | ({"this batch": frame.batch} if frame.problem.split else {})
 
 
 def as_table(frame: Frame, title: str) -> Table:
     rows = [
         [
-            f"{'>' if arm == frame.arm else ' '} {arm}",
+            f"{'>' if frame.batch[arm] else ' '} {arm}",
             *(_number(values[arm]) for values in (frame.means, frame.estimates, frame.indices)),
-            f"{pulls:,}",
+            *(f"{counts[arm]:,}" for counts in (frame.pulls, *_unseen(frame).values())),
             ("█" * round(_BAR * pulls / max(frame.pulls.max(), 1))).ljust(_BAR),
         ]
         for arm, pulls in enumerate(frame.pulls)
     ]
-    header = ["  arm", "true mean", "estimate", "index", "pulls", ""]
+    header = ["  arm", "true mean", "estimate", "index", "pulls", *_unseen(frame), ""]
     return Table(f"{title}, {_heading(frame)}", header, rows)
 
 
@@ -56,7 +64,9 @@ def save_gif(frames: Sequence[Frame], title: str, path: Path, rate: float) -> No
     (estimates,) = left.plot(arms, frames[0].means, "o", color=blue, label="sample mean")
     (indices,) = middle.plot(arms, frames[0].means, "^", color=blue)
     (chosen,) = middle.plot([0], [0], "^", color=red, markersize=11, label="played")
-    bars = right.bar(arms, frames[-1].pulls + 1)
+    bars = right.bar(arms, sum(_unseen(frames[-1]).values(), frames[-1].pulls + 1))
+    colours = {"waiting": "0.7", "this batch": red}
+    tops = [right.bar(arms, 0, color=colours[name], label=name) for name in _unseen(frames[0])]
     left.set(ylabel="estimate", ylim=_limits([x for f in frames for x in (f.means, f.estimates)]))
     low, high = _limits([frame.indices for frame in frames])
     middle.set(ylabel="the agent's index", ylim=(low, high))
@@ -64,7 +74,7 @@ def save_gif(frames: Sequence[Frame], title: str, path: Path, rate: float) -> No
     for axes in (left, middle, right):
         axes.set(xlabel="arm", xlim=(-0.6, len(arms) - 0.4))
         axes.locator_params(axis="x", integer=True)
-    figure.legend(loc="outside lower center", ncols=3, frameon=False)
+    figure.legend(loc="outside lower center", ncols=5, frameon=False)
     heading, pictures = figure.suptitle(" "), []
     for frame in frames:
         heading.set_text(plots.literal(f"{title}, {_heading(frame)}", 200))
@@ -72,9 +82,13 @@ def save_gif(frames: Sequence[Frame], title: str, path: Path, rate: float) -> No
         means.set_ydata(frame.means)
         estimates.set_ydata(frame.estimates)
         indices.set_ydata(shown)
-        chosen.set_data([frame.arm], [shown[frame.arm]])
+        chosen.set_data(arms[frame.batch > 0], shown[frame.batch > 0])
         for arm, bar in enumerate(bars):
-            bar.set(height=frame.pulls[arm], color=red if arm == frame.arm else blue)
+            is_marked = frame.batch[arm] and not frame.problem.split
+            bar.set(height=(level := frame.pulls[arm]), color=red if is_marked else blue)
+            for top, counts in zip(tops, _unseen(frame).values(), strict=True):
+                top[arm].set(y=level, height=counts[arm])
+                level += counts[arm]
         canvas.draw()
         figure.set_layout_engine("none")  # laid out once, so that the panels hold still
         pictures.append(Image.fromarray(np.array(canvas.buffer_rgba())).convert("RGB"))
