@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := .venv/lowest
+INSTALL := $(BIN)/pip install -q --no-compile
 
 .PHONY: demo test lint pytest test-lowest bench leaderboard tuned-ucb
 
@@ -47,5 +48,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/.all: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/pip install -q --no-compile -c constraints.txt -e ".[rl,cluster,dev]"
+	$(INSTALL) -c constraints.txt -e ".[rl,cluster,dev]"
 	touch $@ .venv/.core
