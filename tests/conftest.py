@@ -1,3 +1,4 @@
+import gc
 import os
 import shlex
 from pathlib import Path
@@ -11,6 +12,13 @@ settings.load_profile("seeded")
 os.environ["MPLBACKEND"] = "Agg"
 os.environ["OMP_NUM_THREADS"] = "1"
 os.environ["PYTHONPATH"] = str(Path(__file__).parent)  # so that worker processes find `helpers`
+gc.set_threshold(20_000)  # importing and compiling make millions of objects, and few are garbage
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector from walking the libraries' objects again and again."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)
