@@ -3,6 +3,7 @@
 Importing a policy here registers it: that one line gives it its public and command-line names.
 """
 
+from agents.advice.api import advise
 from agents.engine.api import compare, evaluate
 from agents.engine.sweeping import sweep
 from agents.engine.tuning.api import tune
@@ -76,6 +77,7 @@ __all__ = [
     "Tuned",
     "Tuning",
     "WorstCase",
+    "advise",
     "benchmark",
     "compare",
     "evaluate",

@@ -19,7 +19,8 @@ def test_public_names():
     assert " ".join(agents.__all__) == (
         "Agent Comparison Curve Estimate Floor IndexPolicy ManyAgent Result Score Scorecard "
         "SplitPolicy Study Sweep TrainedAgent Tuned Tuning WorstCase "
-        "benchmark compare evaluate load load_study run_study sweep train tune varied_problem "
+        "advise benchmark compare evaluate load load_study run_study sweep train tune "
+        "varied_problem "
         "AdaUCB BaSE BatchUCB Bather BayesOptimal DSEE DiscountedUCB EpsilonGreedy EqualSplit Exp3 "
         "ExploreThenCommit Gittins GradientBandit HeavyDSEE IMED KLUCB MOSS Minimax Online "
         "Pretrained RHO Random RobustUCB SlidingWindowUCB Softmax SplitThompson Thompson "

@@ -134,6 +134,13 @@ def test_any_batches_are_split_whole(kind, n_arms, sizes, coins):
             agent.update(arm, rng.binomial(split[arm], arm / (n_arms - 1)), split[arm])
 
 
+@pytest.mark.parametrize("kind", SPLITTERS[2:])
+def test_a_prior_that_is_all_but_sure_of_0_or_1(kind):
+    known = {"family": "bernoulli", "prior": {"alpha": 1e-9, "beta": 1e-9}}
+    found = shares(kind(), [1, 1, 0], [10, 10, 10], **known)
+    assert found == pytest.approx([0.5, 0.5, 0], abs=1e-4)
+
+
 def test_rounding_is_made_up_later():
     agent = taught(EqualSplit(), Problem(5, 200, (2,) * 100, split=True), [])
     assert (

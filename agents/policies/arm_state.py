@@ -24,8 +24,8 @@ class ArmState:
         self.number = number
         self.pulls = self.steps = self.total = self.mean = self.index = self.awaited = 0.0
         self.variance = self._squares = 0.0
-        self._index_then = -1.0  # in `learn` of a late reward, its index when that was chosen
-        self._next_pulls = self._owed = self._claim = 0.0  # in a split: see `apportion`
+        self.index_then = -1.0  # in `learn` of a late reward, its index when that was chosen
+        self.next_pulls = self._owed = self._claim = 0.0  # in a split: see `apportion`
 
     if TYPE_CHECKING:
 
@@ -34,8 +34,8 @@ class ArmState:
 
 
 VARIANCE_FIELDS = ("variance", "_squares")
-WAITING_FIELDS = ("awaited", "_index_then")
-SPLIT_FIELDS = ("_next_pulls", "_owed", "_claim")
+WAITING_FIELDS = ("awaited", "index_then")
+SPLIT_FIELDS = ("next_pulls", "_owed", "_claim")
 
 
 def add_batch(arm: ArmState, reward: float, pulls: float) -> None:

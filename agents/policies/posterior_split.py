@@ -9,7 +9,7 @@ from agents.policies.base import optional_positive
 from agents.policies.chances import FINE, find_chances, set_beta, set_normal, start_posteriors
 from agents.policies.needs import known_variance
 from agents.policies.split_policy import SplitPolicy
-from agents.policies.thompson import beta_model, normal_model, posterior
+from agents.policies.thompson import floored_beta_model, normal_model, posterior
 
 
 class PosteriorSplit(SplitPolicy):
@@ -28,7 +28,7 @@ class PosteriorSplit(SplitPolicy):
 
     def prepare(self) -> None:
         self._coins = self.problem.family == "bernoulli" and self.variance is None
-        self._beta = beta_model(self.problem)
+        self._beta = floored_beta_model(self.problem)
         variance = 0.25 if self._coins else known_variance(self, self.variance)
         self._normal = normal_model(self.problem, variance)
         self.reward_range = (0, 1) if self._coins else (-math.inf, math.inf)

@@ -13,7 +13,7 @@ from bandit_gym.core import checks as check
 
 def chance_when_chosen(arm: ArmState) -> float:
     """In `learn`, return the chance that the arm had at the choice which is being paid."""
-    return arm.chance if arm._index_then < 0 else arm._index_then
+    return arm.chance if arm.index_then < 0 else arm.index_then
 
 
 class ByChance(IndexPolicy):

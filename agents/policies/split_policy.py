@@ -46,7 +46,7 @@ class SplitPolicy(IndexPolicy):
             self._score(self._pulls + 1.0, rng)
         apportion(self.arms, float(pulls), rng)
         self._pulls_chosen = max(self._pulls_chosen, self._pulls) + pulls
-        return np.array([arm._next_pulls for arm in self.arms], np.int64)
+        return np.array([arm.next_pulls for arm in self.arms], np.int64)
 
     def act(self, observation: Floats) -> NoReturn:
         raise needs_a_split(self)
@@ -64,7 +64,7 @@ def open_equally(arms: Sequence[ArmState], rounds: int) -> bool:
 
 
 def apportion(arms: Sequence[ArmState], pulls: float, rng: Generator) -> None:
-    """Set each arm's `_next_pulls` from its weight, by largest remainder with ties at random.
+    """Set each arm's `next_pulls` from its weight, by largest remainder with ties at random.
 
     Remainders carry over. Otherwise small batches would all go to the largest weight.
     """
@@ -74,18 +74,18 @@ def apportion(arms: Sequence[ArmState], pulls: float, rng: Generator) -> None:
             raise ValueError("the index of a SplitPolicy must be finite, and 0 or more")
         top = max(top, arm.index)
     for arm in arms:
-        arm._next_pulls = arm.index / top if top else 1.0
-        total += arm._next_pulls
+        arm.next_pulls = arm.index / top if top else 1.0
+        total += arm.next_pulls
     for arm in arms:
-        exact = pulls * arm._next_pulls / total
-        arm._next_pulls = exact // 1
-        arm._owed += exact - arm._next_pulls
-        arm._claim = arm._owed if exact > arm._next_pulls else -math.inf
-        spare -= arm._next_pulls
+        exact = pulls * arm.next_pulls / total
+        arm.next_pulls = exact // 1
+        arm._owed += exact - arm.next_pulls
+        arm._claim = arm._owed if exact > arm.next_pulls else -math.inf
+        spare -= arm.next_pulls
     while spare > 0:
         spare = _serve_the_largest_claims(arms, spare, rng)
     for arm in arms:
-        arm.awaited += arm._next_pulls > 0
+        arm.awaited += arm.next_pulls > 0
 
 
 def _serve_the_largest_claims(arms: Sequence[ArmState], spare: float, rng: Generator) -> float:
@@ -96,7 +96,7 @@ def _serve_the_largest_claims(arms: Sequence[ArmState], spare: float, rng: Gener
     for arm in arms:
         if arm._claim == top and spare > 0:
             if ties <= spare or rng.random() * ties < spare:
-                arm._next_pulls += 1
+                arm.next_pulls += 1
                 arm._owed -= 1
                 spare -= 1
             arm._claim = -math.inf

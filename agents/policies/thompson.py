@@ -13,7 +13,7 @@ from agents.policies.index_policy import IndexPolicy
 from agents.policies.needs import known_variance
 from bandit_gym import Problem
 
-_LEAST_SHAPE = 0.05  # below this, Numba's Beta sampler parts from NumPy's
+_LEAST_SHAPE = 0.05  # below this, Numba's Beta sampler parts from NumPy's, and odds overflow
 
 
 class Normal(NamedTuple):
@@ -32,6 +32,10 @@ class Beta(NamedTuple):
 def beta_model(problem: Problem) -> Beta:
     prior = problem.prior or {}
     return Beta(prior["alpha"], prior["beta"]) if "alpha" in prior else Beta()
+
+
+def floored_beta_model(problem: Problem) -> Beta:
+    return Beta(*(max(each, _LEAST_SHAPE) for each in beta_model(problem)))
 
 
 def normal_model(problem: Problem, variance: float) -> Normal:
@@ -99,7 +103,7 @@ class Thompson(IndexPolicy, name="thompson"):
         self._draw: Callable[[Any, ArmState, Generator], float]
         self.opening_rounds, self.reward_range = 1, (0, math.inf)
         if family == "bernoulli":
-            self._model = Beta(*(max(each, _LEAST_SHAPE) for each in beta_model(self.problem)))
+            self._model = floored_beta_model(self.problem)
             self._draw, self.opening_rounds, self.reward_range = beta_draw, 0, (0, 1)
         elif family == "exponential":
             self._draw = exponential_draw

@@ -37,9 +37,9 @@ class Waiting(deque[_Choice]):
             self.remove(own)
             arm.awaited -= 1
             for each, index in zip(arms, own.indices or latest, strict=True):
-                each._index_then = index
+                each.index_then = index
         try:
             yield
         finally:
             for each in arms:
-                each._index_then = -1.0
+                each.index_then = -1.0

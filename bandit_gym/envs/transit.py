@@ -1,7 +1,7 @@
 """Rewards on their way, under a delay. The last step of a run delivers all that are left."""
 
 from collections import deque
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,16 @@ class Parts(NamedTuple):
     arms: Ints
     rewards: Floats
     pulls: Ints
+
+
+def by_arm(arrived: list[Parts], mask: Flags, n_arms: int) -> dict[str, Any]:
+    """Return the info that says what arrived, for the copies in `mask`."""
+    counts, rewards = np.zeros((len(mask), n_arms), np.int64), np.zeros((len(mask), n_arms))
+    for each in arrived:
+        cells = np.arange(len(mask))[:, None], each.arms
+        counts[cells] += each.pulls * mask[:, None]
+        rewards[cells] += each.rewards * mask[:, None]
+    return {"arm_pulls": counts, "arm_rewards": rewards}
 
 
 def steps_in_transit(problem: Problem) -> int:
@@ -49,10 +59,10 @@ class ManyInTransit:
 
     def pass_on(self, played: Parts, steps: Ints, is_last: Flags) -> list[Parts]:
         """Take each copy's step of that number, and return those that arrive, oldest first."""
-        for ring, values in zip(self._ring, played, strict=True):
-            ring[steps % self._slots, self._copies] = values
+        ring, at = self._ring, (steps % self._slots, self._copies)
+        ring.arms[at], ring.rewards[at], ring.pulls[at] = played
         ahead = range(1, self._slots + 1 if is_last.any() else 2)
-        playing = played.pulls.any(axis=1)  # one that is over has been sent all that its ring holds
+        playing = played.pulls.sum(axis=1) > 0  # one that is over has had all of its ring
         return [
             self._take((steps + each) % self._slots, playing if each == 1 else is_last)
             for each in ahead

@@ -17,7 +17,7 @@ from bandit_gym.core.types import Flags, Floats, Ints
 from bandit_gym.envs._render import render
 from bandit_gym.envs.batching import batched, require_memory
 from bandit_gym.envs.single import BanditEnv
-from bandit_gym.envs.transit import ManyInTransit, Parts, steps_in_transit
+from bandit_gym.envs.transit import ManyInTransit, Parts, by_arm, steps_in_transit
 from bandit_gym.problems.setting import Instances, child_rng
 
 MAX_CELLS = 10**8  # copies times the means of one instance, or times its rewards in transit
@@ -260,12 +260,7 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
             "optimal": optimal * mask,
         }
         if self.in_parts:
-            shape = self.num_envs, self.problem.n_arms
-            counts, rewards = np.zeros(shape, np.int64), np.zeros(shape)
-            for each in self.arrived:
-                counts[self._copies[:, None], each.arms] += each.pulls * mask[:, None]
-                rewards[self._copies[:, None], each.arms] += each.rewards * mask[:, None]
-            values |= {"arm_pulls": counts, "arm_rewards": rewards}
+            values |= by_arm(self.arrived, mask, self.problem.n_arms)
         return values | {f"_{key}": mask.copy() for key in values}
 
     def _require_reset(self) -> None:

@@ -96,7 +96,7 @@ class Layout:
 
     @property
     def recalls_indices(self) -> bool:
-        return self.waits and "_index_then" in self.snapshot.names
+        return self.waits and "index_then" in self.snapshot.names
 
     def _hook(self, name: str) -> Any:
         self.snapshot.note(name)

@@ -92,7 +92,7 @@ def play_split(
         apportion(arms, float(pulls), agent_rng)
         lost, played, on_best, paid, most = 0.0, 0.0, 0, 0.0, 0
         for at in range(len(arms)):
-            ring.pulls[slot, at] = count = int(arms[at]._next_pulls)
+            ring.pulls[slot, at] = count = int(arms[at].next_pulls)
             if count:
                 ring.rewards[slot, at] = reward = pay(game, run, at, count, reward_rng)
                 note_part(trace, run, step, at, reward, count)
@@ -134,4 +134,4 @@ def store_indices(arms: list[ArmState], row: Floats) -> None:
 
 def recall_indices(arms: list[ArmState], row: Floats) -> None:
     for arm in arms:
-        arm._index_then = row[arm.number]
+        arm.index_then = row[arm.number]
