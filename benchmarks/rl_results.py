@@ -2,18 +2,23 @@
 
 import sys
 import time
+import warnings
 
 import gymnasium as gym
 import numpy as np
 from joblib import Parallel, delayed
 
 from agents import (
+    RHO,
     UCB1,
     BatchUCB,
+    EqualSplit,
     Estimate,
     Online,
     Pretrained,
+    SplitThompson,
     Thompson,
+    TopTwoThompson,
     Tuned,
     compare,
     evaluate,
@@ -38,6 +43,7 @@ ONLINE = [
     ("BernoulliBandit-v0", {"horizon": 2000}),
     ("GaussianBandit-v0", {"means": [10, 10.5, 11], "shuffle": True, "horizon": 3000}),
 ]
+FIVE_ARMS = {"n_arms": 5, "prior": {"mean": 0, "std": 0.1}, "horizon": 1000, "batch_size": 100}
 
 
 def tails():
@@ -98,12 +104,52 @@ def observed():
         print(compare(agents, env, runs=4000, seed=SEED, workers=-1), flush=True)
 
 
+def split():
+    """The target is a regret of at most 47, from 10 CPU-minutes of training."""
+    rivals = {"tuned split-thompson": Tuned(SplitThompson), "power 10": SplitThompson(power=10)}
+    beside_rivals("regret", 3, rivals | {"generalist": AGENTS["generalist"]})
+
+
+def simple():
+    rivals = {"rho": RHO(), "top-two": TopTwoThompson(), "power 2": SplitThompson(power=2)}
+    beside_rivals("simple_regret", 2, rivals | {"equal-split": EqualSplit()})
+
+
+def beside_rivals(objective, seeds, rivals):
+    env = gym.make("GaussianBandit-v0", split=True, **FIVE_ARMS)
+    ours = {f"seed {seed}": train(env, objective=objective, seed=seed) for seed in range(seeds)}
+    agents = ours | rivals | {"split-thompson": SplitThompson()}
+    comparison = compare(
+        agents, env, runs=100_000, seed=SEED, record=["simple_regret"], rank_by=objective
+    )
+    print(comparison)
+    for name, result in comparison.items():
+        gaps = result.records["simple_regret"]
+        margin = 1.96 * gaps.std(ddof=1) / len(gaps) ** 0.5
+        print(f"{name}: regret {shown(result)}, simple regret {gaps.mean():.5f} ± {margin:.5f}")
+    best = next(iter(rivals))
+    for name, agent in ours.items():
+        cost = agent.recipe["cpu_seconds"]
+        print(f"{name} less {best}: {comparison.difference(name, best)}, {cost:.0f} CPU-seconds")
+    sys.stdout.flush()
+
+
+def late():
+    env = gym.make("BernoulliBandit-v0", delay=10)
+    agents = {"trained": train(env, settings={"steps": 1_000_000, "evaluations": 2})} | AGENTS
+    with warnings.catch_warnings(action="ignore"):  # the generalist never met a delay
+        print(compare(agents, env, runs=10_000, seed=SEED), flush=True)
+
+
 def shown(score):
     margin = score.interval[1] - score.mean
     return str(score) if isinstance(score, Estimate) else f"{score.mean:.4g} ± {margin:.2g}"
 
 
 if __name__ == "__main__":
-    PARTS = {each.__name__: each for each in (tails, stock, outside, online, observed)}
+    PARTS = {
+        each.__name__: each
+        for each in (tails, stock, outside, online, observed, split, simple, late)
+    }
     for part in sys.argv[1:] or PARTS:
         PARTS[part]()

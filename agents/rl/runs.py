@@ -40,11 +40,11 @@ class Runs:
     def reset_many(self, problem: Problem, runs: int, rng: Generator) -> None:
         brain, network = self.brain, NETWORKS[self.brain.network]
         needs_prior = brain.trained_on.get("prior") and brain.features[0] in FEATURES
+        self.problem, self.rng = problem, rng
         if problem.prior is None and needs_prior:
             problem = dataclasses.replace(problem, prior=brain.trained_on["prior"])
-        self.problem, self.rng = problem, rng
         self.sight = Sight(brain.features, problem, flat=not network.per_arm)
-        self.rows, self.steps = np.arange(runs), 0
+        self.rows, self.pulls_before = np.arange(runs), np.cumsum([0, *problem.batch_sizes])
         self.tally = Tally(problem.n_arms, problem.horizon, runs)
         self.chosen = np.zeros((runs, problem.n_arms), np.int64) if problem.delay else None
         self.last: tuple[Ints, Floats] = (np.full(runs, -1), np.zeros(runs))
@@ -71,8 +71,10 @@ class Runs:
             self._end_step(pulls)
 
     def _next_batch(self) -> Ints:
-        sizes = self.problem.batch_sizes
-        return np.full(len(self.rows), sizes[min(self.steps, len(sizes) - 1)])
+        before, spent = self.pulls_before, self.problem.horizon - self.tally.left
+        step = np.minimum(before.searchsorted(spent, "right"), len(before) - 1)
+        batch: Ints = before[step] - before[step - 1]
+        return batch
 
     def _choose(self, batch: Ints, choice: Callable[[Any, Floats], NDArray[Any]]) -> NDArray[Any]:
         """Return the `choice` that each run makes of its scores and its luck."""
@@ -89,7 +91,7 @@ class Runs:
 
     def _end_step(self, pulls: Ints) -> None:
         self.tally.spend(pulls)
-        self.memory, self.steps = self.next_memory, self.steps + 1
+        self.memory = self.next_memory
 
 
 class SplitRuns(Runs):

@@ -1,6 +1,7 @@
 """What a network sees of many runs of one problem. Training and play both read it here."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from agents.rl.contest_features import CONTEST, contest
 from agents.rl.features import extractor
 from agents.rl.general_features import GENERAL, general_by_run
-from agents.rl.reward_scales import facts_of
+from agents.rl.reward_scales import Facts, facts_of
 from bandit_gym import Problem
 from bandit_gym.core.tally import Tally
 from bandit_gym.core.types import Floats, Ints
@@ -33,15 +34,19 @@ class Known(NamedTuple):
 
 class Sight:
     def __init__(self, names: Sequence[str], problem: Problem, *, flat: bool) -> None:
-        self.name, self.problem, self.facts = names[0], problem, facts_of(problem)
+        self.name, self.problem = names[0], problem
         self.extract = None if self.name in (CONTEST, GENERAL) else extractor(names, flat=flat)
+
+    @cached_property
+    def facts(self) -> Facts:
+        return facts_of(self.problem)
 
     def features(self, known: Known, runs: slice) -> Features:
         tally, (arms, rewards) = known.tally, known.last
         if self.extract is not None:
             return self.extract(self.problem, tally.observation_of(runs), arms[runs], rewards[runs])
-        pulls, totals, ahead = tally.pulls[runs], tally.totals[runs], (tally.left, known.batch)
-        left, batch = (each[runs] for each in ahead)
+        pulls, totals = tally.pulls[runs], tally.totals[runs]
+        left, batch = tally.left[runs], known.batch[runs]
         if self.name == GENERAL:
             return general_by_run(self.facts, pulls, totals, np.maximum(left, batch), batch)
         chosen = pulls if known.chosen is None else known.chosen[runs]

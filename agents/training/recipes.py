@@ -61,8 +61,8 @@ _MIXED: dict[str, dict[str, Any]] = {
     "a2c": {},
 }
 _SPLIT: dict[str, dict[str, Any]] = {
-    "ppo": {"steps": 4_000_000, "gae_lambda": 0.9, "ent_coef": 0.0},
-    "a2c": {"steps": 4_000_000, "gae_lambda": 0.9, "ent_coef": 0.0},
+    "ppo": {"steps": 3_000_000, "gae_lambda": 0.9, "ent_coef": 0.0},
+    "a2c": {"steps": 3_000_000, "gae_lambda": 0.9, "ent_coef": 0.0},
 }
 OBJECTIVES = ("regret", "simple_regret")
 
