@@ -30,7 +30,7 @@ CHANGES = {
     "closure": ("f(arm.number)", "f = closure(0)", "f.__closure__[0].cell_contents = 1"),
     "default": ("helper(arm.number)", "", "helper.__defaults__ = (1,)"),
     "array": ("TABLE[arm.number]", "TABLE = np.array([1.0, 0.5])", "TABLE[0] = 0"),
-    "list": ("TABLE[arm.number]", "TABLE = [1, 0.5]", "TABLE[0] = 0"),
+    "list": ("LIST[arm.number]", "LIST = [1, 0.5]", "LIST[0] = 0"),
     "settings": ("arm.number == bag.best", "bag.best = 0", "bag.best = 1"),
     "class attribute": ("arm.number == self.best", "Mine.best = 0", "Mine.best = 1"),
     "method": ("self.f(arm)", "Mine.f = lambda s, a: -a.number", "Mine.f = lambda s, a: a.number"),
@@ -50,17 +50,19 @@ def layout(scope):
     return Layout(scope["Mine"](), problem(), ["index"]).snapshot
 
 
-@pytest.mark.parametrize("name", CHANGES)
-def test_a_change_between_two_calls_is_seen(name):
-    """The means tell the arms apart only after the start of the run that is tried in Python."""
-    index, start, change = CHANGES[name]
-    scope = scope_for(f"1.0 * (t > 250) * ({index}) + (t <= 250) * arm.number", start)
-    env, seen = make("GaussianBandit-v0", means=[0, 1], horizon=260), []
-    for code in ("", change):
-        exec(code, scope)
+@pytest.mark.parametrize(
+    "names", [[name for name in CHANGES if name != "jitted"], ["jitted"]], ids=["plain", "jitted"]
+)
+def test_a_change_between_two_calls_is_seen(names):
+    """Each index decides one late step, after the start of the run that is tried in Python."""
+    indices, starts, changes = zip(*map(CHANGES.get, names), strict=True)
+    late = [f"1.0 * (t == {t}) * ({index})" for t, index in enumerate(indices, 251)]
+    scope = scope_for(" + ".join([*late, "(t <= 250) * arm.number"]), "\n".join(starts))
+    env = make("GaussianBandit-v0", means=[0, 1], horizon=250 + len(names))
+    for made, change in enumerate(["", *changes]):
+        exec(change, scope)
         result = evaluate(scope["Mine"](), env, runs=1)
-        seen.append((result.mean, result.compiled))
-    assert seen == [(11, True), (1, True)]
+        assert (result.mean, result.compiled) == (1 + len(names) - made, True), change
 
 
 @pytest.mark.parametrize("name", CHANGES)
