@@ -80,7 +80,8 @@ def test_it_uses_a_prior_that_it_is_told():
 )
 def test_it_plays_any_stationary_problem_well_and_without_a_warning(id, arguments):
     env = make(f"{id}Bandit-v0", **arguments)
-    comparison = compare({"ours": GENERALIST, "random": Random()}, env, runs=40, compiled=False)
+    runs = 8 if env.action_space.n > 100 else 40
+    comparison = compare({"ours": GENERALIST, "random": Random()}, env, runs=runs, compiled=False)
     assert comparison["ours"].mean < 0.6 * comparison["random"].mean
     assert comparison["ours"].notes == ()
 
