@@ -106,13 +106,13 @@ def observed():
 
 def split():
     """The target is a regret of at most 47, from 10 CPU-minutes of training."""
-    rivals = {"tuned split-thompson": Tuned(SplitThompson), "power 10": SplitThompson(power=10)}
-    beside_rivals("regret", 3, rivals | {"generalist": AGENTS["generalist"]})
+    rivals = {"tuned split-thompson": Tuned(SplitThompson), "generalist": AGENTS["generalist"]}
+    beside_rivals("regret", 3, rivals)
 
 
 def simple():
-    rivals = {"rho": RHO(), "top-two": TopTwoThompson(), "power 2": SplitThompson(power=2)}
-    beside_rivals("simple_regret", 2, rivals | {"equal-split": EqualSplit()})
+    rivals = {"rho": RHO(), "top-two": TopTwoThompson(), "equal-split": EqualSplit()}
+    beside_rivals("simple_regret", 2, rivals)
 
 
 def beside_rivals(objective, seeds, rivals):
@@ -122,16 +122,7 @@ def beside_rivals(objective, seeds, rivals):
     comparison = compare(
         agents, env, runs=100_000, seed=SEED, record=["simple_regret"], rank_by=objective
     )
-    print(comparison)
-    for name, result in comparison.items():
-        gaps = result.records["simple_regret"]
-        margin = 1.96 * gaps.std(ddof=1) / len(gaps) ** 0.5
-        print(f"{name}: regret {shown(result)}, simple regret {gaps.mean():.5f} ± {margin:.5f}")
-    best = next(iter(rivals))
-    for name, agent in ours.items():
-        cost = agent.recipe["cpu_seconds"]
-        print(f"{name} less {best}: {comparison.difference(name, best)}, {cost:.0f} CPU-seconds")
-    sys.stdout.flush()
+    print(comparison, flush=True)
 
 
 def late():
