@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from agents import UCB1, SplitPolicy, TopTwoThompson
-from agents.advice.api import advise
+from agents import UCB1, SplitPolicy, TopTwoThompson, advise
 from agents.policies.base import BUILT_IN
 
 TREND = "week,arm,pulls,reward\n1,A,9000,450\n1,B,1000,60\n2,A,1000,10\n2,B,9000,180\n"

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from agents.advice.api import advise
+from agents import advise
 from agents.advice.evidence import levelled, weigh
 from agents.advice.fitting import fit_of
 from agents.advice.sequences import binomial_range, normal_margin
@@ -98,6 +98,17 @@ def test_the_verdict_follows_its_formulas():
     within = advise(rows, variance=4, period_column="week").arms[0]
     margin = normal_margin(4, 160, 0.05 / 3)
     assert within["behind_low"] == pytest.approx((0.575 + 0.35) / 2 - margin)
+
+
+def test_gaps_that_stray_too_little_for_a_warning_still_widen_the_range():
+    def judged(stray):
+        rows = [(1, "A", 500, 100), (1, "B", 500, 130 + stray)]
+        rows += [(2, "A", 500, 100), (2, "B", 500, 130 - stray)]
+        return advise(frame(*rows), family="bernoulli", period_column="week")
+
+    steady, straying = judged(0), judged(25)
+    assert not straying.warnings
+    assert straying.arms[0]["behind_low"] < steady.arms[0]["behind_low"] - 0.02
 
 
 @pytest.mark.parametrize("seed", range(3))

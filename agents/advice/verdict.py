@@ -35,8 +35,8 @@ def verdict_of(fit: Fit, noise: Noise, alpha: float, entrants: int) -> Verdict:
     leader = int(np.nanargmax(fit.means))
     if noise.variances is not None and fit.inverse is not None:
         # Each pair gets its part of alpha; half of that under a variance that is only estimated.
-        pairs = math.comb(entrants, 2) * (1 if noise.degrees == math.inf else 2)
-        low, high = _within_periods(fit, noise.variances, noise.degrees, leader, alpha / pairs)
+        pairs = math.comb(entrants, 2) * (1 if noise.source == "given" else 2)
+        low, high = _within_periods(fit, noise, leader, alpha / pairs)
     elif noise.variances is not None:
         if noise.binomial:
             least, most = binomial_range(fit.totals[0], fit.pulls[0], alpha / entrants)
@@ -49,23 +49,26 @@ def verdict_of(fit: Fit, noise: Noise, alpha: float, entrants: int) -> Verdict:
     return Verdict(leader, low, high)
 
 
-def _within_periods(
-    fit: Fit, variances: Floats, degrees: float, leader: int, alpha: float
-) -> tuple[Floats, Floats]:
+def _within_periods(fit: Fit, noise: Noise, leader: int, alpha: float) -> tuple[Floats, Floats]:
     """Weigh the difference in each period by n1 n2 / (n1 + n2), and take those weights as pulls."""
+    assert noise.variances is not None
     pulls, first = fit.pulls, np.s_[:, [leader]]
     divisors = pulls.clip(1)
     weights = pulls * pulls[first] / (pulls + pulls[first]).clip(1)
-    means, errors, total = fit.totals / divisors, variances / divisors, weights.sum(0)
+    means, errors, total = fit.totals / divisors, noise.variances / divisors, weights.sum(0)
     shares = weights / np.where(total, total, 1)
     gaps = (shares * (means[first] - means)).sum(0)
     variance = (shares * weights * (errors[first] + errors)).sum(0)
-    if degrees < math.inf and not fit.seen.rewards.min() < 0 < fit.seen.rewards.max():
+    if noise.binomial or noise.excess:
+        # Rates may stray from period to period by less than the test for an excess can find.
+        strays = shares * weights * (means[first] - means - gaps) ** 2
+        variance = np.maximum(variance, (strays / (1 - shares).clip(1e-9)).sum(0))
+    if noise.degrees < math.inf and not fit.seen.rewards.min() < 0 < fit.seen.rewards.max():
         # Amounts such as sales scatter less when they happen to be low, and a gap's scatter is
         # mostly that of its smaller arm. So scale it up to the level that equal arms would have.
         equal = shares * (fit.totals[first] + fit.totals) / (pulls[first] + pulls).clip(1)
         met = shares * weights * (means[first] / divisors[first] + means / divisors)
         ratios = np.divide(equal.sum(0), met.sum(0), out=np.ones_like(gaps), where=met.any(0))
         variance *= ratios.clip(1) * ratios.clip(1, 3)  # with the level's square, up to a point
-    margins = normal_margin(variance, total, alpha, degrees=degrees)
+    margins = normal_margin(variance, total, alpha, degrees=noise.degrees)
     return gaps - margins, gaps + margins
