@@ -39,8 +39,8 @@ class Hopeful(SplitPolicy):
     def time_term_at(self, t):
         return math.log(t)
 
-    def plan(self, pulls, left, rng):
-        self.mood += rng.random() * pulls / left
+    def plan(self, pulls, earlier, rng):
+        self.mood += rng.random() * pulls / earlier
 
     def index(self, arm, t, rng):
         return max(arm.mean + arm.variance - self.mood, 0) * self.time_term / (t + arm.awaited)

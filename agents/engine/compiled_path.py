@@ -90,7 +90,6 @@ class CompiledPath:
     def _game(self, instances: Instances, layout: Layout) -> Game:
         sizes, drift = self.setting.sizes[: self.grid[-1]], self.setting.drift
         return Game(
-            float(self.setting.problem.horizon),
             sizes,
             np.add(self.setting.pulls_before[:-1], 1.0),
             np.repeat(np.arange(len(self.grid)), np.diff(self.grid, prepend=0)),

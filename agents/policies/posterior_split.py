@@ -38,12 +38,12 @@ class PosteriorSplit(SplitPolicy):
         for arm in self.arms:
             arm.share = arm.luck = 0.0
 
-    def plan(self, pulls: float, left: float, rng: Generator) -> None:
+    def plan(self, pulls: float, earlier: float, rng: Generator) -> None:
         all_seen = True
         for arm in self.arms:
             arm.share, all_seen = 1 / len(self.arms), all_seen and arm.pulls > 0
         if all_seen:
-            self._divide(left)
+            self._divide(pulls, earlier)
         else:
             for arm in self.arms:
                 arm.luck = rng.random()
@@ -60,7 +60,7 @@ class PosteriorSplit(SplitPolicy):
                 found, top, luck = arm.number, mean, arm.luck
         return found
 
-    def _divide(self, left: float) -> None:
+    def _divide(self, pulls: float, earlier: float) -> None:
         raise NotImplementedError
 
     def _counts(self, arm: ArmState) -> tuple[float, float]:

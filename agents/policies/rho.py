@@ -36,14 +36,18 @@ class RHO(PosteriorSplit, name="rho"):
         """`None` is the family's own model."""
         return {"variance": [None, *grids.ladder(0.01 * deviation**2, 10 * deviation**2, 2)]}
 
+    def prepare(self) -> None:
+        super().prepare()
+        self._horizon = self.problem.horizon
+
     def start_run(self) -> None:
         super().start_run()
         for arm in self.arms:
             arm.noise_left = 0.0  # D over D + v r n
 
-    def _divide(self, left: float) -> None:
+    def _divide(self, pulls: float, earlier: float) -> None:
         """Scale each share by the root of its slope, which evens the slopes with no step size."""
-        level = self._highest_mean()
+        level, left = self._highest_mean(), max(self._horizon - earlier, pulls)
         for _ in range(_ROUNDS):
             for arm in self.arms:
                 mean, deviation = self._belief(arm)

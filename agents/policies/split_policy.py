@@ -33,19 +33,19 @@ class SplitPolicy(IndexPolicy):
     True
     """
 
-    def plan(self, pulls: float, left: float, rng: Generator) -> None:
-        """Look at all arms before a batch of `pulls`. `left` counts it and all later ones."""
+    def plan(self, pulls: float, earlier: float, rng: Generator) -> None:
+        """Look at all arms before a batch of `pulls`. `earlier` pulls were given out before."""
 
     def allocate(self, observation: Floats, pulls: int) -> Ints:
         """Return each arm's part of the next `pulls` pulls."""
         rng, pulls = self._started(), check.integer("pulls", pulls, low=1, high=check.MAX_HORIZON)
+        earlier = max(self._pulls_chosen, self._pulls)  # it may be told of batches not its own
         if not open_equally(self.arms, self.opening_rounds):
-            left = max(self.problem.horizon - max(self._pulls_chosen, self._pulls), pulls)
             self.time_term = float(type(self).time_term_at(self, self._pulls + 1.0))
-            type(self).plan(self, float(pulls), float(left), rng)
+            type(self).plan(self, float(pulls), float(earlier), rng)
             self._score(self._pulls + 1.0, rng)
         apportion(self.arms, float(pulls), rng)
-        self._pulls_chosen = max(self._pulls_chosen, self._pulls) + pulls
+        self._pulls_chosen = earlier + pulls
         return np.array([arm.next_pulls for arm in self.arms], np.int64)
 
     def act(self, observation: Floats) -> NoReturn:

@@ -33,7 +33,7 @@ class SplitThompson(PosteriorSplit, name="split-thompson"):
     def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
         return {"power": grids.ladder(0.5, 100, 4), **grids.missing_variance(problem, deviation)}
 
-    def _divide(self, left: float) -> None:
+    def _divide(self, pulls: float, earlier: float) -> None:
         self._find_chances()
         top = 0.0
         for arm in self.arms:

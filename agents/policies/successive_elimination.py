@@ -50,13 +50,13 @@ class BaSE(SplitPolicy, name="base"):
         for arm in self.arms:
             arm.active = 1.0
 
-    def plan(self, pulls: float, left: float, rng: Generator) -> None:
+    def plan(self, pulls: float, earlier: float, rng: Generator) -> None:
         for arm in self.arms:
             arm.index = arm.mean if arm.active else -math.inf
-        leader = self.arms[self.largest_index(rng)]
+        leader, last = self.arms[self.largest_index(rng)], earlier + pulls >= self.problem.horizon
         for arm in self.arms:
             radius = math.sqrt(self._squared_radius * (1 / arm.pulls + 1 / leader.pulls) / 2)
-            if arm.number != leader.number and (pulls == left or leader.mean - arm.mean >= radius):
+            if arm.number != leader.number and (last or leader.mean - arm.mean >= radius):
                 arm.active = 0.0
 
     def index(self, arm: ArmState, t: float, rng: Generator) -> float:

@@ -40,7 +40,7 @@ class TopTwoThompson(PosteriorSplit, name="top-two"):
         shares = [tenths / 10 for tenths in range(1, 11)]
         return {"beta": shares, **grids.missing_variance(problem, deviation)}
 
-    def _divide(self, left: float) -> None:
+    def _divide(self, pulls: float, earlier: float) -> None:
         self._find_chances()
         leader, odds = self.arms[0], 0.0
         for arm in self.arms:

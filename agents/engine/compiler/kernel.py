@@ -37,7 +37,6 @@ class Transit(NamedTuple):
 class Game(NamedTuple):
     """A block's instances and their setting, as arrays."""
 
-    horizon: float
     sizes: Ints  # the pulls of each step
     times: Floats  # t at each step
     points: Ints  # the point of the curves that each step leads up to

@@ -86,7 +86,7 @@ def play_split(
         pulls, slot = game.sizes[step], step % len(ring.arms)
         if not open_equally(arms, opening):
             policy = at_time(policy, time_terms[seen])
-            plan(policy, float(pulls), game.horizon - game.times[step] + 1, agent_rng)
+            plan(policy, float(pulls), game.times[step] - 1, agent_rng)
             for arm in arms:
                 score(policy, arm, game.times[seen], agent_rng)
         apportion(arms, float(pulls), agent_rng)
