@@ -4,6 +4,7 @@ Importing a policy here registers it: that one line gives it its public and comm
 """
 
 from agents.advice.api import advise
+from agents.advice.result import Advice
 from agents.engine.api import compare, evaluate
 from agents.engine.sweeping import sweep
 from agents.engine.tuning.api import tune
@@ -60,6 +61,7 @@ from agents.training.api import train
 from agents.training.varied import varied_problem
 
 __all__ = [
+    "Advice",
     "Agent",
     "Comparison",
     "Curve",

@@ -126,8 +126,8 @@ class ByMean(SplitPolicy):
 
 
 class Planning(ByMean):
-    def plan(self, pulls, left, rng):
-        pass
+    def plan(self, pulls, earlier, rng):
+        assert earlier + pulls <= self.problem.horizon
 
 
 def test_agents_that_split():

@@ -17,8 +17,8 @@ def test_public_names():
         "Arm Bernoulli Empirical Exponential Gamma Gaussian Laplace Pareto Poisson StudentT Uniform"
     )
     assert " ".join(agents.__all__) == (
-        "Agent Comparison Curve Estimate Floor IndexPolicy ManyAgent Result Score Scorecard "
-        "SplitPolicy Study Sweep TrainedAgent Tuned Tuning WorstCase "
+        "Advice Agent Comparison Curve Estimate Floor IndexPolicy ManyAgent Result Score "
+        "Scorecard SplitPolicy Study Sweep TrainedAgent Tuned Tuning WorstCase "
         "advise benchmark compare evaluate load load_study run_study sweep train tune "
         "varied_problem "
         "AdaUCB BaSE BatchUCB Bather BayesOptimal DSEE DiscountedUCB EpsilonGreedy EqualSplit Exp3 "

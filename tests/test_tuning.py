@@ -38,7 +38,7 @@ FIXED = make("GaussianBandit-v0", means=[0, 1, 3, 2], horizon=3)
 WITH_A_CONSTANT = [
     kind
     for kind in BUILT_IN.values()
-    if len(inspect.signature(kind.__init__).parameters) > 1 and kind not in (Pretrained, Online)
+    if inspect.signature(kind).parameters and kind not in (Pretrained, Online)
 ]
 
 

@@ -1,7 +1,7 @@
 """Replays the rewards so far to an agent, and asks it for the next batch."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +9,6 @@ from numpy.random import Generator
 
 from agents.policies.base import checked_split, code_of
 from agents.policies.batch_ucb import BatchUCB
-from agents.policies.split_policy import SplitPolicy
-from agents.policies.split_thompson import SplitThompson
-from agents.policies.top_two import TopTwoThompson
 from agents.rl.networks import NETWORKS
 from agents.rl.trained import TrainedAgent, brain_of
 from bandit_gym import Problem
@@ -64,8 +61,6 @@ def ask(agent: Any, question: Question, rng: Generator) -> Answer:
     with code_of(agent):
         agent.reset(problem, rng)
         _replay(agent, question.seen, problem)
-        if question.coming is None and _ignores_what_is_left(agent):
-            agent.problem = _problem(replace(question, coming=(pulls,)))
         action = agent.allocate(observation, pulls) if question.split else agent.act(observation)
         indices = getattr(agent, "indices", None)
     if question.split:
@@ -74,12 +69,6 @@ def ask(agent: Any, question: Question, rng: Generator) -> Answer:
         given = pulls * (np.arange(problem.n_arms) == check.arm_index(action, problem.n_arms))
     per_arm = isinstance(indices, np.ndarray | list | tuple) and len(indices) == problem.n_arms
     return Answer(given, np.array(indices, float) if per_arm else None)
-
-
-def _ignores_what_is_left(agent: Any) -> bool:
-    """Every `SplitPolicy` looks up the horizon for its `plan`, though these make no use of it."""
-    blind = SplitThompson if isinstance(agent, SplitThompson | TopTwoThompson) else SplitPolicy
-    return getattr(type(agent), "plan", None) is blind.plan
 
 
 def _problem(question: Question) -> Problem:

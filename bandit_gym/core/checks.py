@@ -5,6 +5,7 @@ import inspect
 import math
 import reprlib
 from collections.abc import Callable, Iterable, Mapping, Sized
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -134,8 +135,15 @@ def arm_index(action: Any, n_arms: int, name: str = "an arm") -> int:
     return int(action)
 
 
+class _SignatureOfInit:
+    def __get__(self, instance: object, kind: type[Any]) -> inspect.Signature:
+        return inspect.signature(partial(kind.__init__, None))
+
+
 class Strict:
     """Makes a constructor answer a misspelt keyword with the nearest valid one."""
+
+    __signature__ = _SignatureOfInit()  # early releases of Python 3.11 would give that of __new__
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         keywords(cls.__name__, cls.__init__, kwargs)
