@@ -12,13 +12,11 @@ from agents import (
     RHO,
     UCB1,
     BatchUCB,
-    EqualSplit,
     Estimate,
     Online,
     Pretrained,
     SplitThompson,
     Thompson,
-    TopTwoThompson,
     Tuned,
     compare,
     evaluate,
@@ -111,16 +109,14 @@ def split():
 
 
 def simple():
-    rivals = {"rho": RHO(), "top-two": TopTwoThompson(), "equal-split": EqualSplit()}
-    beside_rivals("simple_regret", 2, rivals)
+    beside_rivals("simple_regret", 2, {"rho": RHO()})
 
 
 def beside_rivals(objective, seeds, rivals):
     env = gym.make("GaussianBandit-v0", split=True, **FIVE_ARMS)
     ours = {f"seed {seed}": train(env, objective=objective, seed=seed) for seed in range(seeds)}
-    agents = ours | rivals | {"split-thompson": SplitThompson()}
     comparison = compare(
-        agents, env, runs=100_000, seed=SEED, record=["simple_regret"], rank_by=objective
+        ours | rivals, env, runs=100_000, seed=SEED, record=["simple_regret"], rank_by=objective
     )
     print(comparison, flush=True)
 

@@ -308,6 +308,8 @@ _NETWORKS = {
     **{f"saved {name}": (_saved(name), "two coins") for name in ("symmetric", "recurrent")},
     "ppo away from home": (agents.Pretrained(), "two coins"),
     "saved general": (agents.load(FIXTURES / "format2" / "general.npz"), "gaussian"),
+    "saved splitting": (agents.load(FIXTURES / "format3" / "splitting.npz"), "split"),
+    "the generalist under a delay": (agents.Pretrained("generalist"), "late"),
 }
 # Each of these takes `compiled`, and must give the same either way.
 ON_BOTH_PATHS = {
@@ -391,9 +393,10 @@ def with_exact_ties(case):
         twins = (features[:, :, None] == features[:, None]).all(axis=-1)
         return np.take_along_axis(scores, twins.argmax(axis=2), axis=1), memory
 
-    network = networks.NETWORKS["symmetric"]._replace(forward=evened)
+    per_arm = (name for name, each in networks.NETWORKS.items() if each.per_arm)
+    even = {name: networks.NETWORKS[name]._replace(forward=evened) for name in per_arm}
     with (
-        patch.dict(networks.NETWORKS, symmetric=network),
+        patch.dict(networks.NETWORKS, even),
         patch.object(strides, "symmetric", evened),
     ):
         return case()
