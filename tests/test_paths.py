@@ -19,6 +19,7 @@ from agents import (
     Minimax,
     RobustUCB,
     SlidingWindowUCB,
+    SplitPolicy,
     Thompson,
     evaluate,
 )
@@ -38,9 +39,10 @@ VARIANTS = [
 def test_every_policy_singly_and_in_batches(agent):
     """Bernoulli arms, where possible, because they make ties common."""
     id = "CloseGaussianBandit-v0" if isinstance(agent, Minimax) else "BernoulliBandit-v0"
-    two = {"n_arms": 2} if isinstance(agent, BayesOptimal | Minimax) else {}
-    assert_paths_agree(agent, make(id, horizon=100, batch_size=1, **two))
-    batched = make(id, horizon=3500, batch_size=70, **two)
+    needs = {"n_arms": 2} if isinstance(agent, BayesOptimal | Minimax) else {}
+    needs["split"] = isinstance(agent, SplitPolicy)
+    assert_paths_agree(agent, make(id, horizon=100, batch_size=1, **needs))
+    batched = make(id, horizon=3500, batch_size=70, **needs)
     if isinstance(agent, BayesOptimal):
         with pytest.raises(ValueError, match="batches of one pull"):
             evaluate(agent, batched)
