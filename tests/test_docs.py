@@ -1,4 +1,4 @@
-"""The Python blocks of the README and the docs run as written, and the examples but for counts."""
+"""The examples, and the Python blocks of the README and the docs, run as written."""
 
 import re
 import runpy
@@ -7,12 +7,6 @@ import pytest
 from helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-# These would spend most of their time repeating the same steps.
-SMALLER = {
-    "demo.py": {"runs=2000": "runs=100", "runs=4000": "runs=400"},
-    "torch_network.py": {"updates=120": "updates=5", "runs=20_000": "runs=2000"},
-    "train_agent.py": {"300_000": "30_000", "runs=5000": "runs=500"},
-}
 
 
 def code_of(page):
@@ -24,12 +18,6 @@ def code_of(page):
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
 def test_example(path, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    if path.name in SMALLER:
-        source, path = path.read_text(), tmp_path / path.name
-        for count, smaller in SMALLER[path.name].items():
-            assert count in source
-            source = source.replace(count, smaller)
-        path.write_text(source)
     runpy.run_path(str(path), run_name="__main__")
     assert "regret" in capsys.readouterr().out
 

@@ -21,7 +21,6 @@ RL_LESSON = FOLDER / "5_can_rl_learn_to_explore.ipynb"
 # Python prints a warning, and under it the line that raised it.
 SLOW_TABLE = re.compile(r"(Building the|Waiting for another process) .*\n")  # on a busy machine
 RANGE_WARNING = re.compile(r".*UserWarning: .* is outside its training range: .*\n(  .*\n)?")
-MANY_RUNS = re.compile(r"runs=\d\d_000\b")  # which only narrow the intervals
 
 
 def each(paths):
@@ -50,8 +49,6 @@ def execute(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
 
     def run(notebook):
-        for cell in notebook.cells:
-            cell.source = MANY_RUNS.sub("runs=1000", cell.source)
         where = {"metadata": {"path": str(tmp_path)}}
         NotebookClient(notebook, kernel_name="lessons", timeout=600, resources=where).execute()
         return [output for cell in notebook.cells for output in cell.get("outputs", [])]
