@@ -35,10 +35,10 @@ _INTRODUCTION = """\
 # Leaderboard
 
 `make leaderboard` writes this page. It starts with the scorecard of every built-in agent but
-`online`, which would take hours. Each later table holds those that suit one problem, beside tuned
-UCB, and `ppo` only where it plays its own weights. An untuned agent has its default constants,
-which were often chosen for a proof. The networks' figures move within their noise from one kind of
-processor to another.
+`online`, which would take hours, and those that only split batches. Each later table holds those
+that suit one problem, beside tuned UCB, and `ppo` only where it plays its own weights. An untuned
+agent has its default constants, which were often chosen for a proof. The networks' figures move
+within their noise from one kind of processor to another.
 """
 
 
