@@ -61,8 +61,9 @@ def _unnamed_pulls(seen: Rewards) -> list[Doubt]:
                 f"Give {option('pulls_column', header)}, or {option('reward_is', 'single')} if "
                 "each row is one."
             )
-            rates = (seen.rewards % 1).any() and abs(seen.rewards).max() <= 1
-            return [] if pulls is None else [Doubt(text, seen.rewards * pulls**rates, pulls)]
+            assert pulls is not None
+            are_rates = (seen.rewards % 1).any() and abs(seen.rewards).max() <= 1
+            return [Doubt(text, seen.rewards * pulls if are_rates else seen.rewards, pulls)]
     return []
 
 
