@@ -5,8 +5,7 @@ Importing a policy here registers it: that one line gives it its public and comm
 
 from agents.advice.api import advise
 from agents.advice.result import Advice
-from agents.engine.api import compare, evaluate
-from agents.engine.sweeping import sweep
+from agents.engine.api import compare, evaluate, sweep
 from agents.engine.tuning.api import tune
 from agents.engine.tuning.tuned import Tuned
 from agents.optimal.bayes import BayesOptimal as BayesOptimal
@@ -43,22 +42,22 @@ from agents.policies.ucb1 import UCB1 as UCB1
 from agents.policies.ucb1_lt import UCB1LT as UCB1LT
 from agents.policies.ucb1_tuned import UCB1Tuned as UCB1Tuned
 from agents.results.comparison import Comparison
-from agents.results.estimate import Curve, Estimate
 from agents.results.floors import Floor
 from agents.results.result import Result
 from agents.results.score import Score
 from agents.results.scorecard import Scorecard
+from agents.results.statistics import Curve, Estimate
 from agents.results.sweep import Sweep, WorstCase
 from agents.results.tuning import Tuning
+from agents.rl.loading import Pretrained as Pretrained
 from agents.rl.loading import load
 from agents.rl.online import Online as Online
-from agents.rl.pretrained import Pretrained as Pretrained
 from agents.rl.trained import TrainedAgent
 from agents.scoring.api import benchmark
 from agents.studies.api import run_study
 from agents.studies.results import Study, load_study
 from agents.training.api import train
-from agents.training.varied import varied_problem
+from agents.training.mixture import varied_problem
 
 __all__ = [
     "Advice",

@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-from agents.classroom.grading import grade_class
+from agents.grading.grading import grade_class
 from benchmarks.timing import Row, seconds
 
 SUBMISSION = Path(__file__).parent.parent / "examples/assignment/submissions/ucb.py"
@@ -30,7 +30,7 @@ def grading(submissions, workers):
 
 
 def run_by_run():
-    with patch("agents.classroom.playing.can_play_abreast", return_value=False):
+    with patch("agents.grading.playing.can_play_abreast", return_value=False):
         return grading(1, 1)
 
 

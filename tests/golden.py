@@ -15,11 +15,12 @@ import numpy as np
 from scipy import stats
 
 import agents
-from agents.engine.tuning.candidates import deviation_of
-from agents.rl import networks, strides
+from agents.engine.tuning.tuned import deviation_of
+from agents.rl import inference as strides
+from agents.rl import networks
 from agents.studies.corrections import corrections_of
 from agents.studies.identity import key_of
-from agents.studies.running import StudyRun
+from agents.studies.runner import StudyRun
 from bandit_gym import arms, wrappers
 
 FIXTURES = Path(__file__).parent / "fixtures"

@@ -13,9 +13,9 @@ import pytest
 from helpers import GREEDY_FILE, ROOT
 from markdown_it import MarkdownIt
 
-from agents.classroom.assignment import read_assignment
-from agents.classroom.exercises import ExerciseSheet
 from agents.engine.tuning import search
+from agents.grading.assignment import read_assignment
+from agents.grading.exercises import ExerciseSheet
 from bandit_gym.envs import ENVIRONMENTS
 
 PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/**/*.md")])]

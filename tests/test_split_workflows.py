@@ -16,12 +16,11 @@ from agents import UCB1, UCB1LT, BaSE, EqualSplit, Tuned, benchmark, compare, ev
 from agents.policies.base import UnsuitableError
 from agents.results.floors import worst_case_floor
 from agents.scoring import leaderboard
-from agents.scoring.suitability import suitable
+from agents.scoring.leaderboard import suitable
 from agents.studies import software
 from agents.studies.results import load_study
-from agents.studies.running import StudyRun
-from agents.watching.animation import as_table
-from agents.watching.single_run import SingleRun
+from agents.studies.runner import StudyRun
+from agents.watching import SingleRun, as_table
 
 SHARES_FILE = """
 class Shares:

@@ -10,11 +10,11 @@ from numpy.random import Generator
 from agents.policies.base import checked_split, code_of
 from agents.policies.batch_ucb import BatchUCB
 from agents.rl.networks import NETWORKS
-from agents.rl.trained import TrainedAgent, brain_of
+from agents.rl.trained import TrainedAgent, checkpoint_of
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
+from bandit_gym.core.arrays import Floats, Ints
 from bandit_gym.core.tally import Tally
-from bandit_gym.core.types import Floats, Ints
 from bandit_gym.data import Rewards
 
 
@@ -85,7 +85,7 @@ def _problem(question: Question) -> Problem:
 def _replay(agent: Any, seen: Rewards, problem: Problem) -> None:
     rows = [seen.arms, seen.rewards, seen.pulls]
     trained = isinstance(agent, TrainedAgent)
-    recurrent = trained and NETWORKS[brain_of(agent, problem).network].remembers
+    recurrent = trained and NETWORKS[checkpoint_of(agent, problem).network].remembers
     if (trained and not recurrent) or (type(agent) is BatchUCB and agent.variance != "estimate"):
         # These keep only each arm's totals and the last step, so the other rows can go in as sums.
         head = Rewards(seen.names, seen.arms[:-1], seen.rewards[:-1], seen.pulls[:-1])

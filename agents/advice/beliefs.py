@@ -8,8 +8,8 @@ import numpy as np
 
 from agents.advice.fitting import Fit
 from agents.advice.noise import Noise
-from agents.policies.chances import chances_of_best
-from bandit_gym.core.types import Floats, Ints
+from agents.policies.posterior_split import chances_of_best
+from bandit_gym.core.arrays import Floats, Ints
 
 _MANY_DEGREES = 200  # past these, the variance is as good as known
 _MANY_ARMS = 500

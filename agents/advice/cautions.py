@@ -9,9 +9,9 @@ import numpy as np
 from agents.advice.evidence import Evidence
 from agents.advice.fitting import IncomparableError, fit_of
 from agents.advice.noise import noise_of
-from bandit_gym.core.types import Ints
+from bandit_gym.core.arrays import Ints
 from bandit_gym.data import Reading, Rewards
-from bandit_gym.data.doubts import doubts_about, names_a_period
+from bandit_gym.data.column_warnings import doubts_about, names_a_period
 from bandit_gym.data.reading import option
 
 _FIRST_ROWS = 1000  # most columns are ruled out by these

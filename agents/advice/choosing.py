@@ -9,14 +9,21 @@ from numpy.random import Generator
 from agents.advice.asking import Answer, NoHorizonError, Question, ask
 from agents.advice.shares import by_chances
 from agents.engine.tuning.tuned import Tuned
-from agents.policies.base import BUILT_IN, STEPPING, UnsuitableError, built_in_name, is_stock, lacks
-from agents.policies.one_of_many import for_one_run
+from agents.policies.base import (
+    BUILT_IN,
+    STEPPING,
+    UnsuitableError,
+    built_in_name,
+    for_one_run,
+    is_stock,
+    lacks,
+)
 from agents.policies.split_policy import SplitPolicy
 from agents.policies.split_thompson import SplitThompson
 from agents.specs.agents import build_agent, split_spec
 from bandit_gym.core import checks as check
+from bandit_gym.core.arrays import Floats
 from bandit_gym.core.problem import schedule
-from bandit_gym.core.types import Floats
 from bandit_gym.data import Rewards
 from bandit_gym.data.reading import option
 

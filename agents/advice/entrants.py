@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bandit_gym.core import checks as check
-from bandit_gym.core.types import Flags
+from bandit_gym.core.arrays import Flags
 from bandit_gym.data import Reading, Rewards, arm_name
 from bandit_gym.data.names import twin_notes
 from bandit_gym.data.reading import option

@@ -7,7 +7,7 @@ import numpy as np
 from agents.advice.fitting import Fit, fit_of, grid_of
 from agents.advice.noise import Noise, noise_of
 from agents.advice.verdict import Verdict, verdict_of
-from bandit_gym.core.types import Floats, Ints
+from bandit_gym.core.arrays import Floats, Ints
 from bandit_gym.data import Rewards
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bandit_gym.core.types import Flags, Floats, Ints
+from bandit_gym.core.arrays import Flags, Floats, Ints
 from bandit_gym.data import Rewards
 from bandit_gym.data.reading import option
 from bandit_gym.data.sheet import shown

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from agents.advice.fitting import Fit, fit_of, merged
-from agents.results.estimate import share_curve, t_quantile
-from bandit_gym.core.types import Floats
+from agents.results.statistics import share_curve, t_quantile
+from bandit_gym.core.arrays import Floats
 
 # The rows contradict their model if they vary this much more, and chance would rarely do that.
 _EXCESS, _RARELY = 1.25, 1e-3

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from agents.results.table import plain
-from bandit_gym.core.types import Flags
+from bandit_gym.core.arrays import Flags
 from bandit_gym.data import Rewards
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bandit_gym.core.types import Floats
+from bandit_gym.core.arrays import Floats
 
 # The pulls that the mixture is worth. It may not depend on the data, and a small one costs little:
 # a range is within a third of the tightest from 10 pulls to a million.

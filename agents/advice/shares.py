@@ -5,8 +5,8 @@ from numpy.random import Generator
 
 from agents.advice.verdict import Verdict
 from bandit_gym.core import checks as check
+from bandit_gym.core.arrays import Floats, Ints
 from bandit_gym.core.splitting import largest_remainder
-from bandit_gym.core.types import Floats, Ints
 
 USUAL_FLOOR = 0.1  # of an equal share
 

@@ -8,7 +8,7 @@ import numpy as np
 from agents.advice.fitting import Fit
 from agents.advice.noise import Noise
 from agents.advice.sequences import binomial_range, normal_margin
-from bandit_gym.core.types import Floats
+from bandit_gym.core.arrays import Floats
 
 
 @dataclass(frozen=True)

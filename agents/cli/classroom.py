@@ -7,9 +7,9 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from agents.classroom.faults import Fault, Kind, Limits, printable
 from agents.cli import options
 from agents.engine.environment import describe, resolve
+from agents.grading.faults import Fault, Kind, Limits, printable
 from bandit_gym.core import checks
 
 _OUT = Path("grades")
@@ -41,8 +41,8 @@ def check(
 
     It says in plain words what is wrong. The exit status is 1 if anything is.
     """
-    from agents.classroom.checking import check_first_suitable, default_environments
-    from agents.classroom.process import require_posix
+    from agents.grading.checking import check_first_suitable, default_environments
+    from agents.grading.process import require_posix
 
     require_posix()
     file, name = _agent_and_class(agent)
@@ -67,8 +67,8 @@ def check(
 
 
 def _agent_and_class(text: str) -> tuple[Path, str | None]:
-    from agents.classroom.archives import is_zip
-    from agents.classroom.contents import is_code
+    from agents.grading.archives import is_zip
+    from agents.grading.contents import is_code
 
     start, _, name = text.rpartition(":")
     file, name = (Path(start), name) if is_code(Path(start)) else (Path(text), "")
@@ -80,7 +80,7 @@ def _agent_and_class(text: str) -> tuple[Path, str | None]:
 
 
 def _try_assignment(file: Path, name: str | None, assignment: Path, seed: int) -> None:
-    from agents.classroom.trying import try_out
+    from agents.grading.trying import try_out
 
     seed = checks.integer("--seed", seed, low=0, high=checks.MAX_SEED)
     table, mark = try_out(file, name, assignment, seed)
@@ -110,9 +110,9 @@ def grade(
 
     Submissions run as you: this is no sandbox.
     """
-    from agents.classroom.gradebook import PAGES
-    from agents.classroom.grading import GRADEBOOK, grade_class
-    from agents.classroom.process import require_posix
+    from agents.grading.gradebook import PAGES
+    from agents.grading.grading import GRADEBOOK, grade_class
+    from agents.grading.process import require_posix
 
     require_posix()
     print(grade_class(assignment, submissions, out, workers))
@@ -123,7 +123,7 @@ def new_assignment(
     folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
 ) -> None:
     """Write a starter assignment, with a student's template."""
-    from agents.classroom.starter import ASSIGNMENT, HANDOUT, SUBMISSIONS, write_starter
+    from agents.grading.starter import ASSIGNMENT, HANDOUT, SUBMISSIONS, write_starter
 
     write_starter(folder)
     grading = shlex.join(

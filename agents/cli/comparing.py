@@ -7,14 +7,15 @@ from typer import Argument, Option
 
 from agents.cli import options
 from agents.cli.saving import save
-from agents.engine import api, sweeping
+from agents.engine import api
+from agents.engine import api as sweeping
 from agents.engine.environment import make
 from agents.reproduce import REPRODUCTIONS
 from agents.reproduce.common import Effort
 from agents.results import plots
 from agents.results.sweep import grid_table
 from agents.specs.agents import agents_from
-from agents.specs.values import parse_arguments, parse_grid
+from agents.specs.arguments import parse_arguments, parse_grid
 from bandit_gym.core import checks as check
 
 

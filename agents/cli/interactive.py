@@ -15,9 +15,8 @@ from agents.policies.batch_ucb import BatchUCB
 from agents.policies.ucb1 import UCB1
 from agents.results.table import Table
 from agents.specs.agents import build_agent, split_spec
-from agents.specs.values import parse_arguments
-from agents.watching.animation import as_table, save_gif
-from agents.watching.single_run import SingleRun
+from agents.specs.arguments import parse_arguments
+from agents.watching import SingleRun, as_table, save_gif
 from bandit_gym.core import checks as check
 
 _SHORT_GAME = 30  # steps

@@ -10,8 +10,8 @@ from agents.optimal import cache
 from agents.policies.base import BUILT_IN
 from agents.reproduce import REPRODUCTIONS
 from agents.results.table import Table
-from agents.scoring.suitability import suits
-from agents.specs.abilities import only_splits
+from agents.scoring.leaderboard import suits
+from agents.specs.agents import only_splits
 from bandit_gym import Problem
 from bandit_gym.envs import DEFAULT_IDS, ENVIRONMENTS
 
@@ -61,7 +61,7 @@ def _agents(problems: dict[str, Problem]) -> Table:
 
 
 def _caches() -> Table:
-    from agents.engine.compiler import disk  # which loads Numba
+    from agents.engine.compiler import disk_cache as disk
 
     folders = [disk.folder(), cache.folder()]
     rows = [

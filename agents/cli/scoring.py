@@ -17,7 +17,7 @@ from agents.results.scorecard import score_rows
 from agents.scoring import api as scoring
 from agents.scoring.leaderboard import leaderboard_page
 from agents.specs.agents import agents_from, build_tuned, distinct, split_spec
-from agents.specs.values import parse_arguments, parse_grid
+from agents.specs.arguments import parse_arguments, parse_grid
 
 
 def tune(

@@ -24,7 +24,7 @@ def run(
 
     Run it again to go on after a stop, or to add to it.
     """
-    from agents.studies.running import StudyRun
+    from agents.studies.runner import StudyRun
 
     work = StudyRun(study, out, trust_pickle)
     if dry_run:

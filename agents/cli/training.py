@@ -10,11 +10,10 @@ from agents.cli import options
 from agents.cli.saving import save
 from agents.files.writing import check_writable
 from agents.results import plots
-from agents.specs.values import parse_arguments
-from agents.training.api import Training
-from agents.training.learning_curve import curve_table, plot_curve
+from agents.specs.arguments import parse_arguments
+from agents.training.api import Training, curve_table, plot_curve
+from agents.training.config import ALGORITHMS, OBJECTIVES
 from agents.training.mixture import is_mixture
-from agents.training.recipes import ALGORITHMS, OBJECTIVES
 
 
 def train(

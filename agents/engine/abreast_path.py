@@ -9,12 +9,12 @@ import copy
 import numpy as np
 from numpy.random import Generator
 
-from agents.engine.blocks import Stream, Streams, block_size
 from agents.engine.environment import Env, core, is_plain
-from agents.engine.lockstep_path import LockstepPath, _draws_alike_for_any_arm, _NativeCopies
-from agents.engine.trace import Trace, new_trace
-from agents.results.block import Block
-from bandit_gym.core.types import Floats, Ints
+from agents.engine.metrics import Trace, new_trace
+from agents.engine.runners.vector import LockstepPath, _draws_alike_for_any_arm, _NativeCopies
+from agents.engine.seeding import Stream, Streams, block_size
+from agents.results.records import Block
+from bandit_gym.core.arrays import Floats, Ints
 from bandit_gym.envs.vector import BanditVectorEnv
 from bandit_gym.problems.setting import Instances
 

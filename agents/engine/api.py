@@ -1,13 +1,100 @@
-"""`evaluate` and `compare`."""
+"""One agent of a comparison, on one environment: a job, or one for each training seed.
 
-from collections.abc import Mapping, Sequence
+`evaluate` and `compare`.
+
+`sweep`.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from agents.engine.entry import Entry, named, run_entries
-from agents.engine.environment import Env, describe, plain_setting, resolve
+import gymnasium as gym
+
+from agents.engine.environment import (
+    Env,
+    core,
+    describe,
+    is_plain,
+    make,
+    plain_setting,
+    resolve,
+)
+from agents.engine.job import MAX_RUNS, Job, check_together
+from agents.engine.seeding import Purpose
+from agents.engine.tuning.search import Search
+from agents.engine.tuning.tuned import Tuned
+from agents.engine.workers import check_workers, run_jobs
+from agents.policies.index_policy import IndexPolicy
 from agents.results.comparison import Comparison
-from agents.results.ranking import records_for
-from agents.results.result import Result
+from agents.results.records import records_for
+from agents.results.result import Result, over_seeds
+from agents.results.sweep import Sweep, confirm_peaks, peaks
+from agents.rl.online import Online
+from agents.rl.trained import TrainedAgent
+from bandit_gym.core import checks as check
+from bandit_gym.problems.priors import Close
+
+
+class Entry:
+    """Making one checks it, and does no work. `options` are those of a `Job`."""
+
+    def __init__(self, agent: Any, env: Env, **options: Any) -> None:
+        self.agent, self.env, self.options = agent, env, options
+        self.jobs: list[Job] = []
+        if isinstance(agent, Tuned):
+            Job(Search(agent, env, options["seed"]).candidates[0].build(), env, **options)
+            return
+        seeds = agent if isinstance(agent, list | tuple) else [agent]
+        if not seeds:
+            raise ValueError("a list of training seeds must hold at least one agent")
+        if any(isinstance(each, Tuned) for each in seeds):
+            raise TypeError("a list holds training seeds; give a Tuned agent by itself")
+        self.jobs = [Job(each, env, **options) for each in seeds]
+
+    def tune(self, workers: int, progress: bool) -> list[Job]:
+        """Let a `Tuned` choose, and return the job that this makes."""
+        if not isinstance(self.agent, Tuned):
+            return []
+        self.agent = Search(self.agent, self.env, self.options["seed"]).run(workers, progress)
+        self.jobs = [Job(self.agent, self.env, **self.options)]
+        return self.jobs
+
+
+def run_entries(entries: Sequence[Entry], workers: int, progress: bool) -> list[Result]:
+    """Give the warnings, tune, and play."""
+    check_workers(workers)
+    check.flag("progress", progress)
+    said = check_together(job for entry in entries for job in entry.jobs)
+    check_together((job for entry in entries for job in entry.tune(workers, progress)), said)
+    return play_entries(entries, workers, progress)
+
+
+def play_entries(entries: Sequence[Entry], workers: int, progress: bool) -> list[Result]:
+    results = iter(run_jobs([job for entry in entries for job in entry.jobs], workers, progress))
+    return [over_seeds([next(results) for _ in entry.jobs]) for entry in entries]
+
+
+def named(agents: Any) -> dict[str, Any]:
+    allowed = "a dict of agents by name, or a list of agents, and not empty"
+    if not isinstance(agents, Mapping | list | tuple):
+        raise TypeError(check.wrong("agents", agents, allowed))
+    if not agents:
+        raise ValueError(check.wrong("agents", agents, allowed))
+    if isinstance(agents, Mapping):
+        for name in agents:
+            if not isinstance(name, str):
+                raise TypeError(check.wrong("an agent's name", name, "a string"))
+        return dict(agents)
+    names = [_name_of(each) for each in agents]
+    if len(set(names)) < len(names):
+        raise ValueError(f"agents must have distinct names, not {names}; give a dict")
+    return dict(zip(names, agents, strict=True))
+
+
+def _name_of(agent: Any) -> str:
+    if isinstance(agent, IndexPolicy | TrainedAgent | Online | Tuned):
+        return repr(agent)
+    return (agent if isinstance(agent, type) else type(agent)).__name__
 
 
 def evaluate(
@@ -63,3 +150,76 @@ def compare(
     ]
     results = dict(zip(players, run_entries(entries, workers, progress), strict=True))
     return Comparison(results, describe(made), seed, plain_setting(made), rank_by)
+
+
+MAX_POINTS = 10_000
+
+
+def is_scaled(envs: Sequence[Env]) -> bool:
+    return all(isinstance(core(env).setting.law, Close) for env in envs)
+
+
+def _variants(env: Env, argument: str, values: Sequence[Any]) -> Iterator[Env]:
+    spec = env.spec
+    if spec is None:
+        raise ValueError("sweep needs an id, or an environment from gym.make, to make it again")
+    for value in values:
+        if is_plain(env):
+            yield make(spec.id, **{**spec.kwargs, argument: value})
+        else:
+            yield gym.make(spec, **{argument: value})
+
+
+def sweep(
+    agents: Mapping[str, Any] | Sequence[Any],
+    env: Env | str,
+    argument: str,
+    values: Sequence[Any],
+    *,
+    runs: int = 1000,
+    seed: int = 0,
+    workers: int = 1,
+    compiled: bool = True,
+    progress: bool = False,
+    record: Sequence[str] = (),
+    rank_by: str = "regret",
+) -> Sweep:
+    """Compare agents at each of `values` of one environment argument, and find their worst cases.
+
+    The largest of several noisy means is biased upward, so each agent's worst point is played
+    again on `runs` fresh runs. Regret is scaled in `CloseGaussianBandit-v0` and plain elsewhere.
+    The other arguments are those of `compare`; the curves and the worst cases follow `rank_by`.
+
+    >>> from agents import BatchUCB
+    >>> result = sweep({"ucb": BatchUCB()}, "CloseGaussianBandit-v0", "gap", [1, 3.5, 8])
+    >>> result.worst["ucb"].value
+    3.5
+    """
+    players, base, record = named(agents), resolve(env), records_for(rank_by, record)
+    if not isinstance(argument, str):
+        raise TypeError(check.wrong("argument", argument, "the name of an environment argument"))
+    grid = check.items("values", values, low=1, high=MAX_POINTS)
+    grid = [value.tolist() if hasattr(value, "tolist") else value for value in grid]
+    check.integer("runs", runs, low=1, high=MAX_RUNS // len(grid))
+    envs = [resolve(each) for each in _variants(base, argument, grid)]
+    options = {"runs": runs, "seed": seed, "compiled": compiled}
+    entries = [
+        Entry(agent, each, record=record, **options) for each in envs for agent in players.values()
+    ]
+    results = iter(run_entries(entries, workers, progress))
+    comparisons = [
+        Comparison(
+            {name: next(results) for name in players},
+            describe(each),
+            seed,
+            plain_setting(each),
+            rank_by,
+        )
+        for each in envs
+    ]
+    outcome = Sweep(describe(base, without=argument), argument, grid, comparisons, is_scaled(envs))
+    worst = [entries[at * len(players) + row] for row, at in enumerate(peaks(outcome).values())]
+    again = {**options, "purpose": Purpose.CONFIRMATION, "record": records_for(rank_by)}
+    fresh = [Entry(each.agent, each.env, **again) for each in worst]
+    confirm_peaks(outcome, play_entries(fresh, workers, progress))  # their warnings have been given
+    return outcome

@@ -12,7 +12,7 @@ from bandit_gym.core import checks as check
 from bandit_gym.core.user_code import name_of
 from bandit_gym.envs import ENVIRONMENTS
 from bandit_gym.envs.single import BanditEnv
-from bandit_gym.problems.own_laws import OwnLaw
+from bandit_gym.problems.priors import OwnLaw
 from bandit_gym.problems.setting import Setting
 from bandit_gym.wrappers import RegretReward
 

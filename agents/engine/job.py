@@ -1,21 +1,28 @@
-"""One agent on one environment, cut into blocks that can be played anywhere and in any order."""
+"""A rough guess at the time that runs take on one core, made before any is played.
+
+It errs on the short side, since it can't know what a user's own code costs.
+
+One agent on one environment, cut into blocks that can be played anywhere and in any order.
+"""
 
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from agents.engine import cost
-from agents.engine.blocks import Purpose, Stream, Streams, block_size, curve_grid, split_runs
-from agents.engine.compiled_path import CompiledPath, can_compile
 from agents.engine.environment import Env, core, is_plain, wrapper_names
-from agents.engine.gymnasium_path import GymnasiumPath
-from agents.engine.lockstep_path import LockstepPath
-from agents.engine.own_randomness import randomness_caveat
+from agents.engine.metrics import records_of
 from agents.engine.reward_changes import reward_caveat
-from agents.engine.striding_path import StridingPath
-from agents.engine.trace import records_of
-from agents.engine.trial import obstacle_to_compiling
+from agents.engine.rng_monitor import randomness_caveat
+from agents.engine.runners.compiled import (
+    CompiledPath,
+    can_compile,
+    indices_per_arm,
+    obstacle_to_compiling,
+)
+from agents.engine.runners.python import GymnasiumPath
+from agents.engine.runners.vector import LockstepPath, StridingPath
+from agents.engine.seeding import Purpose, Stream, Streams, block_size, curve_grid, split_runs
 from agents.policies.base import (
     Caveat,
     can_step,
@@ -28,13 +35,41 @@ from agents.policies.base import (
 )
 from agents.policies.index_policy import IndexPolicy, overrides, prepared, take_caveat
 from agents.policies.split_policy import SplitPolicy
-from agents.results.block import Block
 from agents.results.floors import guarantee
 from agents.results.preparation import Preparation, from_recipe
-from agents.results.records import check_size, record_names, values_per_run
+from agents.results.records import Block, check_size, record_names, values_per_run
 from agents.rl.sb3_model import adapt
-from agents.rl.trained import OUTSIDE_TRAINING, TrainedAgent, brain_of, fitted, takes_strides
+from agents.rl.trained import OUTSIDE_TRAINING, TrainedAgent, checkpoint_of, fitted, takes_strides
+from bandit_gym.arms.base import Sampler
 from bandit_gym.core import checks as check
+from bandit_gym.problems.setting import Instances, Setting
+
+_COMPILED_INDEX = 2e-9  # seconds, as are the others
+_STEP_OF_MANY = 1e-7
+_PYTHON_STEP = 4e-6
+_DRAW = 2e-8
+_OWN_DRAW = 1e-6
+
+
+def stepping_seconds(agent: object, setting: Setting, *, compiled: bool, one_by_one: bool) -> float:
+    """Return the time of one run's steps. `one_by_one` is for an agent that plays single runs."""
+    step = 0 if compiled else _PYTHON_STEP if one_by_one else _STEP_OF_MANY
+    indices = setting.problem.n_arms * indices_per_arm(agent)
+    return len(setting.sizes) * (step + indices * _COMPILED_INDEX)
+
+
+def drawing_seconds(setting: Setting) -> float:
+    """Return the time of one run's pulls, where a batch's sum has no closed form."""
+    each_pull = sum(map(_pull_seconds, setting.samplers)) / len(setting.samplers)
+    return setting.problem.horizon * each_pull
+
+
+def _pull_seconds(sampler: Sampler) -> float:
+    if sampler.sum is None:
+        return _DRAW
+    own = sampler.one is None and not sampler.compiles
+    return _OWN_DRAW if own and not sampler.parameters[0].sums else 0.0
+
 
 MAX_RUNS = 10**8
 _STILL = f"{OUTSIDE_TRAINING}: the means drift (trained where they stand still)"
@@ -98,8 +133,8 @@ class Job:
             if isinstance(self.path, GymnasiumPath | LockstepPath):
                 blocks = -(-self.runs // self.size)
                 self.caveats.append(randomness_caveat(self.path.agent, env, self.runs, blocks))
-        self.drawing_seconds = cost.drawing_seconds(self.setting)  # of one run, as is the next
-        self.seconds = self.drawing_seconds + cost.stepping_seconds(
+        self.drawing_seconds = drawing_seconds(self.setting)  # of one run, as is the next
+        self.seconds = self.drawing_seconds + stepping_seconds(
             agent,
             self.setting,
             compiled=self.compiled,
@@ -110,14 +145,18 @@ class Job:
         if isinstance(agent, type):
             raise TypeError(f"an agent must be an instance, not a class: write {agent.__name__}()")
         if isinstance(agent, TrainedAgent):
-            brain = brain_of(agent, self.setting.problem)
+            checkpoint = checkpoint_of(agent, self.setting.problem)
             agent, caveat = fitted(agent, self.setting.problem)
-            self.preparation = from_recipe(brain.recipe)
+            self.preparation = from_recipe(checkpoint.recipe)
             self.caveats.append(caveat)
-            if brain.stride is not None and self.setting.drift is not None:
+            if checkpoint.stride is not None and self.setting.drift is not None:
                 self.caveats.append(_DRIFT)
-            if takes_strides(brain, self.setting.problem) and is_stock(agent) and is_plain(env):
-                return StridingPath(brain, self.setting, self.grid, self.record)
+            if (
+                takes_strides(checkpoint, self.setting.problem)
+                and is_stock(agent)
+                and is_plain(env)
+            ):
+                return StridingPath(checkpoint, self.setting, self.grid, self.record)
         if isinstance(agent, SplitPolicy) and not self.setting.problem.split:
             raise needs_a_split(agent)
         if can_step_many(agent, self.setting.problem):
@@ -158,10 +197,19 @@ class Job:
         """The runs in a block. They must lie within one draw of instances."""
         return 1 if self._alone else self.drawn
 
-    def blocks(self) -> Iterator[tuple[int, int]]:
-        return split_runs(self.runs, self.size)
+    def blocks(self) -> Iterator[range]:
+        """Yield the runs of each block, in order."""
+        for number, runs in split_runs(self.runs, self.size):
+            yield range(number * self.size, number * self.size + runs)
 
-    def play(self, number: int, runs: int) -> Block:
+    def instances(self, runs: range) -> Instances:
+        """Return the arms that the runs of one block meet."""
+        batch, first = divmod(runs.start, self.drawn)
+        rng = Streams(self.seed, self.purpose, batch).rng(Stream.INSTANCES)
+        return self.setting.draw(rng, self.drawn).take(slice(first, first + len(runs)))
+
+    def play(self, numbers: range) -> Block:
+        number, runs = numbers.start // self.size, len(numbers)
         streams = Streams(self.seed, self.purpose, number)
         batch, first = divmod(number * self.size, self.drawn)
         drawn = self.setting.draw(streams._replace(block=batch).rng(Stream.INSTANCES), self.drawn)

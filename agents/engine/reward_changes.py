@@ -5,11 +5,11 @@ from contextlib import suppress
 
 import gymnasium as gym
 
-from agents.engine.blocks import Purpose, Stream, Streams
 from agents.engine.copying import own_env
 from agents.engine.environment import Env, additions, core
+from agents.engine.seeding import Purpose, Stream, Streams
 from agents.policies.base import Caveat
-from bandit_gym.envs.transit import Part
+from bandit_gym.envs.delay import Part
 
 _STEPS = 500
 

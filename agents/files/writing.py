@@ -1,8 +1,16 @@
-"""Writing a file so that a crash leaves either the old one or the new one."""
+"""Writing a file so that a crash leaves either the old one or the new one.
 
+The one guard on a folder that a command writes into.
+
+The folder must be new, empty, or marked as that command's. In it, only files that the command wrote
+and nobody has changed are replaced or removed. All others stay, and one in the way stops the work.
+"""
+
+import hashlib
 import os
+import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -32,3 +40,91 @@ def check_writable(target: Path) -> None:
     folder = next(parent for parent in target.absolute().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise ValueError(f"cannot write {target}: {folder} is not a writable folder")
+
+
+LOCK = ".lock"
+_VERSION = "format 2"
+_CLUTTER = {".DS_Store", LOCK}
+# Format 1 had no first line, and a report's listed bare names in place of checksums.
+_ENTRY = re.compile(r"[0-9a-f]{64}|(figures/)?[a-z0-9-]+\.[a-z]+")
+
+
+def claim(folder: Path, marker: str) -> None:
+    """Refuse a folder that holds something, unless it holds `marker`."""
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder} is a file, not a folder")
+    names = {path.name for path in folder.glob("*")} - _CLUTTER
+    if names and marker not in names:
+        raise ValueError(
+            f"{folder} holds something else ({min(names)}); choose an empty or new folder"
+        )
+
+
+class OutputFolder:
+    """Files that are written as a set. The marker holds a checksum of each name and content."""
+
+    def __init__(self, folder: Path, marker: str) -> None:
+        self.folder, self.marker = folder, folder / marker
+
+    def check(self, names: Collection[str] = ()) -> dict[str, str]:
+        """Refuse a folder that can't take these files. Return the checksums of ours, by name."""
+        claim(self.folder, self.marker.name)
+        check_writable(self.marker)
+        own = self._own_files()
+        for name in sorted(names):
+            path = self.folder / name
+            if name not in own and os.path.lexists(path):
+                raise ValueError(
+                    f"{path} was not written by this command, or has been changed since; "
+                    "move it, or choose another folder"
+                )
+            if path.parent != self.folder and path.parent.is_symlink():
+                raise ValueError(f"{path.parent} is a link; remove it, or choose another folder")
+            check_writable(path)
+        return own
+
+    def begin(self) -> None:
+        """Mark a folder that has passed `check`, so that it can hold work in progress."""
+        if not self.marker.exists():
+            self._mark([])
+
+    def replace(self, files: Mapping[str, bytes]) -> None:
+        """Write `files` in place of the earlier set."""
+        earlier = self.check(files)
+        checksums = [_checksum(name, [content]) for name, content in files.items()]
+        self._mark([*earlier.values(), *checksums])  # first, so that a crash leaves none unlisted
+        for name, content in files.items():
+            with atomic(self.folder / name) as file:
+                file.write(content)
+        for name in earlier.keys() - files.keys():
+            (self.folder / name).unlink(missing_ok=True)
+        self._mark(checksums)
+
+    def _own_files(self) -> dict[str, str]:
+        if not self.marker.exists():
+            return {}
+        entries = set(self.marker.read_text("ascii", "replace").splitlines()) - {_VERSION}
+        if not all(map(_ENTRY.fullmatch, entries)):
+            raise ValueError(
+                f"{self.marker} is damaged or from a later release; choose an empty or new folder"
+            )
+        own = {}
+        for path in self.folder.rglob("*"):
+            if path.is_file() and not path.is_symlink():
+                name = path.relative_to(self.folder).as_posix()
+                with path.open("rb") as lines:
+                    checksum = _checksum(name, lines)
+                if checksum in entries or name in entries:
+                    own[name] = checksum
+        return own
+
+    def _mark(self, checksums: Iterable[str]) -> None:
+        with atomic(self.marker) as file:
+            file.write("".join(f"{line}\n" for line in (_VERSION, *sorted(checksums))).encode())
+
+
+def _checksum(name: str, parts: Iterable[bytes]) -> str:
+    digest = hashlib.sha256(ascii(name).encode())
+    for part in parts:
+        digest.update(part)
+    return digest.hexdigest()

@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 
 from agents.optimal.cache import building, cached
 from agents.policies.arm_state import ArmState
-from agents.policies.index_policy import IndexPolicy
-from agents.policies.needs import require_family, require_steps, unsuitable
+from agents.policies.index_policy import IndexPolicy, require_family, require_steps, unsuitable
 from bandit_gym.core import checks as check
-from bandit_gym.core.types import Floats
+from bandit_gym.core.arrays import Floats
 
 MAX_HORIZON = 500  # the value needs two layers of T^3 / 6 doubles: 340 MB
 MAX_POLICY_HORIZON = 250  # the policy needs T^4 / 24 bytes: 170 MB

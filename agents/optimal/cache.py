@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.files.cache_folder import CacheFolder
-from agents.progress.slow_work import QUIET_SECONDS, slow_work
+from agents.progress import QUIET_SECONDS, slow_work
 
 Compute = Callable[..., NDArray[Any]]
 

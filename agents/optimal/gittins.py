@@ -10,11 +10,10 @@ from agents.optimal.gittins_tables import bernoulli_indices, gaussian_indices, k
 from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.base import optional_positive
-from agents.policies.index_policy import IndexPolicy
-from agents.policies.needs import known_variance, require_steps
+from agents.policies.index_policy import IndexPolicy, known_variance, require_steps
 from agents.policies.thompson import beta_model, normal_model, posterior
 from bandit_gym import Problem
-from bandit_gym.core.types import Floats
+from bandit_gym.core.arrays import Floats
 
 MAX_BERNOULLI_STEPS = 1500  # 220 MB
 MAX_GAUSSIAN_STEPS = 2000

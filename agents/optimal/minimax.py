@@ -18,11 +18,16 @@ from agents.optimal.cache import building, cached
 from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.base import optional_positive
-from agents.policies.index_policy import IndexPolicy
-from agents.policies.needs import known_variance, require_family, require_steps, unsuitable
+from agents.policies.index_policy import (
+    IndexPolicy,
+    known_variance,
+    require_family,
+    require_steps,
+    unsuitable,
+)
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
-from bandit_gym.core.types import Floats
+from bandit_gym.core.arrays import Floats
 
 MAX_BATCHES = 1000
 MAX_GAP = 10.0

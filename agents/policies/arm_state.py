@@ -1,10 +1,18 @@
-"""What a policy knows of each arm. The functions run as they are, and compiled."""
+"""What a policy knows of each arm. The functions run as they are, and compiled.
+
+The choices whose rewards have not come, where `act` is called again before `update`.
+"""
 
 import math
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from numpy.random import Generator
+
+from bandit_gym.core import checks as check
 
 
 class ArmState:
@@ -94,3 +102,38 @@ def pick_among(arms: Sequence[ArmState], top: float, rng: Generator) -> int:
 
 def one_of(count: int, rng: Generator) -> int:
     return int(rng.random() * count)  # Numba's `integers` allocates an array on every call
+
+
+@dataclass(eq=False)
+class _Choice:
+    arm: ArmState
+    indices: list[float] | None = None  # kept only once the policy learns from another reward
+
+
+class Waiting(deque[_Choice]):
+    """A reward answers the oldest choice of its arm."""
+
+    def add(self, chosen: Any, arms: Sequence[ArmState]) -> None:
+        arm = arms[check.arm_index(chosen, len(arms))]
+        arm.awaited += 1
+        self.append(_Choice(arm))
+
+    @contextmanager
+    def answered(self, arm: ArmState, arms: Sequence[ArmState]) -> Iterator[None]:
+        """While the policy learns, show each arm's index as it was at that choice."""
+        latest = [each.index for each in arms]
+        for choice in reversed(self):
+            if choice.indices is not None:
+                break
+            choice.indices = latest
+        own = next((choice for choice in self if choice.arm is arm), None)
+        if own is not None:
+            self.remove(own)
+            arm.awaited -= 1
+            for each, index in zip(arms, own.indices or latest, strict=True):
+                each.index_then = index
+        try:
+            yield
+        finally:
+            for each in arms:
+                each.index_then = -1.0

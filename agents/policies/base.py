@@ -1,4 +1,7 @@
-"""What an agent is, and what all kinds of agent share."""
+"""What an agent is, and what all kinds of agent share.
+
+A `ManyAgent` in the places that play one run: watching, advice, checking and grading.
+"""
 
 import inspect
 import math
@@ -14,7 +17,7 @@ from numpy.random import Generator
 
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
-from bandit_gym.core.types import Floats, Ints
+from bandit_gym.core.arrays import Floats, Ints
 from bandit_gym.core.user_code import users_code
 
 BUILT_IN: dict[str, type[Any]] = {}  # by command-line name
@@ -166,3 +169,31 @@ def checked_split(source: str, given: Any, shape: tuple[int, ...], pulls: int) -
 
 def optional_positive(name: str, value: Any) -> float | None:
     return None if value is None else check.positive(name, value)
+
+
+class OneOfMany:
+    """Its methods are the instance's own, so it does not pass for one of our agents."""
+
+    def __init__(self, agent: Any) -> None:
+        self.agent, self.reset, self.act, self.update = agent, self._reset, self._act, self._update
+        if callable(getattr(agent, "allocate_many", None)):
+            self.allocate = self._allocate
+
+    def _reset(self, problem: Problem, rng: Generator) -> None:
+        self.agent.reset_many(problem, 1, rng)
+
+    def _act(self, observation: Floats) -> Any:
+        if not hasattr(self.agent, "act_many"):
+            raise needs_a_split(self.agent)
+        return np.asarray(self.agent.act_many(np.asarray(observation)[None])).squeeze()
+
+    def _allocate(self, observation: Floats, pulls: int) -> Any:
+        return np.asarray(self.agent.allocate_many(np.asarray(observation)[None], pulls)).squeeze()
+
+    def _update(self, arm: int, reward: float, pulls: int) -> None:
+        self.agent.update_many(np.array([arm]), np.array([reward]), np.array([pulls]))
+
+
+def for_one_run(agent: Any) -> Any:
+    in_step = not lacks(agent, STEPPING_MANY) and lacks(agent, STEPPING)
+    return OneOfMany(agent) if in_step else agent

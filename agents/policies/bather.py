@@ -5,8 +5,7 @@ import math
 from numpy.random import Generator
 
 from agents.policies.arm_state import ArmState
-from agents.policies.index_policy import IndexPolicy
-from agents.policies.needs import require_family
+from agents.policies.index_policy import IndexPolicy, require_family
 
 
 class Bather(IndexPolicy, name="bather"):

@@ -15,8 +15,7 @@ from numpy.random import Generator
 from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.base import optional_positive
-from agents.policies.index_policy import IndexPolicy
-from agents.policies.needs import unsuitable
+from agents.policies.index_policy import IndexPolicy, unsuitable
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 

@@ -4,7 +4,7 @@ import math
 
 from agents.policies import grids
 from agents.policies.arm_state import ArmState
-from agents.policies.needs import unsuitable
+from agents.policies.index_policy import unsuitable
 from agents.policies.softmax import ByChance, chance_when_chosen
 from bandit_gym import Problem
 from bandit_gym.core import checks as check

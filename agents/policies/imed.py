@@ -5,7 +5,7 @@ import math
 from numpy.random import Generator
 
 from agents.policies.arm_state import ArmState
-from agents.policies.divergence import FamilyPolicy, divergence
+from agents.policies.kl_ucb import FamilyPolicy, divergence
 
 
 class IMED(FamilyPolicy, name="imed"):

@@ -1,4 +1,7 @@
-"""`IndexPolicy`, as it plays in Python. The compiled loop calls the same hooks."""
+"""`IndexPolicy`, as it plays in Python. The compiled loop calls the same hooks.
+
+How a built-in policy says what it needs from its problem.
+"""
 
 import copy
 import math
@@ -10,12 +13,26 @@ import numpy as np
 from numpy.random import Generator
 
 from agents.policies import arguments
-from agents.policies.arm_state import ArmState, add_batch, next_to_open, pick_among, update_variance
-from agents.policies.base import BUILT_IN, STEPPING, Caveat, checked_step, is_ours, warn_caller
-from agents.policies.waiting import Waiting
+from agents.policies.arm_state import (
+    ArmState,
+    Waiting,
+    add_batch,
+    next_to_open,
+    pick_among,
+    update_variance,
+)
+from agents.policies.base import (
+    BUILT_IN,
+    STEPPING,
+    Caveat,
+    UnsuitableError,
+    checked_step,
+    is_ours,
+    warn_caller,
+)
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
-from bandit_gym.core.types import Floats
+from bandit_gym.core.arrays import Floats
 
 _HOOKS = ("prepare", "start_run", "time_term_at", "index", "choose", "learn", "largest_index")
 _RESERVED = {*_HOOKS, *STEPPING, "problem", "arms", "time_term", "indices", "recommend"}
@@ -256,3 +273,25 @@ def _set_up(policy: IndexPolicy, hook: Callable[[Any], None]) -> None:
                 f"{type(policy).__name__}.{hook.__name__} changes the argument {name}; "
                 "keep the new value under another name"
             )
+
+
+def unsuitable(policy: IndexPolicy, reason: str) -> UnsuitableError:
+    return UnsuitableError(f"{type(policy).__name__} does not suit this problem: {reason}")
+
+
+def known_variance(policy: IndexPolicy, given: float | None) -> float:
+    variance = policy.problem.variance if given is None else given
+    if not variance:
+        raise unsuitable(policy, "it needs a positive variance and none is known; give variance=")
+    return variance
+
+
+def require_steps(policy: IndexPolicy, most: int) -> None:
+    if (steps := len(policy.problem.batch_sizes)) > most:
+        raise unsuitable(policy, f"its tables are limited to {most:,} steps, not {steps:,}")
+
+
+def require_family(policy: IndexPolicy, family: str) -> None:
+    if policy.problem.family != family:
+        found = policy.problem.family or "of an unknown family"
+        raise unsuitable(policy, f"it needs {family} arms, and these are {found}")

@@ -1,15 +1,141 @@
-"""What the policies that split by their posteriors share."""
+"""Each arm's chance of being best, under independent normal or Beta posteriors.
+
+The chance is the integral of the arm's density times the others' distribution functions. One march
+from the highest plausible mean downward takes all of those integrals, by the trapezoid rule with
+its slope correction, in strides that suit the narrowest posterior in reach. Beta posteriors are
+taken in log odds, where they are smooth. The functions run as they are, and compiled.
+
+What the policies that split by their posteriors share.
+"""
 
 import math
+from collections.abc import Sequence
 
+import numpy as np
 from numpy.random import Generator
 
 from agents.policies.arm_state import ArmState
 from agents.policies.base import optional_positive
-from agents.policies.chances import FINE, find_chances, set_beta, set_normal, start_posteriors
-from agents.policies.needs import known_variance
+from agents.policies.index_policy import known_variance
 from agents.policies.split_policy import SplitPolicy
 from agents.policies.thompson import floored_beta_model, normal_model, posterior
+from bandit_gym.core.arrays import Floats
+
+FINE = 0.2  # a stride, in standard deviations, that leaves errors of about a millionth
+_REACH = 6.0  # standard deviations
+_FALL = _REACH**2 / 2  # of the log density, that far out
+_NOTHING = 1e-9
+_LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
+
+
+def chances_of_best(first: Floats, second: Floats, *, beta: bool = False) -> Floats:
+    """Return the chances, from normal means and deviations or from Beta alphas and betas.
+
+    >>> chances_of_best([0.5, 0.4, 0], [0.1, 0.2, 0.3]).round(4).tolist()
+    [0.6405, 0.3165, 0.043]
+    """
+    arms, level = [ArmState(number) for number in range(len(first))], max(first)
+    start_posteriors(arms)
+    for arm, one, other in zip(arms, map(float, first), map(float, second), strict=True):
+        if beta:
+            set_beta(arm, one, other)
+        else:
+            set_normal(arm, one - float(level), other)
+    find_chances(arms, FINE)
+    return np.array([arm.chance for arm in arms])
+
+
+def start_posteriors(arms: Sequence[ArmState]) -> None:
+    for arm in arms:
+        arm.alpha = arm.beta = arm.mode = arm.width = arm.top = arm.bottom = arm.log_peak = 0.0
+        arm.density = arm.slope = arm.below = arm.joint = arm.joint_slope = arm.joint_rivals = 0.0
+        arm.chance = arm.closeness = 0.0
+
+
+def set_normal(arm: ArmState, mean: float, deviation: float) -> None:
+    """Give means less the leader's, or a stride could be lost in their rounding."""
+    arm.alpha, arm.mode, arm.width = 0.0, mean, deviation
+    arm.top, arm.bottom = mean + _REACH * deviation, mean - _REACH * deviation
+    arm.log_peak = -math.log(deviation) - _LOG_ROOT_TWO_PI
+
+
+def set_beta(arm: ArmState, alpha: float, beta: float) -> None:
+    arm.alpha, arm.beta = alpha, beta
+    arm.mode, arm.width = math.log(alpha / beta), math.sqrt(1 / alpha + 1 / beta)
+    excess = _over_stirling(alpha) + _over_stirling(beta) - _over_stirling(alpha + beta)
+    arm.log_peak = -math.log(arm.width) - _LOG_ROOT_TWO_PI - excess
+    reach = 2 * arm.width
+    while _shape(arm, reach)[0] > -_FALL:
+        reach *= 1.2
+    arm.top, arm.bottom = arm.mode + reach, arm.mode - _REACH * arm.width - _FALL / alpha
+
+
+def _over_stirling(x: float) -> float:
+    """Return log Gamma(x) less Stirling's formula. Differences of `lgamma` would lose digits."""
+    total = 0.0
+    while x < 10:
+        total += (x + 0.5) * math.log1p(1 / x) - 1
+        x += 1
+    return total + (1 - 1 / (30 * x * x)) / (12 * x)
+
+
+def _shape(arm: ArmState, offset: float) -> tuple[float, float, float]:
+    """Return the log density less its peak, its slope, and the length over which it bends."""
+    if not arm.alpha:
+        z = offset / arm.width
+        return -z * z / 2, -z / arm.width, arm.width
+    count, growth = arm.alpha + arm.beta, math.expm1(offset)
+    excess = arm.alpha / count * growth
+    successes = arm.alpha * (1 + growth) / (1 + excess)
+    bend = max(successes * (1 - successes / count), 1 / (arm.width * arm.width), 0.5)
+    return arm.alpha * offset - count * math.log1p(excess), arm.alpha - successes, bend**-0.5
+
+
+def find_chances(arms: Sequence[ArmState], stride: float) -> None:
+    """Set each arm's `chance`, and its `closeness`: the density of a tie with the best other."""
+    x = bottom = -math.inf
+    for arm in arms:
+        x, bottom = max(x, arm.top), max(bottom, arm.bottom)
+        arm.below, arm.density, arm.joint, arm.chance, arm.closeness = 1.0, 0.0, 0.0, 0.0, 0.0
+    step, all_below, total = 0.0, 1.0, 0.0
+    while x > bottom and all_below > _NOTHING:
+        all_below, hazard, next_step = 1.0, 0.0, math.inf
+        for arm in arms:
+            if x > arm.top:
+                next_step = min(next_step, max(x - arm.top, stride * arm.width))
+                continue
+            fall, slope, length = _shape(arm, x - arm.mode)
+            density = math.exp(arm.log_peak + fall)
+            if arm.density:
+                mass = _area(step, density, slope, arm.density, arm.slope)
+                arm.below = max(arm.below - mass, _NOTHING)
+            arm.density, arm.slope = density, slope
+            all_below, hazard = all_below * arm.below, hazard + density / arm.below
+            next_step = min(next_step, stride * length)
+        for arm in arms:
+            if arm.density:
+                _add_wins(arm, step, all_below, hazard)
+        step, x = next_step, x - next_step
+    for arm in arms:
+        arm.chance = max(arm.chance, 0.0)
+        total += arm.chance
+    for arm in arms:
+        arm.chance /= total
+
+
+def _add_wins(arm: ArmState, step: float, all_below: float, hazard: float) -> None:
+    """`joint` is the density of the arm's being here and best."""
+    own = arm.density / arm.below
+    joint, rivals = own * all_below, max(hazard - own, 0.0)
+    if arm.joint:
+        arm.chance += _area(step, joint, arm.slope + rivals, arm.joint, arm.joint_slope)
+        arm.closeness += step * (joint * rivals + arm.joint * arm.joint_rivals) / 2
+    arm.joint, arm.joint_slope, arm.joint_rivals = joint, arm.slope + rivals, rivals
+
+
+def _area(step: float, low: float, low_slope: float, high: float, high_slope: float) -> float:
+    """Integrate over a step, from the values at its ends and the slopes of their logs."""
+    return step * ((low + high) / 2 + step * (low * low_slope - high * high_slope) / 12)
 
 
 class PosteriorSplit(SplitPolicy):

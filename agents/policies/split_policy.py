@@ -11,7 +11,7 @@ from agents.policies.arm_state import ArmState
 from agents.policies.base import needs_a_split
 from agents.policies.index_policy import IndexPolicy
 from bandit_gym.core import checks as check
-from bandit_gym.core.types import Floats, Ints
+from bandit_gym.core.arrays import Floats, Ints
 
 
 class SplitPolicy(IndexPolicy):

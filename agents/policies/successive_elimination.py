@@ -7,7 +7,7 @@ from numpy.random import Generator
 from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.base import optional_positive
-from agents.policies.needs import known_variance
+from agents.policies.index_policy import known_variance
 from agents.policies.split_policy import SplitPolicy
 from bandit_gym import Problem
 from bandit_gym.core import checks as check

@@ -9,8 +9,7 @@ from numpy.random import Generator
 from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.base import optional_positive
-from agents.policies.index_policy import IndexPolicy
-from agents.policies.needs import known_variance
+from agents.policies.index_policy import IndexPolicy, known_variance
 from bandit_gym import Problem
 
 _LEAST_SHAPE = 0.05  # below this, Numba's Beta sampler parts from NumPy's, and odds overflow

@@ -7,8 +7,7 @@ from numpy.random import Generator
 from agents.policies import grids
 from agents.policies.arm_state import ArmState, new_squares
 from agents.policies.base import optional_positive
-from agents.policies.index_policy import IndexPolicy
-from agents.policies.needs import known_variance
+from agents.policies.index_policy import IndexPolicy, known_variance
 from bandit_gym import Problem
 
 

@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
-from agents.files.output_folder import OutputFolder
-from agents.files.writing import PathLike
+from agents.files.writing import OutputFolder, PathLike
 from agents.reports.contents import assemble
 from agents.reports.latex import latex
 from agents.reports.markdown import markdown
 from agents.reports.page import page
 from agents.reports.sheets import sheets
-from agents.results.look import FigureOptions, look_of
+from agents.results.figure_options import FigureOptions, look_of
 from agents.studies.results import load_study
 
 PAGE, MARKER = "index.html", ".bandit-gym-report"

@@ -10,8 +10,8 @@ from agents.reports.figures import Picture, point_pictures, sweep_pictures
 from agents.reports.pairs import pair_table
 from agents.reports.spread import spread_table
 from agents.results.comparison import Comparison
-from agents.results.look import Look
-from agents.results.ranking import REGRET, SIMPLE_MEANING
+from agents.results.figure_options import Look
+from agents.results.records import REGRET, SIMPLE_MEANING
 from agents.results.result import ranked
 from agents.results.sweep import Sweep, grid_table, measure_of
 from agents.results.table import Table, table_of, title_of

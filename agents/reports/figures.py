@@ -13,10 +13,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from agents.reports import limits
 from agents.reports.spread import tail
 from agents.results import plots
-from agents.results.comparison import Comparison, keeping, ranking
-from agents.results.comparison_plot import draw_ranking, draw_regret
-from agents.results.look import Look
-from agents.results.ranking import REGRET, in_words
+from agents.results.comparison import Comparison, draw_ranking, draw_regret, keeping, ranking
+from agents.results.figure_options import Look
+from agents.results.records import REGRET, in_words
 from agents.results.sweep import Sweep, draw_sweep, measure_of
 from agents.results.table import caption_of, title_of
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from agents.results.comparison import keeping
-from agents.results.look import Look
+from agents.results.figure_options import Look
 from agents.results.sweep import Sweep
 from agents.results.table import title_of
 

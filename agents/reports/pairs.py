@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from agents.reports import limits
 from agents.results.comparison import Comparison, ranking
-from agents.results.estimate import Estimate, t_quantile
-from agents.results.ranking import in_words, ranking_cells
+from agents.results.records import in_words, ranking_cells
+from agents.results.statistics import Estimate, t_quantile
 from agents.results.table import Table, title_of
 
 ALPHA = 0.05

@@ -6,7 +6,7 @@ from agents.reports import limits
 from agents.reports.pairs import pair_records
 from agents.reports.spread import spread
 from agents.results.comparison import ranking
-from agents.results.ranking import ranking_cells
+from agents.results.records import ranking_cells
 from agents.results.table import to_csv
 from agents.studies.results import Study, labelled_rows
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from agents.results.comparison import Comparison, ranking
 from agents.results.result import Result
+from agents.results.score import runs_by_seed, tail_terms
 from agents.results.table import Table, title_of
-from agents.results.tails import runs_by_seed, tail_terms
-from bandit_gym.core.types import Floats
+from bandit_gym.core.arrays import Floats
 
 _QUANTILES = {"min": 0, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95, "q99": 0.99, "max": 1}
 _HEADER = ["agent", "std", "min", "25%", "median", "75%", "95%", "99%", "max", "worst 5%"]

@@ -5,15 +5,14 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, Any
 
-from agents.engine.api import evaluate
+from agents.engine.api import evaluate, sweep
 from agents.engine.environment import make
-from agents.engine.sweeping import sweep
 from agents.policies.batch_ucb import BatchUCB
 from agents.policies.bather import Bather
 from agents.reproduce.common import GAPS, LEGEND, NOT_PUBLISHED, Effort, Reproduction
 from agents.results import plots
-from agents.results.estimate import divided
 from agents.results.result import regret_of
+from agents.results.statistics import divided
 from agents.results.sweep import Sweep, draw_sweep
 from agents.results.table import Table
 
@@ -37,7 +36,7 @@ def _figure_one(axes: Axes, options: dict[str, Any]) -> Table:
     rows = []
     for position, batches in enumerate((100, 400, 1500)):
         result = _over_gap({"ucb": BatchUCB()}, batches, options | {"runs": 2 * options["runs"]})
-        plots.estimates(axes, GAPS, result.curve("ucb"), f"{batches} batches", position)
+        plots.draw_estimates(axes, GAPS, result.curve("ucb"), f"{batches} batches", position)
         rows.append([str(batches), *_worst(result, "ucb"), "about 0.75, at d near 3.5"])
     plots.reference(axes, 0.75, "published peak, 0.75")
     axes.set(title="Figure 1: batch UCB, a = 1/3", xlabel="gap d", ylabel="scaled regret")
@@ -47,7 +46,7 @@ def _figure_one(axes: Axes, options: dict[str, Any]) -> Table:
 def _choice_of_a(axes: Axes, options: dict[str, Any]) -> Table:
     result = _over_gap({name: BatchUCB(a=a) for name, a in _A.items()}, 400, options)
     worst = [result.worst[name].regret for name in _A]
-    plots.estimates(axes, list(_A.values()), worst, "400 batches", 0)
+    plots.draw_estimates(axes, list(_A.values()), worst, "400 batches", 0)
     axes.axvline(1 / 3, color="0.4", linestyle=":", linewidth=1, label="the paper's a, 1/3")
     axes.set(title="The choice of a", xlabel="a", ylabel="worst scaled regret, d from 0 to 10")
     published = {"1/3": "about 0.75, close to the best a"}
@@ -64,7 +63,9 @@ def _bather(axes: Axes, options: dict[str, Any]) -> Table:
     result = sweep(agents, env, "means", means, **options | {"runs": 5 * options["runs"]})
     rows, scale = [], unit * horizon
     for position, (name, published) in enumerate(zip(agents, ["0.72", NOT_PUBLISHED], strict=True)):
-        plots.estimates(axes, GAPS, [divided(y, scale) for y in result.curve(name)], name, position)
+        plots.draw_estimates(
+            axes, GAPS, [divided(y, scale) for y in result.curve(name)], name, position
+        )
         worst = result.worst[name]
         gap = GAPS[means.index(worst.value)]
         rows.append([name, str(divided(worst.regret, scale)), f"{gap:g}", published])

@@ -7,11 +7,11 @@ from agents.policies.batch_ucb import BatchUCB
 from agents.reproduce.common import Effort, Reproduction
 from agents.results import plots
 from agents.results.table import Table
-from agents.rl.pretrained import GENERALIST, Pretrained
-from agents.rl.strides import Strider
-from agents.rl.trained import brain_of
+from agents.rl.inference import Strider
+from agents.rl.loading import GENERALIST, Pretrained
+from agents.rl.trained import checkpoint_of
 from bandit_gym import Problem
-from bandit_gym.core.types import Floats, Ints
+from bandit_gym.core.arrays import Floats, Ints
 
 HORIZON, PULLS, LEFT = 1000, 5, 500  # the last two are held while the other varies
 _LAGS = np.linspace(0, 6, 601)  # in the arm's standard errors
@@ -36,7 +36,7 @@ def bonuses(pulls: Ints, left: Ints, horizon: int = HORIZON) -> dict[str, Floats
 
 def _learnt(pulls: int, leader: int, horizon: int) -> float:
     problem = Problem(2, horizon, (1,) * horizon, family="gaussian", variance=1.0)
-    strider = Strider(brain_of(Pretrained(GENERALIST), problem), problem)
+    strider = Strider(checkpoint_of(Pretrained(GENERALIST), problem), problem)
     totals = np.stack([-_LAGS * np.sqrt(pulls), 0 * _LAGS], axis=1)
     counts, steps = np.tile([pulls, leader], (len(_LAGS), 1)), np.full(len(_LAGS), pulls + leader)
     played = strider.scores(counts, totals, steps).argmax(axis=1) == 0

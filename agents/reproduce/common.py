@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from agents.results.estimate import Curve
 from agents.results.result import Result
+from agents.results.statistics import Curve
 from agents.results.table import Table
 
 if TYPE_CHECKING:

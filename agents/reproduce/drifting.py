@@ -4,7 +4,7 @@ from agents.engine.api import compare
 from agents.engine.environment import make
 from agents.policies.epsilon_greedy import EpsilonGreedy
 from agents.reproduce.common import Effort, Reproduction, final_share
-from agents.results.comparison_plot import comparison_figure
+from agents.results.comparison import comparison_figure
 from agents.results.table import Table
 
 

@@ -8,8 +8,8 @@ from agents.policies.dsee import DSEE
 from agents.policies.ucb1_lt import UCB1LT
 from agents.reproduce.common import Effort, Reproduction
 from agents.results import plots
-from agents.results.estimate import divided, within_noise
 from agents.results.result import ranked
+from agents.results.statistics import divided, within_noise
 from agents.results.table import Table
 
 _HORIZON = 100_000

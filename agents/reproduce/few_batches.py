@@ -6,18 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from agents.engine.api import evaluate
+from agents.engine.api import evaluate, sweep
 from agents.engine.environment import make
-from agents.engine.sweeping import sweep
 from agents.optimal.minimax import minimax_risk
 from agents.policies.batch_ucb import BatchUCB
 from agents.policies.split_thompson import SplitThompson
 from agents.policies.successive_elimination import BaSE
 from agents.reproduce.common import GAPS, Effort, Reproduction
 from agents.results import plots
-from agents.results.estimate import Estimate
+from agents.results.statistics import Estimate
 from agents.results.table import Table
-from bandit_gym.core.batch_grids import GRIDS
+from bandit_gym.core.problem import GRIDS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -59,7 +58,7 @@ def _price(axes: Axes, options: dict[str, Any]) -> Table:
         most = _MOST_ON_A_MINIMAX_GRID if "grid" in steps else BATCHES[-1]
         counts = [count for count in BATCHES if count <= most]
         worst = {count: worst_case(kind(), options, batches=count, **steps) for count in counts}
-        plots.estimates(axes, counts, list(worst.values()), name, position)
+        plots.draw_estimates(axes, counts, list(worst.values()), name, position)
         for count, row in cells.items():
             row.append(format(worst.get(count, "")))
     floors = [minimax_risk(count) for count in BATCHES]
@@ -94,7 +93,7 @@ def _grids(axes: Axes, options: dict[str, Any]) -> Table:
     for position, grid in enumerate(GRIDS):
         envs = (make("GaussianBandit-v0", batches=count, grid=grid, **arms) for count in counts)
         regrets = [evaluate(BaSE(), env, **options).estimate for env in envs]
-        plots.estimates(axes, counts, regrets, f"{grid} grid", position)
+        plots.draw_estimates(axes, counts, regrets, f"{grid} grid", position)
         for row, regret in zip(rows, regrets, strict=True):
             row.append(format(regret))
     axes.set(title="BaSE on means 0.6, 0.5 and 0.5", xlabel="batches", ylabel="regret")

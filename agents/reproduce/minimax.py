@@ -1,7 +1,7 @@
 """Kolnogorov's minimax risk for two Gaussian arms, beside PPO and UCB."""
 
+from agents.engine.api import sweep
 from agents.engine.environment import make
-from agents.engine.sweeping import sweep
 from agents.engine.tuning.search import Search
 from agents.engine.tuning.tuned import Tuned
 from agents.optimal.minimax import Minimax, minimax_risk
@@ -9,7 +9,7 @@ from agents.policies.batch_ucb import BatchUCB
 from agents.reproduce.common import GAPS, NOT_PUBLISHED, PEAK_GAP, Effort, Reproduction
 from agents.results.sweep import sweep_figure
 from agents.results.table import Table, table_of
-from agents.rl.pretrained import Pretrained
+from agents.rl.loading import Pretrained
 
 
 def reproduce(effort: Effort) -> Reproduction:

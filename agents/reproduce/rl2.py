@@ -10,9 +10,9 @@ from agents.policies.random_play import Random
 from agents.policies.thompson import Thompson
 from agents.reproduce.common import Effort, Reproduction
 from agents.results import plots
-from agents.results.estimate import Estimate, estimate_of
+from agents.results.statistics import Estimate, estimate_of
 from agents.results.table import Table
-from agents.rl.pretrained import Pretrained
+from agents.rl.loading import Pretrained
 
 COLUMNS = ("Random", "Thompson", "UCB1", "Gittins", "RL²")
 PUBLISHED = {  # by (pulls, arms)
@@ -72,7 +72,9 @@ def reproduce(effort: Effort) -> Reproduction:
         cases = [case for case in PUBLISHED if case[0] == pulls]
         x = [str(n_arms) for _, n_arms in cases]
         for position, name in enumerate(("Thompson", "Gittins", "PPO")):
-            plots.estimates(axes, x, [ours[case][name] for case in cases], f"our {name}", position)
+            plots.draw_estimates(
+                axes, x, [ours[case][name] for case in cases], f"our {name}", position
+            )
         for position, name in enumerate(("Thompson", "Gittins", "RL²")):
             y = [PUBLISHED[case][COLUMNS.index(name)] for case in cases]
             axes.plot(

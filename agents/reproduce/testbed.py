@@ -5,7 +5,7 @@ from agents.policies.epsilon_greedy import EpsilonGreedy
 from agents.policies.thompson import Thompson
 from agents.policies.ucb1 import UCB1
 from agents.reproduce.common import LEGEND, NOT_PUBLISHED, Effort, Reproduction, final_share
-from agents.results.comparison_plot import comparison_figure
+from agents.results.comparison import comparison_figure
 from agents.results.table import Table, caption_of
 
 # What the book's text states. Its other values are only drawn, in figures 2.2 and 2.4.

@@ -11,7 +11,7 @@ from agents.engine.environment import core, make
 from agents.policies.ucb1_lt import UCB1LT
 from agents.reproduce.common import Effort, Reproduction
 from agents.results import plots
-from agents.results.estimate import share_curve
+from agents.results.statistics import share_curve
 from agents.results.table import Table
 from bandit_gym.bounds import tail_bound, ucb1_lt_regret
 

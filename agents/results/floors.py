@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from agents.optimal import bayes, minimax
-from agents.policies import divergence
+from agents.policies import kl_ucb as divergence
 from agents.policies.base import is_stock
 from agents.policies.ucb1_lt import UCB1LT, constants_for, shortfall
-from agents.results.printing import for_print
+from agents.results.statistics import for_print
 from agents.results.table import Table
 from bandit_gym import arms
-from bandit_gym.arms.adapting import has_own_sample
+from bandit_gym.arms.custom import has_own_sample
 from bandit_gym.bounds import ucb1_lt_regret
-from bandit_gym.problems.laws import Close, Fixed
+from bandit_gym.problems.priors import Close, Fixed
 from bandit_gym.problems.setting import Setting
 
 # Past these sizes a floor takes too long to compute for a table that is merely being printed.

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from agents.results.printing import for_print
+from agents.results.statistics import for_print
 
 
 class Preparation(NamedTuple):

@@ -1,22 +1,29 @@
-"""The measures that can be recorded of each run, and their sizes."""
+"""The measures that can be recorded of each run, and their sizes.
+
+What a block of runs leaves behind: the unit that is sent between workers and stored.
+
+The measures that agents can be ranked by: regret, and simple regret.
+"""
 
 import math
 from collections.abc import Iterable
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
+from bandit_gym.core.arrays import Floats, Ints
 
-MAX_VALUES = 10**8  # in one call or one study: 800 MB
+MAX_VALUES = 250_000_000  # in one call or one study: 2 GB
 
 # What a run has one value for, and the values' type.
 KINDS: dict[str, tuple[str, type[Any]]] = {
     "means": ("arm", np.float64),
     "pulls": ("arm", np.int64),
     "reward": ("run", np.float64),
+    "steps": ("run", np.int64),
     "switches": ("run", np.int64),
     "simple_regret": ("run", np.float64),
     "actions": ("step", np.int64),
@@ -64,3 +71,71 @@ def check_size(values: int) -> None:
             f"the records would hold {values:,} values, past the limit of {MAX_VALUES:,}; "
             "lower runs, or record less"
         )
+
+
+SUMS = 5
+# The rows of `Block.sums`.
+REGRET_SUM, REGRET_SQUARES, OPTIMAL, REWARD, REWARD_SQUARES = range(SUMS)
+
+
+class Block(NamedTuple):
+    """The outcome of some consecutive runs: the unit that workers send and that stores keep.
+
+    Attributes:
+        regrets: Each run's final regret.
+        sums: At each point of the curves, sums over the runs that reached it.
+        records: Each run's records.
+        pulls: The pulls that each run made, under a wrapper, which may end it before the horizon.
+    """
+
+    regrets: Floats
+    sums: Floats
+    records: Records
+    pulls: Ints | None = None
+
+    @classmethod
+    def of(cls, regrets: Floats, optimal: Floats, rewards: Floats) -> "Block":
+        """Summarise arrays of shape (runs, points)."""
+        sums = np.array([regrets, regrets * regrets, optimal, rewards, rewards * rewards]).sum(
+            axis=1
+        )
+        return cls(regrets[:, -1].copy(), sums, Records())
+
+
+def add_up(blocks: Iterable[Block], runs: int) -> Block:
+    """Join blocks in order, so that rounding is the same however they were played."""
+    regrets, sums, records, done = np.empty(runs), np.zeros(()), Records(), 0
+    pulls = []
+    for block in blocks:
+        if block.pulls is not None:
+            pulls.append(block.pulls)
+        own = slice(done, done := done + len(block.regrets))
+        regrets[own], sums = block.regrets, sums + block.sums
+        for name, rows in block.records.items():
+            if name not in records:
+                records[name] = np.empty((runs, *rows.shape[1:]), rows.dtype)
+            records[name][own] = rows
+    return Block(regrets, sums, records, np.concatenate(pulls) if pulls else None)
+
+
+MEASURES = REGRET, SIMPLE_REGRET = "regret", "simple_regret"
+SIMPLE_MEANING = "Simple regret is the gap of the arm that an agent recommends at the end."
+
+
+def records_for(rank_by: Any, record: Any = ()) -> tuple[str, ...]:
+    """Check both arguments, and return `record` with what the ranking needs.
+
+    >>> records_for("regret", ["pulls"]), records_for("simple_regret", ["pulls"])
+    (('pulls',), ('pulls', 'simple_regret'))
+    """
+    needed = [] if check.choice("rank_by", rank_by, MEASURES) == REGRET else [rank_by]
+    return record_names([*record_names(record), *needed])
+
+
+def in_words(measure: str) -> str:
+    return measure.replace("_", " ")
+
+
+def ranking_cells(rank_by: str) -> dict[str, str]:
+    """Mark a row whose rank, differences and worst case are not of regret."""
+    return {} if rank_by == REGRET else {"rank_by": rank_by}

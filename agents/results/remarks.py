@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from agents.results.preparation import cost_of
-from agents.results.ranking import REGRET, SIMPLE_MEANING
+from agents.results.records import REGRET, SIMPLE_MEANING
 from agents.results.result import Result
 from bandit_gym import Problem
 

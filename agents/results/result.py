@@ -1,7 +1,12 @@
-"""One agent's runs on one problem."""
+"""One agent's runs on one problem.
+
+Results as tidy data frames, with a row for each run or for each point of the curves.
+"""
+
+from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -9,23 +14,30 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.results.block import OPTIMAL, REGRET, REGRET_SQUARES, REWARD, REWARD_SQUARES, Block
-from agents.results.estimate import (
+from agents.results.preparation import Preparation, typical
+from agents.results.records import (
+    OPTIMAL,
+    REGRET_SQUARES,
+    REGRET_SUM,
+    REWARD,
+    REWARD_SQUARES,
+    Block,
+    Records,
+)
+from agents.results.statistics import (
     Curve,
     Estimate,
     divided,
     estimate_of,
+    for_print,
     seeds_curve,
     share_curve,
     t_curve,
 )
-from agents.results.frames import curves_frame, runs_frame
-from agents.results.preparation import Preparation, typical
-from agents.results.printing import for_print
-from agents.results.records import Records
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
-from bandit_gym.core.types import Floats, Ints
+from bandit_gym.core.arrays import Floats, Ints
+from bandit_gym.core.user_code import name_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,6 +62,8 @@ class Result:
         preparation: For a tuned or trained agent, what was chosen and what that cost.
         wrappers: The names of the wrappers that it was played under, from the outside in.
         notes: What a reader of these figures should know, such as the warnings that they came with.
+        mean_pulls: Where a wrapper ended runs before the horizon, the mean pulls of a run. Each
+            point of a curve then counts the runs that were still playing.
     """
 
     problem: Problem
@@ -66,6 +80,7 @@ class Result:
     preparation: Preparation | None = None
     wrappers: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    mean_pulls: float | None = None
 
     @property
     def mean(self) -> float:
@@ -84,7 +99,7 @@ class Result:
 
     @property
     def scaled_mean(self) -> float | None:
-        """Mean regret over sqrt(variance * horizon); `None` where the problem has no variance."""
+        """Mean regret over sqrt(variance * pulls played); `None` where the problem has no variance."""
         return None if self._scale is None else self.mean / self._scale
 
     @cached_property
@@ -98,8 +113,8 @@ class Result:
 
     @property
     def _scale(self) -> float | None:
-        variance = self.problem.variance
-        return math.sqrt(variance * self.problem.horizon) if variance else None
+        variance, pulls = self.problem.variance, self.mean_pulls or self.problem.horizon
+        return math.sqrt(variance * pulls) if variance else None
 
     def __repr__(self) -> str:
         seeds = "" if self.seed_means is None else f"{len(self.seed_means)} seeds of "
@@ -115,8 +130,12 @@ def result_of(problem: Problem, pulls: Ints, block: Block, **facts: Any) -> Resu
 
     `pulls` are those made at each point of the curves. `facts` are the fields that no run tells.
     """
-    sums, runs = block.sums, len(block.regrets)
-    regret = t_curve(pulls, sums[REGRET], sums[REGRET_SQUARES], runs)
+    sums, runs = block.sums, np.full(len(pulls), len(block.regrets))
+    if block.pulls is not None and block.pulls.min() < problem.horizon:
+        runs -= np.sort(block.pulls).searchsorted(pulls)
+        pulls, sums, runs = pulls[runs > 0], sums[:, runs > 0], runs[runs > 0]
+        facts["mean_pulls"] = float(block.pulls.mean())
+    regret = t_curve(pulls, sums[REGRET_SUM], sums[REGRET_SQUARES], runs)
     optimal = share_curve(pulls, sums[OPTIMAL], runs)
     reward = None
     if not np.isnan(sums[REWARD]).any():
@@ -137,7 +156,8 @@ def over_seeds(seeds: Sequence[Result]) -> Result:
     if len(seeds) == 1:
         return seeds[0]
     regrets = np.array([seed.regrets for seed in seeds])
-    runs = regrets.shape[1]
+    runs, horizon = regrets.shape[1], seeds[0].problem.horizon
+    mean_pulls = float(np.mean([seed.mean_pulls or horizon for seed in seeds]))
     optimal = seeds_curve([seed.optimal_curve for seed in seeds], runs)
     rewards = [seed.reward_curve for seed in seeds if seed.reward_curve is not None]
     records = Records(
@@ -159,6 +179,7 @@ def over_seeds(seeds: Sequence[Result]) -> Result:
         preparation=typical([seed.preparation for seed in seeds]),
         wrappers=seeds[0].wrappers,
         notes=tuple(dict.fromkeys(note for seed in seeds for note in seed.notes)),
+        mean_pulls=mean_pulls if mean_pulls < horizon else None,
     )
 
 
@@ -195,3 +216,67 @@ def _over_runs_and_seeds(runs: Floats, seed_means: Floats | None) -> Estimate:
 def ranked(results: Mapping[str, Result], by: str = "regret") -> list[str]:
     """Return the names, from the least mean up."""
     return sorted(results, key=lambda name: recorded_mean(results[name], by).mean)
+
+
+Labels = Mapping[str, Any]
+Entry = tuple[str, "Result", Labels]  # an agent's name, its result, and where it played
+
+
+def frame_of(rows: Any, entries: Iterable[Entry], *, per_run: bool, curves: bool) -> Any:
+    """Serve every `to_frame`. `rows` is called for the summary, if neither flag is set."""
+    import pandas as pd
+
+    if check.flag("curves", curves) and per_run:
+        raise ValueError("the curves are means over the runs, so give per_run or curves, not both")
+    if not (per_run or curves):
+        return pd.DataFrame(rows())
+    frames = [
+        curves_frame(result, {"agent": name, **place})
+        if curves
+        else runs_frame(result, {"agent": name, "replicate": 0, **place})
+        for name, result, place in entries
+    ]
+    return pd.concat(frames, ignore_index=True)
+
+
+def runs_frame(result: Result, labels: Labels) -> Any:
+    import pandas as pd
+
+    regrets, records, runs = result.regrets, result.records, np.arange(len(result.regrets))
+    if result.seed_regrets is not None:
+        seeds, regrets = len(result.seed_regrets), result.seed_regrets.ravel()
+        records = {name: np.concatenate(each) for name, each in (result.seed_records or {}).items()}
+        labels, runs = (
+            {**labels, "replicate": np.arange(seeds).repeat(len(runs))},
+            np.tile(runs, seeds),
+        )
+    parts = [pd.DataFrame({"run": runs, "regret": regrets, **labels})]
+    parts += [
+        pd.DataFrame(rows.reshape(len(rows), -1), columns=_columns(name, rows.shape[1:]))
+        for name, rows in records.items()
+    ]
+    return pd.concat(parts, axis=1)
+
+
+def _columns(name: str, shape: tuple[int, ...]) -> list[str]:
+    """A record takes a column for each of a run's values.
+
+    >>> _columns("reward", ()), _columns("pulls", (2,)), _columns("actions", (1, 2))
+    (['reward'], ['pulls_0', 'pulls_1'], ['actions_0_0', 'actions_0_1'])
+    """
+    return ["_".join([name, *map(str, place)]) for place in np.ndindex(shape)]
+
+
+def curves_frame(result: Result, labels: Labels) -> Any:
+    import pandas as pd
+
+    columns: dict[str, Any] = {"pulls": result.regret_curve.pulls}
+    for name in ("regret", "optimal", "reward"):
+        _, *values = getattr(result, f"{name}_curve") or [np.nan] * 4
+        columns |= zip((name, f"{name}_low", f"{name}_high"), values, strict=True)
+    return pd.DataFrame(columns | dict(labels))
+
+
+def as_cell(value: Any) -> Any:
+    """Return an environment's argument in a form that fills one cell."""
+    return str(value) if isinstance(value, list | tuple | dict) else name_of(value) or value

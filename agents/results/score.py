@@ -1,4 +1,7 @@
-"""One agent's regret over tuned UCB's, on each problem of the suite and on all of them."""
+"""The worst 5% of runs.
+
+One agent's regret over tuned UCB's, on each problem of the suite and on all of them.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -6,10 +9,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents.results.estimate import Estimate, estimate_of
 from agents.results.result import Result
-from agents.results.tails import runs_by_seed, tail_terms
-from bandit_gym.core.types import Floats
+from agents.results.statistics import Estimate, estimate_of
+from bandit_gym.core.arrays import Floats
+
+
+def runs_by_seed(result: Result) -> Floats:
+    """Return a row of final regrets for each training seed. Their mean would thin the tail."""
+    return result.regrets[None] if result.seed_regrets is None else result.seed_regrets
+
+
+def tail_terms(regrets: Floats) -> Floats:
+    """Return a term for each run. Their mean is that of the worst 5%, with its standard error.
+
+    Source: Rockafellar and Uryasev, "Optimization of Conditional Value-at-Risk" (2000).
+
+    >>> float(tail_terms(np.arange(1.0, 41)).mean())
+    39.5
+    """
+    worst = math.ceil(regrets.size / 20)
+    threshold = np.partition(regrets, -worst, axis=None)[-worst]
+    return np.asarray(threshold + np.maximum(regrets - threshold, 0) * (regrets.size / worst))
 
 
 class Ratio(NamedTuple):

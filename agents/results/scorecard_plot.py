@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from agents.results import plots
-from agents.results.look import Look
+from agents.results.figure_options import Look
 from agents.results.score import Ratio, Score, shown_ratio
 
 if TYPE_CHECKING:

@@ -11,14 +11,13 @@ import numpy as np
 from agents.files.writing import PathLike
 from agents.results import plots
 from agents.results.comparison import Comparison
-from agents.results.estimate import Estimate
+from agents.results.figure_options import PLAIN, FigureOptions, Look, look_of
 from agents.results.floors import Floor, with_floor, worst_case_floor
-from agents.results.frames import Entry, as_cell
-from agents.results.grid_plot import Series, draw_over_grid, shown
-from agents.results.look import PLAIN, FigureOptions, Look, look_of
-from agents.results.ranking import REGRET, in_words
+from agents.results.plots import Series, draw_over_grid, shown
+from agents.results.records import REGRET, in_words
 from agents.results.remarks import ranking_notes, remarks
-from agents.results.result import Result, recorded_mean, regret_of
+from agents.results.result import Entry, Result, as_cell, recorded_mean, regret_of
+from agents.results.statistics import Estimate
 from agents.results.table import Table, Tabular
 from bandit_gym.core.user_code import name_of
 

@@ -10,8 +10,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from agents.results.frames import Entry, frame_of
-from agents.results.printing import for_print
+from agents.results.result import Entry, frame_of
+from agents.results.statistics import for_print
 
 JSON_VERSION = 1
 _DASHES_UNDER_THE_HEADER = "    \n" * 2 + " -- \n" + "    \n" * 5

@@ -7,7 +7,7 @@ values.
 import numpy as np
 
 from agents.rl.reward_scales import Facts, deviation_at, estimates, steady_gap
-from bandit_gym.core.types import Floats, Ints
+from bandit_gym.core.arrays import Floats, Ints
 from bandit_gym.wrappers.features import Features, columns, squash
 
 CONTEST = "contest"

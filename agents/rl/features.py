@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from bandit_gym import Problem
-from bandit_gym.core.types import Floats
+from bandit_gym.core.arrays import Floats
 from bandit_gym.wrappers import features
 from bandit_gym.wrappers.features import Extractor, Features, columns, deviation, squash
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from agents.rl.reward_scales import BINARY, Facts, deviation_at, estimates, skew_at, steady_gap
-from bandit_gym.core.types import Floats, Ints
+from bandit_gym.core.arrays import Floats, Ints
 from bandit_gym.wrappers.features import Features
 
 GENERAL, COUNT = "general", 28  # the set's name, and its number of features

@@ -1,23 +1,30 @@
-"""`load`."""
+"""`load`.
 
+The shipped weights.
+"""
+
+import dataclasses
 import json
 import os
 import zipfile
+from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
 from agents.files.writing import PathLike
-from agents.rl import agent_format
-from agents.rl.brain import Brain
+from agents.policies.base import BUILT_IN, Caveat
+from agents.rl import checkpoint as agent_format
+from agents.rl.checkpoint import Checkpoint, departures
 from agents.rl.contest_features import CONTEST
 from agents.rl.features import FEATURES, PER_ARM
 from agents.rl.general_features import GENERAL
 from agents.rl.networks import NETWORKS
-from agents.rl.normalizing import give_statistics, statistics_of
+from agents.rl.sb3_model import give_statistics, statistics_of
 from agents.rl.torch_use import isolated_torch
-from agents.rl.trained import agent_of, runs_of
+from agents.rl.trained import TrainedAgent, agent_of, runs_of
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
@@ -44,9 +51,9 @@ def load(
     if not source.is_file():
         raise FileNotFoundError(f"there is no agent file {source}")
     if not _is_sb3(source):
-        brain = read_brain(source)
+        checkpoint = read_checkpoint(source)
         check.absent("to an agent from train", vec_normalize=vec_normalize)
-        return agent_of(brain)
+        return agent_of(checkpoint)
     if not trusted:
         raise ValueError(
             f"{source} is a Stable-Baselines3 zip, and loading one can run any code. "
@@ -60,35 +67,39 @@ def load(
     return model
 
 
-def read_brain(path: Path) -> Brain:
+def read_checkpoint(path: Path) -> Checkpoint:
     try:
-        brain = Brain(**agent_format.read(path))
-        _try_out(brain)
+        checkpoint = Checkpoint(**agent_format.read(path))
+        _try_out(checkpoint)
     except Exception as error:  # zip, zlib, NumPy and JSON each have errors of their own
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise ValueError(f"{path} is damaged or is not a saved agent: {cause}") from None
-    return brain
+    return checkpoint
 
 
-def _try_out(brain: Brain) -> None:
-    network = NETWORKS[check.choice("network", brain.network, NETWORKS)]
+def _try_out(checkpoint: Checkpoint) -> None:
+    network = NETWORKS[check.choice("network", checkpoint.network, NETWORKS)]
     known = [*PER_ARM, CONTEST] if network.per_arm else list(FEATURES)
-    if brain.stride is not None:
-        check.number("stride", brain.stride, low=0, high=1)
-        check.choice("network with a stride", brain.network, ["symmetric"])
+    if checkpoint.stride is not None:
+        check.number("stride", checkpoint.stride, low=0, high=1)
+        check.choice("network with a stride", checkpoint.network, ["symmetric"])
         known = [GENERAL]
-    for name in brain.features:
+    for name in checkpoint.features:
         check.choice("feature set", name, known)
     if not all(
-        each.dtype == np.float32 and np.isfinite(each).all() for each in brain.weights.values()
+        each.dtype == np.float32 and np.isfinite(each).all() for each in checkpoint.weights.values()
     ):
         raise ValueError("its weights are not all finite float32 values")
-    n_arms = brain.trained_on.get("n_arms", 2) if network.per_arm else brain.trained_on["n_arms"]
+    n_arms = (
+        checkpoint.trained_on.get("n_arms", 2)
+        if network.per_arm
+        else checkpoint.trained_on["n_arms"]
+    )
     problem = Problem(n_arms, 1, (1,), variance=1)
-    runs = runs_of(brain, problem)
+    runs = runs_of(checkpoint, problem)
     runs.reset_many(problem, 1, np.random.default_rng(0))
     runs.act_many(None)
-    if runs.scores.shape != (1, problem.n_arms) or not isinstance(brain.recipe, dict):
+    if runs.scores.shape != (1, problem.n_arms) or not isinstance(checkpoint.recipe, dict):
         raise ValueError("its weights do not fit its description")
 
 
@@ -116,3 +127,79 @@ def _load_sb3(path: Path) -> Any:
             raise ValueError(
                 f"{path} does not load as PPO, A2C, DQN or recurrent PPO: {error}"
             ) from None
+
+
+WEIGHTS = Path(__file__).parent / "weights"
+GENERALIST = "generalist"
+_SPECIALISTS = ("bernoulli", "close-gaussian", "gaussian", "light-tailed")
+_STANDS_IN = Caveat("played by the generalist, as its own weights were trained on other problems")
+
+
+@cache
+def _shipped(name: str) -> Checkpoint:
+    return read_checkpoint(WEIGHTS / f"{name}.npz")
+
+
+class Pretrained(TrainedAgent):
+    """A network with shipped weights, which were learnt by PPO.
+
+    `"generalist"` is one set of weights for every stationary problem with a known variance. `"ppo"`
+    has a set for each of four default environments, and plays the generalist elsewhere. A result's
+    notes say when it did, and so does `weights_for`. Its `recipe` holds its four sets' by name.
+
+    Args:
+        weights: Makes `"ppo"` play one of its own sets everywhere: `"bernoulli"`,
+            `"close-gaussian"`, `"gaussian"` or `"light-tailed"`.
+
+    >>> from agents import evaluate
+    >>> round(evaluate(Pretrained("generalist"), "BernoulliBandit-v0", runs=2000, seed=0).mean)
+    5
+    """
+
+    def __init__(self, algo: str = "ppo", *, weights: str | None = None) -> None:
+        self.algo = check.choice("algo", algo, ["ppo", GENERALIST])
+        self._only = None if weights is None else check.choice("weights", weights, _SPECIALISTS)
+        if algo == GENERALIST:
+            check.absent("to the generalist", weights=weights)
+            self._only = GENERALIST
+
+    def __repr__(self) -> str:
+        chosen = f", weights={self._only!r}" * (self._only in _SPECIALISTS)
+        return f"Pretrained({self.algo!r}{chosen})"
+
+    @property
+    def recipe(self) -> Mapping[str, Any]:
+        if self._only:
+            return _shipped(self._only).recipe
+        return {name: _shipped(name).recipe for name in _SPECIALISTS}
+
+    def save(self, path: PathLike) -> None:
+        if not self._only:
+            raise TypeError(f"{self!r} is several saved agents already: the files in {WEIGHTS}")
+        TrainedAgent(_shipped(self._only)).save(path)
+
+    def weights_for(self, problem: Problem) -> str:
+        """Return the name of the weights that play `problem`. A delay does not change it."""
+        prompt = dataclasses.replace(problem, delay=0) if problem.delay else problem
+        at_home = (name for name in _SPECIALISTS if not departures(_shipped(name), prompt))
+        return self._only or next(at_home, GENERALIST)
+
+    def _checkpoint_for(self, problem: Problem | None) -> Checkpoint:
+        return _shipped(self.weights_for(problem) if problem else self._only or GENERALIST)
+
+    def _take_caveat(self, problem: Problem) -> Caveat | None:
+        stands_in = not self._only and self.weights_for(problem) == GENERALIST
+        caveat = super()._take_caveat(problem)
+        if caveat and stands_in:
+            return caveat._replace(note=f"{caveat.note}; {_STANDS_IN.note}")
+        return _STANDS_IN if stands_in else caveat
+
+
+class _Generalist(Pretrained):
+    """What the name `generalist` makes."""
+
+    def __init__(self) -> None:
+        super().__init__(GENERALIST)
+
+
+BUILT_IN.update({"ppo": Pretrained, GENERALIST: _Generalist})

@@ -8,11 +8,11 @@ from numpy.random import Generator
 
 from agents.policies import grids
 from agents.policies.base import BUILT_IN, checked_step
+from agents.rl.inference import in_turn
 from agents.rl.torch_use import require_extra
-from agents.rl.turns import in_turn
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
-from bandit_gym.core.types import Floats
+from bandit_gym.core.arrays import Floats
 
 
 class Online:

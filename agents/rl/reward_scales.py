@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bandit_gym import Problem
-from bandit_gym.core.types import Floats, Ints
+from bandit_gym.core.arrays import Floats, Ints
 
 # How a family's variance follows its mean m.
 CONSTANT, BINARY, COUNTS, SQUARED = range(4)  # not at all; as m (1 - m); as m; as m^2

@@ -11,8 +11,8 @@ from agents.rl.features import extractor
 from agents.rl.general_features import GENERAL, general_by_run
 from agents.rl.reward_scales import Facts, facts_of
 from bandit_gym import Problem
+from bandit_gym.core.arrays import Floats, Ints
 from bandit_gym.core.tally import Tally
-from bandit_gym.core.types import Floats, Ints
 from bandit_gym.wrappers.features import Features
 
 

@@ -9,29 +9,28 @@ from numpy.random import Generator
 
 from agents.files.writing import PathLike
 from agents.policies.base import Caveat, UnsuitableError, checked_step, is_stock, warn_caller
-from agents.rl import agent_format
-from agents.rl.brain import Brain, departures
+from agents.rl import checkpoint as agent_format
+from agents.rl.checkpoint import Checkpoint, departures
 from agents.rl.features import FEATURES
+from agents.rl.inference import Runs, SplitRuns, StridingRun
 from agents.rl.networks import NETWORKS
 from agents.rl.reward_scales import has_scale
-from agents.rl.runs import Runs, SplitRuns
-from agents.rl.strides import StridingRun
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
-from bandit_gym.core.types import Floats, Ints
+from bandit_gym.core.arrays import Floats, Ints
 
 OUTSIDE_TRAINING = "outside its training range"
 
 
-def takes_strides(brain: Brain, problem: Problem) -> bool:
+def takes_strides(checkpoint: Checkpoint, problem: Problem) -> bool:
     """Under a delay, a stride would keep an arm past the news that should end it."""
-    return brain.stride is not None and not problem.delay
+    return checkpoint.stride is not None and not problem.delay
 
 
-def runs_of(brain: Brain, problem: Problem) -> Runs | StridingRun:
-    if takes_strides(brain, problem):
-        return StridingRun(brain)
-    return SplitRuns(brain) if NETWORKS[brain.network].splits else Runs(brain)
+def runs_of(checkpoint: Checkpoint, problem: Problem) -> Runs | StridingRun:
+    if takes_strides(checkpoint, problem):
+        return StridingRun(checkpoint)
+    return SplitRuns(checkpoint) if NETWORKS[checkpoint.network].splits else Runs(checkpoint)
 
 
 class TrainedAgent(check.Strict):
@@ -43,8 +42,8 @@ class TrainedAgent(check.Strict):
     _runs: Runs | StridingRun | None = None
     _warned: str | None = None
 
-    def __init__(self, brain: Brain) -> None:
-        self._brain = brain
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self._checkpoint = checkpoint
 
     def __repr__(self) -> str:
         return f"TrainedAgent({self.recipe.get('algo')} on {self.recipe.get('env')})"
@@ -52,7 +51,7 @@ class TrainedAgent(check.Strict):
     @property
     def recipe(self) -> Mapping[str, Any]:
         """How it was trained: the command, settings, seed, cost and learning curve."""
-        return self._brain.recipe
+        return self._checkpoint.recipe
 
     @property
     def indices(self) -> Floats:
@@ -61,12 +60,12 @@ class TrainedAgent(check.Strict):
 
     def save(self, path: PathLike) -> None:
         """Write the weights, features and recipe to a pickle-free file, atomically."""
-        agent_format.write(path, self._brain._asdict())
+        agent_format.write(path, self._checkpoint._asdict())
 
     def reset(self, problem: Problem, rng: Generator) -> None:
         if (caveat := self._take_caveat(problem)) and caveat.warning:
             warn_caller(caveat.warning)
-        self._runs = runs_of(self._brain_for(problem), problem)
+        self._runs = runs_of(self._checkpoint_for(problem), problem)
         self._runs.reset_many(problem, 1, rng)
 
     def act(self, observation: Floats) -> int:
@@ -77,18 +76,23 @@ class TrainedAgent(check.Strict):
         arm, reward, pulls = checked_step(arm, reward, pulls, runs.problem.n_arms)
         runs.update_many(np.array([arm]), np.array([reward]), np.array([pulls]))
 
-    def _brain_for(self, problem: Problem | None) -> Brain:
-        return self._brain
+    def _checkpoint_for(self, problem: Problem | None) -> Checkpoint:
+        return self._checkpoint
 
     def _take_caveat(self, problem: Problem) -> Caveat | None:
         """Refuse a problem that the network can't play. An unfamiliar one gets a single warning."""
-        brain, refusal = self._brain_for(problem), f"{self!r} does not suit this problem"
-        if not NETWORKS[brain.network].per_arm and brain.trained_on["n_arms"] != problem.n_arms:
-            raise UnsuitableError(f"{refusal}: it can only play {brain.trained_on['n_arms']} arms")
-        scaled = problem.variance if brain.features[0] in FEATURES else has_scale(problem)
-        if not scaled and brain.features != ["last-step"]:
+        checkpoint, refusal = self._checkpoint_for(problem), f"{self!r} does not suit this problem"
+        if (
+            not NETWORKS[checkpoint.network].per_arm
+            and checkpoint.trained_on["n_arms"] != problem.n_arms
+        ):
+            raise UnsuitableError(
+                f"{refusal}: it can only play {checkpoint.trained_on['n_arms']} arms"
+            )
+        scaled = problem.variance if checkpoint.features[0] in FEATURES else has_scale(problem)
+        if not scaled and checkpoint.features != ["last-step"]:
             raise UnsuitableError(f"{refusal}: its features need a variance, and none is known")
-        if not (found := "; ".join(departures(brain, problem))):
+        if not (found := "; ".join(departures(checkpoint, problem))):
             return None
         note, known, self._warned = f"{OUTSIDE_TRAINING}: {found}", found == self._warned, found
         return Caveat(note, None if known else f"{self!r} is {note}")
@@ -118,18 +122,22 @@ class _SplittingAgent(TrainedAgent):
         return runs
 
 
-def agent_of(brain: Brain) -> TrainedAgent:
-    return _SplittingAgent(brain) if NETWORKS[brain.network].splits else TrainedAgent(brain)
+def agent_of(checkpoint: Checkpoint) -> TrainedAgent:
+    return (
+        _SplittingAgent(checkpoint)
+        if NETWORKS[checkpoint.network].splits
+        else TrainedAgent(checkpoint)
+    )
 
 
-def brain_of(agent: TrainedAgent, problem: Problem | None) -> Brain:
-    """Return the brain that plays `problem`, or with `None` a mixture."""
-    return agent._brain_for(problem)
+def checkpoint_of(agent: TrainedAgent, problem: Problem | None) -> Checkpoint:
+    """Return the checkpoint that plays `problem`, or with `None` a mixture."""
+    return agent._checkpoint_for(problem)
 
 
 def fitted(agent: TrainedAgent, problem: Problem) -> tuple[Runs | TrainedAgent, Caveat | None]:
     """Return what plays for the agent, and what `reset` would warn of. It refuses as that does."""
-    own, brain = copy.copy(agent), brain_of(agent, problem)
+    own, checkpoint = copy.copy(agent), checkpoint_of(agent, problem)
     caveat = own._take_caveat(problem)
-    runs = runs_of(brain, problem)
+    runs = runs_of(checkpoint, problem)
     return runs if is_stock(agent) and isinstance(runs, Runs) else own, caveat

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from agents.engine.blocks import block_size
+from agents.engine.api import Entry, named, play_entries
 from agents.engine.copying import copy_of
-from agents.engine.entry import Entry, named, play_entries
 from agents.engine.environment import Env, core, describe
 from agents.engine.job import errors_at, warn_of_slowness
-from agents.engine.runner import check_workers
+from agents.engine.seeding import block_size
 from agents.engine.tuning.tuned import Tuned, kinds_of
+from agents.engine.workers import check_workers
 from agents.policies.base import Agent, ManyAgent, UnsuitableError, is_stock
 from agents.results.scorecard import Reference, Scorecard
 from agents.scoring.suite import VERSION, suite, tuned_ucbs
-from agents.specs.abilities import only_splits
+from agents.specs.agents import only_splits
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 from bandit_gym.core.user_code import users_code

@@ -1,4 +1,7 @@
-"""Every built-in agent on the suite and on every default environment, as a Markdown page."""
+"""Which built-in agents can play a problem.
+
+Every built-in agent on the suite and on every default environment, as a Markdown page.
+"""
 
 import operator
 from collections.abc import Iterable
@@ -6,28 +9,46 @@ from functools import partial
 from typing import Any
 from urllib.parse import quote
 
-from agents.engine.api import compare
+from agents.engine.api import compare, sweep
 from agents.engine.environment import Env, core, make
-from agents.engine.runner import check_workers
-from agents.engine.sweeping import sweep
 from agents.engine.tuning.search import Search
 from agents.engine.tuning.tuned import Tuned
-from agents.engine.workers import in_parallel
-from agents.policies.base import BUILT_IN
+from agents.engine.workers import check_workers, in_parallel
+from agents.policies.base import BUILT_IN, UnsuitableError
 from agents.policies.batch_ucb import BatchUCB
+from agents.policies.index_policy import prepared
 from agents.policies.ucb1_lt import UCB1LT
-from agents.progress.bars import progress_bar
+from agents.progress import progress_bar
 from agents.reproduce.common import GAPS, PEAK_GAP, Effort
-from agents.results.scorecard import Scorecard
-from agents.results.scorecard_tables import problem_table
+from agents.results.scorecard import Scorecard, problem_table
 from agents.results.table import Table, table_of
 from agents.rl.online import Online
-from agents.rl.trained import TrainedAgent
+from agents.rl.trained import TrainedAgent, fitted
 from agents.scoring.api import benchmark
-from agents.scoring.suitability import suitable
-from agents.specs.abilities import only_splits
-from agents.specs.agents import TUNED, TUNED_UCB
+from agents.specs.agents import TUNED, TUNED_UCB, only_splits
+from bandit_gym import Problem
 from bandit_gym.envs import DEFAULT_IDS
+
+
+def suits(agent: Any, problem: Problem) -> bool:
+    """Whether a built-in agent plays the problem; for `ppo`, with its own weights."""
+    if only_splits(type(agent)) and not problem.split:
+        return False
+    try:
+        if isinstance(agent, TrainedAgent):
+            return fitted(agent, problem)[1] is None
+        if not isinstance(agent, Online):
+            prepared(agent, problem)
+    except UnsuitableError:
+        return False
+    return True
+
+
+def suitable(problem: Problem) -> dict[str, Any]:
+    """Return each built-in agent that suits the problem with its default arguments, by name."""
+    agents = {name: kind() for name, kind in sorted(BUILT_IN.items())}
+    return {name: agent for name, agent in agents.items() if suits(agent, problem)}
+
 
 _STEPS = 10**7  # for each agent in each table
 _BY_PROBLEM = ("generalist", "ppo", "gittins", "batch-ucb", "thompson")

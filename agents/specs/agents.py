@@ -1,20 +1,110 @@
-"""Agents written as text: `ucb1:c=2`, `my_file.py:MyAgent`, `ppo.npz`, `tuned:ucb1`."""
+"""What kind of play an agent's class offers.
 
+Loads an agent's class from a user's Python file.
+
+The files of saved agents: `ppo.zip`, or `ppo-*.zip:vec_normalize=statistics-*.pkl`.
+
+Agents written as text: `ucb1:c=2`, `my_file.py:MyAgent`, `ppo.npz`, `tuned:ucb1`.
+"""
+
+import glob
 import inspect
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from agents.engine.tuning.tuned import Tuned
-from agents.policies.base import BUILT_IN
+from agents.policies.base import BUILT_IN, STEPPING, STEPPING_MANY, lacks
+from agents.policies.split_policy import SplitPolicy
 from agents.rl.loading import load
-from agents.specs.agent_file import find_class
-from agents.specs.saved import STATISTICS, saved_seeds
-from agents.specs.values import parse_arguments
+from agents.specs.arguments import parse_arguments
 from bandit_gym.core import checks as check
-from bandit_gym.core.user_code import split_file, users_code
+from bandit_gym.core.user_code import run_file, split_file, users_code
+
+
+def stepping_methods(kind: type[Any]) -> int:
+    """Return how many of an agent's three methods it has, for one run or for many."""
+    return max(len(names) - len(lacks(kind, names)) for names in (STEPPING, STEPPING_MANY))
+
+
+def only_splits(kind: type[Any]) -> bool:
+    """Whether it divides batches, and has no way to play one whole."""
+    splits = hasattr(kind, "allocate") or hasattr(kind, "allocate_many")
+    acts = hasattr(kind, "act") or hasattr(kind, "act_many")
+    return issubclass(kind, SplitPolicy) or (splits and not acts)
+
+
+def find_class(path: Path, name: str | None) -> type[Any]:
+    """Return the named class or, without a name, the file's one agent."""
+    if not path.is_file():
+        raise ValueError(f"there is no agent file {path}")
+    return class_in(run_file(path), path.name, name)
+
+
+def class_in(
+    module: ModuleType,
+    file: str,
+    name: str | None,
+    score: Callable[[type[Any]], int] = stepping_methods,
+    methods: str = "reset, act and update",
+) -> type[Any]:
+    """`score` counts how many of the `methods` a class has."""
+    classes = {key: value for key, value in vars(module).items() if isinstance(value, type)}
+    own = {key: kind for key, kind in classes.items() if kind.__module__ == module.__name__}
+    if name is not None:
+        if name not in classes:
+            raise ValueError(f"{file} has no class {name!r}. {check.nearest(name, own)}")
+        return classes[name]
+    scores = {kind: score(kind) for kind in own.values()}
+    best = [kind for kind, count in scores.items() if count == max(scores.values()) > 0]
+    leaves = [kind for kind in best if not any(kind in other.__mro__[1:] for other in best)]
+    if not leaves:
+        raise ValueError(f"{file} has no class with the methods {methods}")
+    if len(leaves) > 1:
+        names = [kind.__name__ for kind in leaves]
+        raise ValueError(
+            f"{file} has several agents ({', '.join(names)}); "
+            f"keep one, or name it as in {file}:{names[0]}"
+        )
+    return leaves[0]
+
+
+STATISTICS = "vec_normalize"
+_WILDCARD = re.compile(r"\*|\?|\[.+?\]")
+
+
+def saved_seeds(source: str, statistics: Any, folder: Path) -> list[tuple[Path, Any]]:
+    """Return the named file, or those that match a pattern, each with its `vec_normalize`."""
+    matches = [] if (folder / source).exists() else sorted(glob.glob(source, root_dir=folder))
+    if not isinstance(statistics, str):
+        return [(folder / name, statistics) for name in matches or [source]]
+    if not matches or (len(matches) == 1 and not _WILDCARD.search(statistics)):
+        return [(folder / (matches or [source])[0], folder / statistics)]
+    if _WILDCARD.findall(statistics) != _WILDCARD.findall(source):
+        raise ValueError(
+            f"each seed has statistics of its own, so {STATISTICS} needs the wildcards of "
+            f"{source}; got {statistics!r}"
+        )
+    return [(folder / name, folder / _partner(name, source, statistics)) for name in matches]
+
+
+def _partner(name: str, pattern: str, other: str) -> str:
+    """Fill `other`'s wildcards with what they stand for in `name`. Sorting might pair them wrongly.
+
+    >>> _partner("runs/7/ppo-10.zip", "runs/?/ppo-*.zip", "runs/?/*_statistics.pkl")
+    'runs/7/10_statistics.pkl'
+    """
+    first, *rest = map(re.escape, _WILDCARD.split(pattern := Path(pattern).as_posix()))
+    groups = ["(.*)" if each == "*" else "(.)" for each in _WILDCARD.findall(pattern)]
+    expression = first + "".join(group + text for group, text in zip(groups, rest, strict=True))
+    found = re.fullmatch(expression, Path(name).as_posix(), re.IGNORECASE)
+    assert found is not None
+    texts = iter(found.groups())
+    return _WILDCARD.sub(lambda _: next(texts), other)
+
 
 TUNED, TUNED_UCB = "tuned:", "tuned-ucb"
 _FILE = re.compile(r"(?P<source>.+?\.py(?::\w+(?![\w=]))?)(?::(?P<arguments>.*))?")

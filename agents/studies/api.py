@@ -23,6 +23,6 @@ def run_study(
         trust_pickle: Whether to load Stable-Baselines3 zips, which can run any code.
         progress: Whether to show a progress bar on a terminal.
     """
-    from agents.studies.running import StudyRun  # pydantic is slow to import
+    from agents.studies.runner import StudyRun
 
     return StudyRun(path, out, trust_pickle).run(workers, scheduler, progress)

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agents.engine.blocks import Purpose
 from agents.engine.environment import Env, core
 from agents.engine.job import Job, check_together
+from agents.engine.seeding import Purpose
 from agents.engine.tuning.tuned import Tuned
-from agents.results.ranking import records_for
-from agents.results.records import check_size, values_per_run
-from agents.rl.loading import read_brain
+from agents.results.records import check_size, records_for, values_per_run
+from agents.rl.loading import read_checkpoint
 from agents.rl.trained import agent_of
 from agents.studies import identity
 from agents.studies.corrections import corrections_of
@@ -143,8 +142,8 @@ class Cells:
     def _trained(self, path: Path) -> tuple[str, Any] | None:
         if path not in self._loaded and path.exists():
             with suppress(ValueError):  # a damaged one is trained again
-                brain = read_brain(path)
-                self._loaded[path] = identity.brain_key(brain), agent_of(brain)
+                checkpoint = read_checkpoint(path)
+                self._loaded[path] = identity.checkpoint_key(checkpoint), agent_of(checkpoint)
         return self._loaded.get(path)
 
     def _point(self, entry: EnvironmentEntry, values: dict[str, Any], players: Any) -> Point:

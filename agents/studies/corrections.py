@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from agents.engine.job import Chosen
 from agents.policies.discounted_ucb import DiscountedUCB
 from agents.policies.sliding_window_ucb import SlidingWindowUCB
-from agents.rl.pretrained import GENERALIST, Pretrained
+from agents.rl.loading import GENERALIST, Pretrained
 from bandit_gym.problems.setting import Setting
 
 

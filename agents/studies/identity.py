@@ -8,8 +8,8 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from agents.rl.brain import Brain
-from bandit_gym.core.imports import sources_of
+from agents.rl.checkpoint import Checkpoint
+from bandit_gym.core.user_modules import sources_of
 
 _FIRST_RELEASE = "0.1.0"  # whose keys every later one keeps
 
@@ -24,12 +24,13 @@ def file_key(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def brain_key(brain: Brain) -> str:
+def checkpoint_key(checkpoint: Checkpoint) -> str:
     weights = {
-        name: hashlib.sha256(each.tobytes()).hexdigest() for name, each in brain.weights.items()
+        name: hashlib.sha256(each.tobytes()).hexdigest()
+        for name, each in checkpoint.weights.items()
     }
-    strides = [] if brain.stride is None else [brain.stride]
-    return key_of(brain.network, brain.features, brain.trained_on, weights, *strides)
+    strides = [] if checkpoint.stride is None else [checkpoint.stride]
+    return key_of(checkpoint.network, checkpoint.features, checkpoint.trained_on, weights, *strides)
 
 
 @cache

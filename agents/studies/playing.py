@@ -7,11 +7,10 @@ from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agents.engine import runner
-from agents.engine.compiled_path import CompiledPath
+from agents.engine import workers as runner
 from agents.engine.job import Job
-from agents.progress.bars import progress_bar
-from agents.progress.forecast import announce
+from agents.engine.runners.compiled import CompiledPath
+from agents.progress import announce, progress_bar
 from agents.studies import cluster, software
 from agents.studies.storage import tape
 from agents.studies.storage.store import Played, Store

@@ -4,12 +4,11 @@ import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agents.engine.blocks import Purpose
 from agents.engine.environment import Env, core
 from agents.engine.job import Chosen, Job
-from agents.engine.tuning.candidates import Candidate
+from agents.engine.seeding import Purpose
 from agents.engine.tuning.search import Search
-from agents.engine.tuning.tuned import Tuned
+from agents.engine.tuning.tuned import Candidate, Tuned
 from agents.policies.base import Caveat
 from agents.results.preparation import Preparation
 from agents.rl.trained import TrainedAgent

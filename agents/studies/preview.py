@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from agents.progress.forecast import LONG, duration
+from agents.progress import LONG, duration
 from agents.results.table import Table
 from agents.studies.cells import Cells
 from agents.studies.keeping import Keeper

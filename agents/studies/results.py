@@ -12,16 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from agents.engine.blocks import split_runs
 from agents.engine.job import Job
+from agents.engine.seeding import split_runs
 from agents.files.writing import PathLike
-from agents.results.block import add_up
 from agents.results.comparison import Comparison
 from agents.results.floors import Floor
-from agents.results.frames import as_cell, frame_of
 from agents.results.preparation import Preparation
-from agents.results.ranking import REGRET
-from agents.results.result import Result, over_seeds, result_of
+from agents.results.records import REGRET, add_up
+from agents.results.result import Result, as_cell, frame_of, over_seeds, result_of
 from agents.results.sweep import Sweep, confirm_peaks, peaks
 from agents.studies.storage.opening import reading
 from agents.studies.storage.store import LostBlockError, Store

@@ -7,8 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from agents.studies.identity import file_key, key_of
-from bandit_gym.core.imports import OURS
-from bandit_gym.core.neighbours import is_library
+from bandit_gym.core.user_modules import OURS, is_library
 
 PACKAGE = "bandit-gym-suite"
 _LIBRARIES = (PACKAGE, "gymnasium", "numba", "numpy", "scipy")

@@ -11,15 +11,15 @@ from agents.engine.tuning.tuned import Tuned, kinds_of
 from agents.policies.base import BUILT_IN, UnsuitableError, built_in_name
 from agents.rl.torch_use import require_extra
 from agents.specs import agents as specs
-from agents.specs.environments import code_files, data_files, located
-from agents.specs.saved import STATISTICS
+from agents.specs.agents import STATISTICS
+from agents.specs.arguments import code_files, data_files, located
 from agents.studies import identity
 from agents.studies.preparing import Choice, Trainee
 from agents.studies.schema import AgentEntry, EnvironmentEntry, Experiment, TrainEntry, labelled
 from agents.studies.storage.opening import reading
 from agents.training.api import Training
+from agents.training.config import SHIPPED
 from agents.training.mixture import VARIED
-from agents.training.start import SHIPPED
 from bandit_gym.core import checks as check
 from bandit_gym.core.user_code import dereference, is_blamed, is_reference, split_file
 
@@ -110,7 +110,9 @@ class Sources:
             start, callback = self._start(entry.start), self._code("callback", entry.callback)
             training = Training(problems, entry.algo, 0, entry.settings, start, entry.objective)
         later = (
-            [] if training.plan.start is None else [identity.brain_key(training.plan.start.brain)]
+            []
+            if training.plan.start is None
+            else [identity.checkpoint_key(training.plan.start.checkpoint)]
         )
         later += [] if callback is None else [self._code_key(callback)]
         later += [] if entry.objective == "regret" else [entry.objective]

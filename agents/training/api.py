@@ -1,6 +1,12 @@
-"""`train`."""
+"""`train`.
+
+The command line that repeats a training.
+
+Shows a trained agent's recipe: its score on the selection runs as training went on.
+"""
 
 import json
+import shlex
 import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -9,16 +15,18 @@ from typing import Any
 
 from numpy.random import Generator
 
-from agents.engine.blocks import Purpose, Stream, Streams
 from agents.engine.environment import Env
+from agents.engine.seeding import Purpose, Stream, Streams
 from agents.files.writing import PathLike
-from agents.progress.bars import progress_bar
-from agents.results.estimate import Estimate
-from agents.rl.brain import Brain
+from agents.progress import progress_bar
+from agents.results import plots
+from agents.results.statistics import Estimate
+from agents.results.table import Table, plain
+from agents.rl.checkpoint import Checkpoint
 from agents.rl.networks import Weights
 from agents.rl.torch_use import isolated_torch
 from agents.rl.trained import TrainedAgent, agent_of
-from agents.training.command import command_for
+from agents.training.mixture import Mixture
 from agents.training.plans import plan_for
 from bandit_gym.core import checks as check
 from bandit_gym.core.user_code import name_of
@@ -94,7 +102,7 @@ class Training:
             "measure": self.selection.measure,
         }
         if plan.start is not None:
-            self.recipe["start"] = plan.start.brain.recipe
+            self.recipe["start"] = plan.start.checkpoint.recipe
         self.best: Weights | None = None
 
     def run(
@@ -114,7 +122,7 @@ class Training:
             torch_seed = int(self.streams.rng(Stream.AGENT).integers(2**32))
             learner = Learner(self.algo, self.ground, self.settings, torch_seed)
             if self.plan.start is not None:
-                learner.go_on_from(self.plan.start.brain.weights)
+                learner.go_on_from(self.plan.start.checkpoint.weights)
 
             def evaluate(steps: int) -> None:
                 learner.log(self.selection.measure, self._evaluate(learner.weights(), steps).mean)
@@ -160,9 +168,83 @@ class Training:
     def _agent(self, weights: Weights, recipe: dict[str, Any]) -> TrainedAgent:
         features, plan = self.settings["features"].split("+"), self.plan
         return agent_of(
-            Brain(self.network, features, weights, plan.trained_on, recipe, plan.playing_stride)
+            Checkpoint(
+                self.network, features, weights, plan.trained_on, recipe, plan.playing_stride
+            )
         )
 
 
 def _as_json(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else name_of(value) or repr(value)
+
+
+def command_for(
+    problems: Env | Mixture,
+    algo: str,
+    objective: str,
+    seed: int,
+    changes: Mapping[str, Any],
+    start: str | None,
+) -> str:
+    """What can't be written as text, such as a function, stands as its name."""
+    arguments: list[str] = []
+    if not isinstance(problems, Mixture):
+        name, arguments = _written(problems)
+        names = [name]
+    elif problems.listed:
+        names = [
+            f"{name}:{','.join(own)}".rstrip(":") for name, own in map(_written, problems.listed)
+        ]
+        changes = {"features": "general", **changes} if len(names) == 1 else changes
+    else:
+        names = [problems.source]
+    words = ["bandit-gym", "train", *names, "--algo", algo, "--seed", str(seed)]
+    words += ["--objective", objective] * (objective != "regret")
+    for flag, texts in (("-e", arguments), ("--set", _pairs(changes))):
+        words += [word for text in texts for word in (flag, text)]
+    return shlex.join(words + ([] if start is None else ["--start", start]))
+
+
+def _written(env: Env) -> tuple[str, list[str]]:
+    spec = env.unwrapped.spec
+    return (spec.id, _pairs(spec.kwargs)) if spec else ("?", [])
+
+
+def _pairs(values: Mapping[str, Any]) -> list[str]:
+    return [f"{name}={_text(value)}" for name, value in values.items()]
+
+
+def _text(value: Any) -> str:
+    text = value if isinstance(value, str) else name_of(value)
+    return text or json.dumps(plain(value), default=lambda each: name_of(each) or repr(each))
+
+
+def curve_table(recipe: Mapping[str, Any]) -> Table:
+    rows = [
+        [
+            f"{point['steps']:,}",
+            f"{point['mean']:.4g} ± {point['high'] - point['mean']:.2g}",
+            "kept" * (point["steps"] == recipe["best_step"]),
+        ]
+        for point in recipe["curve"]
+    ]
+    rows += [[name, f"{score:.4g}", ""] for name, score in recipe["baselines"].items()]
+    note = "These runs chose the checkpoint, so they flatter it. Score it with compare or sweep."
+    title = f"{recipe['algo']} on {recipe['env']}, {recipe['cpu_seconds']:.0f} CPU-seconds"
+    return Table(title, ["steps", recipe["measure"], ""], rows, [note])
+
+
+def plot_curve(recipe: Mapping[str, Any], path: PathLike) -> None:
+    figure, (axes,) = plots.new_figure(width=6)
+    curve = [[point[key] for point in recipe["curve"]] for key in ("steps", "mean", "low", "high")]
+    plots.band(axes, curve, recipe["algo"], 0)
+    for position, (name, score) in enumerate(recipe["baselines"].items(), 1):
+        axes.axhline(score, label=name, **plots.style(position))
+    top = max([*recipe["baselines"].values(), *curve[3][-max(1, len(curve[3]) - 2) :]])
+    axes.set(xlabel="training steps", ylabel=f"{recipe['measure']} on selection runs")
+    bottom = min([*curve[2], *recipe["baselines"].values()])
+    if top > bottom:  # the untrained network may be far above
+        axes.set_ylim(bottom - 0.3 * (top - bottom), top + 0.3 * (top - bottom))
+    axes.set_title(plots.literal(recipe["env"]))
+    plots.side_legend(figure, axes)
+    plots.save(figure, path)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bandit_gym.arms.sampler import Sampler
+from bandit_gym.arms.base import Sampler
 
 CANDIDATES = 100
 _TILT = np.arange(1, CANDIDATES + 1) ** -1.5  # by rank, from the worst start

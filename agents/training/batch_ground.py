@@ -8,14 +8,13 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorWrapper
 from numpy.random import Generator
 
-from agents.rl.brain import shares_of
+from agents.rl.checkpoint import shares_of
+from agents.rl.inference import in_turn, shares_in_turn
 from agents.rl.sight import Known, Sight
-from agents.rl.turns import in_turn, shares_in_turn
+from agents.training.config import is_observed
 from agents.training.pay import LeaderReward, ObservedReward
-from agents.training.recipes import is_observed
-from bandit_gym.core.pieces import in_pieces
+from bandit_gym.core.arrays import Ints, in_pieces
 from bandit_gym.core.splitting import largest_remainder
-from bandit_gym.core.types import Ints
 from bandit_gym.envs.batching import batched
 from bandit_gym.envs.single import BanditEnv
 from bandit_gym.envs.vector import BanditVectorEnv, Step

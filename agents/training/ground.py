@@ -10,12 +10,12 @@ from numpy.random import Generator
 
 from agents.rl.features import extractor
 from agents.training.batch_ground import BatchGround
+from agents.training.config import is_observed
 from agents.training.pay import ObservedReward
-from agents.training.recipes import is_observed
-from bandit_gym.core.types import Floats
+from bandit_gym.core.arrays import Floats
 from bandit_gym.envs.single import BanditEnv
 from bandit_gym.envs.vector import BanditVectorEnv, Step
-from bandit_gym.problems.laws import Close, Law
+from bandit_gym.problems.priors import Close, Law
 from bandit_gym.wrappers import vector
 
 _HARD = (2.5, 4.5)  # two arms' regret peaks at scaled gaps in this range, for any good policy

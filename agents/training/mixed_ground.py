@@ -10,11 +10,11 @@ from numpy.random import Generator
 from agents.engine.environment import core
 from agents.rl.general_features import COUNT, Arms, general
 from agents.rl.reward_scales import Facts, deviation_at, estimates, steady_gap
+from agents.training.config import check_held, is_observed
 from agents.training.mixture import Mixture
-from agents.training.recipes import check_held, is_observed
 from agents.training.seat import Seat
 from agents.training.usual_regret import cautious
-from bandit_gym.core.types import Floats, Ints
+from bandit_gym.core.arrays import Floats, Ints
 
 HINTS = 7  # columns after the features, for the critic alone
 WEIGHT, STAKE, POSITION = -3, -2, -1  # the last columns, which no network reads

@@ -6,9 +6,9 @@ import numpy as np
 from gymnasium.vector import VectorWrapper
 
 from agents.rl.reward_scales import estimates, facts_of, leaders
-from bandit_gym.core.types import Floats, Ints
+from bandit_gym.core.arrays import Floats, Ints
 from bandit_gym.envs.vector import BanditVectorEnv
-from bandit_gym.problems.laws import Close
+from bandit_gym.problems.priors import Close
 from bandit_gym.problems.setting import Setting
 from bandit_gym.wrappers.features import regret_unit
 

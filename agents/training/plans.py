@@ -5,24 +5,25 @@ from typing import Any, NamedTuple
 
 from gymnasium.vector import VectorEnv
 
-from agents.engine.blocks import Stream, Streams
 from agents.engine.environment import Env, core, describe
-from agents.rl.brain import outline
+from agents.engine.seeding import Stream, Streams
+from agents.rl.checkpoint import outline
 from agents.rl.general_features import GENERAL
 from agents.rl.networks import NETWORKS
-from agents.training.ground import training_ground
-from agents.training.mixed_ground import MixedGround
-from agents.training.mixture import Mixture, is_mixture, trainable
-from agents.training.recipes import (
+from agents.training.config import (
+    Start,
     check_held,
     is_observed,
     is_simple,
     mixed_settings,
     network_of,
     settings_for,
+    start_from,
 )
+from agents.training.ground import training_ground
+from agents.training.mixed_ground import MixedGround
+from agents.training.mixture import Mixture, is_mixture, trainable
 from agents.training.selection import MixedSelection, Selection
-from agents.training.start import Start, start_from
 
 
 class Plan(NamedTuple):
@@ -46,9 +47,9 @@ def plan_for(
     network, simple = network_of(algo, problem), is_simple(objective, problem, changes)
     start = None if given is None else start_from(given, problem)
     if start is not None:
-        if start.brain.network != network:
+        if start.checkpoint.network != network:
             raise ValueError(
-                f"{algo} can't go on from {start.name}, a {start.brain.network} network"
+                f"{algo} can't go on from {start.name}, a {start.checkpoint.network} network"
                 f": here it trains a {network} one"
             )
         changes = start.settings(changes)
@@ -72,7 +73,7 @@ def _single(
     settings = settings_for(algo, bandit.problem, changes, going_on=start is not None)
     if bandit.setting.drift is not None and "stride" in settings.keys() - changes.keys():
         settings["stride"] = 0.0  # a stride would hold the means still
-    if start and flat and (arms := start.brain.trained_on["n_arms"]) != bandit.problem.n_arms:
+    if start and flat and (arms := start.checkpoint.trained_on["n_arms"]) != bandit.problem.n_arms:
         raise ValueError(f"{start.name} can only play {arms} arms")
     ground = training_ground(
         bandit, settings, streams.rng(Stream.REWARDS), flat=flat, simple=simple
@@ -86,7 +87,7 @@ def _single(
 def _mixed(
     mixture: Mixture, algo: str, changes: Mapping[str, Any], start: Start | None, streams: Streams
 ) -> Plan:
-    if start is not None and start.brain.stride is None:
+    if start is not None and start.checkpoint.stride is None:
         raise ValueError(f"{start.name} was trained on one problem, so it can't go on to a mixture")
     settings = mixed_settings(algo, changes, going_on=start is not None)
     runs, observed = settings["selection_runs"], is_observed(settings)

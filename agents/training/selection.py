@@ -3,16 +3,16 @@
 import dataclasses
 from typing import Any
 
-from agents.engine.blocks import Purpose, Stream, Streams
 from agents.engine.environment import Env, core
 from agents.engine.job import Job
-from agents.engine.runner import run_jobs
+from agents.engine.seeding import Purpose, Stream, Streams
+from agents.engine.workers import run_jobs
 from agents.policies.base import UnsuitableError
 from agents.policies.batch_ucb import BatchUCB
 from agents.policies.split_thompson import SplitThompson
 from agents.policies.ucb1_lt import UCB1LT
-from agents.results.estimate import Estimate, divided, estimate_of, sum_of
 from agents.results.result import Result, recorded_mean, regret_of
+from agents.results.statistics import Estimate, divided, estimate_of, sum_of
 from agents.training.ground import aims_at_worst_case, with_law
 from agents.training.mixture import Mixture
 from agents.training.usual_regret import cautious, usual_regret

@@ -3,7 +3,7 @@
 import numpy as np
 
 from agents.rl.reward_scales import deviation_at, facts_of, steady_gap
-from bandit_gym.core.types import Floats
+from bandit_gym.core.arrays import Floats
 from bandit_gym.problems.setting import Instances, Setting
 
 _BAD_RUN = 2.0  # times the usual regret

@@ -1,13 +1,95 @@
-"""What an agent may know about a bandit before it plays."""
+"""Where each of a few batches ends: the grids of Gao, Han, Ren and Zhou (2019).
+
+Tables with an entry for each step. A sweep has hundreds of problems, and plays one at a time.
+
+So a long table that can be made again is kept here while it is in use, and not by its owner.
+
+What an agent may know about a bandit before it plays.
+"""
 
 import reprlib
-from collections.abc import Mapping
+import threading
+from collections.abc import Callable, Hashable, Mapping, Sized
 from dataclasses import KW_ONLY, dataclass, fields
-from typing import Any, NoReturn, Self
+from functools import cached_property
+from typing import Any, NoReturn, Self, TypeVar
+
+import numpy as np
 
 from bandit_gym.core import checks as check
-from bandit_gym.core.batch_grids import GRIDS, grid_sizes
-from bandit_gym.core.step_tables import step_table
+from bandit_gym.core.arrays import Floats, Ints
+
+_NUDGE = 1 + 1e-14  # so that 1000^(1/3) is floored to 10
+
+
+def _equal(horizon: int, batches: int, number: Ints) -> Ints:
+    whole, rest = divmod(horizon, batches)
+    return number * whole + number * rest // batches
+
+
+def _geometric(horizon: int, batches: int, number: Ints) -> Ints:
+    return _floored_power(horizon, number / batches)
+
+
+def _minimax(horizon: int, batches: int, number: Ints) -> Ints:
+    return _floored_power(horizon, (2 - 0.5 ** (number - 1)) / (2 - 0.5 ** (batches - 1)))
+
+
+def _floored_power(horizon: int, exponents: Floats) -> Ints:
+    return (float(horizon) ** exponents * _NUDGE).astype(np.int64)
+
+
+GRIDS = {"equal": _equal, "geometric": _geometric, "minimax": _minimax}
+
+
+def grid_sizes(horizon: int, batches: int, grid: str) -> tuple[int, ...]:
+    """Return the pulls of each batch.
+
+    >>> grid_sizes(50_000, 3, "minimax")
+    (484, 10174, 39342)
+    """
+    ends = GRIDS[grid](horizon, batches, np.arange(1, batches))
+    sizes = np.diff(ends, prepend=0, append=horizon)
+    if sizes.min() < 1:
+        raise ValueError(
+            f"the {grid} grid of {batches:,} batches over {horizon:,} pulls leaves batch "
+            f"{sizes.argmin() + 1:,} empty; lower batches, or raise horizon"
+        )
+    return tuple(sizes.tolist())
+
+
+Table = TypeVar("Table", bound=Sized)
+
+_MOST_ENTRIES = 12_000_000  # 96 MB
+_FEWEST_TABLES = 5  # all those of one problem, however long
+_RECENT: dict[Hashable, Any] = {}
+_LOCK = threading.RLock()
+
+
+def step_table(
+    key_of: Callable[[Any], Hashable | None],
+) -> "Callable[[Callable[[Any], Table]], cached_property[Table]]":
+    """Like `cached_property`, but owners with the same key, other than `None`, share the table."""
+
+    class Shared(cached_property[Any]):
+        def __get__(self, instance: Any, owner: Any = None) -> Any:
+            if instance is None or (key := key_of(instance)) is None:
+                return super().__get__(instance, owner)
+            with _LOCK:
+                if (table := _RECENT.pop((self, key), None)) is None:
+                    _make_room(len(table := self.func(instance)))
+                _RECENT[self, key] = table
+            return table
+
+    return Shared
+
+
+def _make_room(entries: int) -> None:
+    while len(_RECENT) >= _FEWEST_TABLES and (
+        entries + sum(map(len, _RECENT.values())) > _MOST_ENTRIES
+    ):
+        del _RECENT[next(iter(_RECENT))]
+
 
 _MANY_STEPS = 1000
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bandit_gym.core import checks as check
-from bandit_gym.core.types import Floats, Ints
+from bandit_gym.core.arrays import Floats, Ints
 
 _DIGITS = 9  # remainders that agree this far are tied
 

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bandit_gym.core.pieces import PIECE, in_pieces, pieces
-from bandit_gym.core.types import Flags, Floats
+from bandit_gym.core.arrays import PIECE, Flags, Floats, in_pieces, pieces
 
 
 class Tally:

@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from bandit_gym.core import checks as check
-from bandit_gym.core.neighbours import run_with_neighbours
+from bandit_gym.core.user_modules import run_with_neighbours
 
 _NOTE = "This error was raised by your own code."
 _REFERENCE = re.compile(r".+\.py(:\w+)?")

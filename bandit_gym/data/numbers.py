@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bandit_gym.core import checks as check
-from bandit_gym.core.types import Floats
+from bandit_gym.core.arrays import Floats
 from bandit_gym.data.reading import folded, option
 from bandit_gym.data.sheet import Sheet, shown
 

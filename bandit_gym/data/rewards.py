@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from bandit_gym.core.types import Flags, Floats, Ints
+from bandit_gym.core.arrays import Flags, Floats, Ints
 
 
 class Doubt(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bandit_gym.core import checks as check
-from bandit_gym.core.types import Floats, Ints
+from bandit_gym.core.arrays import Floats, Ints
 from bandit_gym.data.names import arm_name, twin_notes
 from bandit_gym.data.numbers import numbers, outcomes
 from bandit_gym.data.reading import Reading, folded, option

@@ -5,12 +5,9 @@ from typing import Any
 
 from gymnasium.vector import AutoresetMode
 
-from bandit_gym.envs._bernoulli import BernoulliBanditEnv
-from bandit_gym.envs._close import CloseGaussianBanditEnv
-from bandit_gym.envs._drifting import DriftingBanditEnv
-from bandit_gym.envs._empirical import EmpiricalBanditEnv
-from bandit_gym.envs._family import HeavyTailedBanditEnv, LightTailedBanditEnv
-from bandit_gym.envs._gaussian import GaussianBanditEnv
+from bandit_gym.envs.empirical import EmpiricalBanditEnv
+from bandit_gym.envs.families import BernoulliBanditEnv, HeavyTailedBanditEnv, LightTailedBanditEnv
+from bandit_gym.envs.gaussian import CloseGaussianBanditEnv, DriftingBanditEnv, GaussianBanditEnv
 from bandit_gym.envs.single import BanditEnv
 from bandit_gym.envs.vector import BanditVectorEnv
 

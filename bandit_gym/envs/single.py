@@ -11,13 +11,12 @@ from gymnasium.error import ResetNeeded
 from numpy.random import Generator
 
 from bandit_gym.core import checks as check
+from bandit_gym.core.arrays import Floats
 from bandit_gym.core.problem import Problem, even_steps
 from bandit_gym.core.splitting import checked_weights, largest_remainder
 from bandit_gym.core.tally import Ledger, Tally
-from bandit_gym.core.types import Floats
-from bandit_gym.envs._render import RENDER_MODES, View, render, view_of
-from bandit_gym.envs._screen import Screen
-from bandit_gym.envs.transit import Part, Transit, steps_in_transit
+from bandit_gym.envs.delay import Part, Transit, steps_in_transit
+from bandit_gym.envs.rendering import RENDER_MODES, Screen, View, render, view_of
 from bandit_gym.problems.setting import Instances, Setting, child_rng
 
 MAX_IN_TRANSIT = 10**7  # waiting steps times arms

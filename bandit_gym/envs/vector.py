@@ -11,15 +11,14 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from numpy.random import Generator
 
 from bandit_gym.core import checks as check
+from bandit_gym.core.arrays import Flags, Floats, Ints
 from bandit_gym.core.problem import Problem
 from bandit_gym.core.splitting import checked_weights, largest_remainder
 from bandit_gym.core.tally import Ledger, Tally
-from bandit_gym.core.types import Flags, Floats, Ints
-from bandit_gym.envs._render import View, render, view_of
-from bandit_gym.envs._screen import Screen
 from bandit_gym.envs.batching import batched, require_memory
+from bandit_gym.envs.delay import ManyInTransit, Parts, by_arm, steps_in_transit
+from bandit_gym.envs.rendering import Screen, View, render, view_of
 from bandit_gym.envs.single import BanditEnv
-from bandit_gym.envs.transit import ManyInTransit, Parts, by_arm, steps_in_transit
 from bandit_gym.problems.setting import Instances, child_rng
 
 MAX_CELLS = 10**8  # copies times the means of one instance, or times its rewards in transit

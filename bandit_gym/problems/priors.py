@@ -1,18 +1,155 @@
-"""Reads the arguments `prior` and `instances`: the law of the means, and what is known of it."""
+"""The laws from which an instance's means are drawn.
 
+Laws that run a user's code, so that every draw is checked.
+
+Reads the arguments `prior` and `instances`: the law of the means, and what is known of it.
+"""
+
+import inspect
 import math
+import reprlib
+import threading
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.random import Generator
 
 from bandit_gym.arms import Arm, Bernoulli, Gaussian
-from bandit_gym.arms.adapting import check_mean
+from bandit_gym.arms.custom import check_mean
 from bandit_gym.core import checks as check
-from bandit_gym.core.user_code import dereference, is_frozen_distribution, name_of
-from bandit_gym.problems.laws import Law, Listed, Prior
-from bandit_gym.problems.own_laws import Distribution, Function, check_means
+from bandit_gym.core.arrays import Floats
+from bandit_gym.core.user_code import dereference, is_frozen_distribution, name_of, users_code
+
+MAX_DRAWN_GAP = 10.0
+
+
+class Law(Protocol):
+    def draw(self, rng: Generator, runs: int, n_arms: int) -> Floats:
+        """Return means of shape (runs, arms)."""
+
+
+@dataclass(frozen=True)
+class Fixed:
+    means: tuple[float, ...]
+
+    def draw(self, rng: Generator, runs: int, n_arms: int) -> Floats:
+        return np.tile(self.means, (runs, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Listed:
+    """Each instance is one of the rows, with equal chances."""
+
+    rows: Floats
+
+    def draw(self, rng: Generator, runs: int, n_arms: int) -> Floats:
+        return self.rows[rng.integers(len(self.rows), size=runs)]
+
+
+@dataclass(frozen=True)
+class Prior:
+    """Independent means, by one of the mappings that `Problem.prior` can hold."""
+
+    values: Mapping[str, float]
+
+    def draw(self, rng: Generator, runs: int, n_arms: int) -> Floats:
+        if "std" in self.values:
+            return rng.normal(self.values["mean"], self.values["std"], (runs, n_arms))
+        if "alpha" in self.values:
+            return rng.beta(self.values["alpha"], self.values["beta"], (runs, n_arms))
+        return rng.uniform(self.values["low"], self.values["high"], (runs, n_arms))
+
+
+@dataclass(frozen=True)
+class Close:
+    """Means of level + offset * sqrt(D / N). A level or offsets of `None` are drawn."""
+
+    variance: float
+    horizon: int
+    offsets: tuple[float, ...] | None
+    level: float | None
+
+    def draw(self, rng: Generator, runs: int, n_arms: int) -> Floats:
+        offsets = np.zeros((runs, n_arms))
+        offsets[:, 0] = rng.uniform(0, MAX_DRAWN_GAP, runs)
+        levels = rng.normal(0, math.sqrt(self.variance), (runs, 1))
+        if self.offsets is not None:
+            offsets[:] = self.offsets
+        if self.level is not None:
+            levels[:] = self.level
+        return levels + offsets * math.sqrt(self.variance / self.horizon)
+
+
+_ONE_AT_A_TIME = threading.RLock()  # compiled blocks are played in threads
+
+
+def check_means(kind: type[Arm], name: str, means: Floats) -> Floats:
+    for extreme in (means.min(), means.max()):  # a NaN is both
+        check_mean(kind, name, float(extreme))
+    return means
+
+
+class OwnLaw:
+    def __init__(self, name: str, source: Any, kind: type[Arm]) -> None:
+        self.name, self.source, self.kind = name, source, kind
+
+    def draw(self, rng: Generator, runs: int, n_arms: int) -> Floats:
+        name = f"each {self.kind.family} mean from the prior {self.name}"
+        return check_means(self.kind, name, self._draw(rng, runs, n_arms))
+
+    def _draw(self, rng: Generator, runs: int, n_arms: int) -> Floats:
+        raise NotImplementedError
+
+
+class Distribution(OwnLaw):
+    """Independent means from a frozen SciPy distribution."""
+
+    def _draw(self, rng: Generator, runs: int, n_arms: int) -> Floats:
+        return np.asarray(self.source.rvs(size=(runs, n_arms), random_state=rng), float)
+
+
+class Function(OwnLaw):
+    """`function(rng, n_arms)` gives one instance's means."""
+
+    def __init__(self, name: str, source: Any, kind: type[Arm]) -> None:
+        super().__init__(name, source, kind)
+        try:
+            inspect.signature(source).bind("rng", "n_arms")
+        except (TypeError, ValueError):
+            raise TypeError(f"the prior {name} must take the arguments (rng, n_arms)") from None
+
+    def _draw(self, rng: Generator, runs: int, n_arms: int) -> Floats:
+        with (
+            _ONE_AT_A_TIME,
+            users_code(),
+        ):  # copied at once, in case it fills the same list each time
+            drawn = [copy(self.source(rng, n_arms)) for _ in range(runs)]
+        if (means := _as_rows(drawn, n_arms)) is not None:
+            return means
+        bad = next(each for each in drawn if _as_rows([each], n_arms) is None)
+        flat = check.is_list(bad) and len(bad) > 1 and _as_rows([bad], len(bad)) is not None
+        raise ValueError(
+            f"the prior {self.name} must return {n_arms} numbers, a mean for each arm; got "
+            + (
+                f"{len(bad)}. Give n_arms={len(bad)} if that is meant"
+                if flat
+                else reprlib.repr(bad)
+            )
+        )
+
+
+def _as_rows(rows: list[Any], n_arms: int) -> Floats | None:
+    try:
+        means = np.array(rows)
+    except ValueError:  # they are ragged
+        return None
+    fits = means.shape == (len(rows), n_arms) and means.dtype.kind in "biuf"
+    return means.astype(float) if fits else None
+
 
 MAX_LISTED = 10**7  # means in all of `instances`
 

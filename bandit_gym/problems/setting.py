@@ -1,6 +1,8 @@
 """The rules of one environment: its arms, and how instances are drawn.
 
 The single environment, the vector environment and the compiled loop all play a `Setting`.
+
+How means change between steps.
 """
 
 import math
@@ -14,13 +16,12 @@ from gymnasium import spaces
 from numpy.random import Generator
 
 from bandit_gym.arms import Arm
-from bandit_gym.arms.adapting import check_mean, sampler_of, zeta_within
-from bandit_gym.arms.sampler import Sampler
+from bandit_gym.arms.base import Sampler
+from bandit_gym.arms.custom import check_mean, sampler_of, zeta_within
 from bandit_gym.core import checks as check
-from bandit_gym.core.problem import Problem, even_steps
-from bandit_gym.core.step_tables import step_table
-from bandit_gym.core.types import Floats, Ints
-from bandit_gym.problems.laws import Law
+from bandit_gym.core.arrays import Floats, Ints
+from bandit_gym.core.problem import Problem, even_steps, step_table
+from bandit_gym.problems.priors import Fixed, Law, Listed
 
 _ENVIRONMENT_CHILD = 0xBA2D17  # far past any child that an agent would spawn from the same seed
 
@@ -170,3 +171,44 @@ def problem_of(
 def _worst(values: list[float | None]) -> float | None:
     known = [value for value in values if value is not None]
     return max(known) if len(known) == len(values) else None
+
+
+class Walk:
+    """After each step every mean moves by a Gaussian, of `deviation` for each pull made."""
+
+    def __init__(self, deviation: float, setting: Setting) -> None:
+        self.deviation, self.setting = deviation, setting
+
+    @step_table(lambda walk: even_steps(walk.setting.problem))
+    def phases(self) -> Ints:
+        return np.arange(len(self.setting.sizes))
+
+    def unfold(self, rng: Generator, first: Floats) -> Floats:
+        path = rng.standard_normal((len(first), len(self.phases), first.shape[1]))
+        path *= self.deviation * np.sqrt(np.append(0, self.setting.sizes[:-1]))[:, None]
+        path[:, 0] = first
+        return np.cumsum(path, axis=1, out=path)
+
+
+class Switches:
+    """At each change point, means are drawn afresh; given ones each move on by one arm."""
+
+    def __init__(self, points: list[int], setting: Setting) -> None:
+        passed = np.searchsorted(points, setting.pulls_before[:-1], side="right")
+        self.lengths = np.unique(passed, return_counts=True)[1]  # of the phases, in steps
+        self.key = even_steps(setting.problem) and self.lengths.tobytes()
+        self.law, self.shuffle = setting.law, setting.shuffle
+
+    @step_table(lambda switches: switches.key)
+    def phases(self) -> Ints:
+        return np.repeat(np.arange(len(self.lengths)), self.lengths)
+
+    def unfold(self, rng: Generator, first: Floats) -> Floats:
+        later = [self._means(rng, first, phase) for phase in range(1, len(self.lengths))]
+        return np.stack([first, *later], axis=1)
+
+    def _means(self, rng: Generator, first: Floats, phase: int) -> Floats:
+        if isinstance(self.law, Fixed | Listed):
+            return np.roll(first, phase, 1)
+        means = self.law.draw(rng, *first.shape)
+        return rng.permuted(means, axis=1) if self.shuffle else means

@@ -2,21 +2,22 @@
 
 Each function takes the problem, the raw observation, and the last step's arm and reward per pull.
 None of them sees the true means.
+
+Features are computed from the bandit's own observation, so no wrapper may change that first.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium import spaces, wrappers
 from numpy.typing import NDArray
 
 from bandit_gym.core import checks as check
-from bandit_gym.core.pieces import in_pieces
+from bandit_gym.core.arrays import Floats, Ints, in_pieces
 from bandit_gym.core.problem import Problem
 from bandit_gym.core.tally import Tally
-from bandit_gym.core.types import Floats, Ints
 
 Features = NDArray[np.float32]
 Extractor = Callable[[Problem, Floats, Any, Any], Features]
@@ -110,3 +111,45 @@ def of_many(
 def space_of(extract: Extractor, problem: Problem) -> spaces.Box:
     start = Tally(problem.n_arms, problem.horizon).observation()
     return spaces.Box(-MOST, MOST, extract(problem, start, 0, 0.0).shape, np.float32)
+
+
+_STOCK = (wrappers.OrderEnforcing, wrappers.PassiveEnvChecker)
+_RESCALING = (
+    wrappers.NormalizeObservation,
+    wrappers.RescaleObservation,
+    wrappers.vector.NormalizeObservation,
+    wrappers.vector.RescaleObservation,
+)
+
+
+class RawCheck:
+    """Making one refuses what can be told before a reset. `env` may be a vector environment."""
+
+    def __init__(self, reader: str, extract: Extractor, env: Any) -> None:
+        self.reader, self.bandit = reader, env.unwrapped
+        self.read = slice(-1, None) if extract in (last_step, raw_and_last_step) else slice(None)
+        if env.observation_space.shape != self.bandit.observation_space.shape:
+            raise self._refusal("a wrapper inside it has already replaced that")
+        self.suspects = []
+        for kind in map(type, _wrappers(env)):
+            if issubclass(kind, _RESCALING):
+                raise self._refusal(f"{kind.__name__} changes its values")
+            if kind not in _STOCK and not kind.__module__.startswith("bandit_gym."):
+                self.suspects.append(kind.__name__)
+
+    def __call__(self, observation: Any) -> None:
+        """Refuse the observation that `env` has just given, if what `extract` reads was changed."""
+        if self.suspects and not self.bandit.tally.shows(observation, self.read):
+            raise self._refusal(f"{' or '.join(self.suspects)} changes its values")
+
+    def _refusal(self, cause: str) -> ValueError:
+        return ValueError(
+            f"{self.reader} reads the bandit's own observation, but {cause}. "
+            "Leave that wrapper out, or put it outside the one that gives the features"
+        )
+
+
+def _wrappers(env: Any) -> Iterator[Any]:
+    while env is not env.unwrapped:
+        yield env
+        env = env.env

@@ -10,7 +10,7 @@ from bandit_gym.core import checks as check
 from bandit_gym.envs.batching import batched
 from bandit_gym.envs.vector import BanditVectorEnv
 from bandit_gym.wrappers import features
-from bandit_gym.wrappers.raw import RawCheck
+from bandit_gym.wrappers.features import RawCheck
 
 __all__ = ["InvariantFeatures", "LastStep", "RegretReward", "SingleState"]
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.random import Generator
 
-from bandit_gym.core.types import Floats
+from bandit_gym.core.arrays import Floats
 
 draw: Any = None
 draw_one: Any = None

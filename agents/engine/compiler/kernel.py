@@ -11,9 +11,9 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from agents.engine.trace import Trace
-from agents.results.block import OPTIMAL, REGRET, REGRET_SQUARES, REWARD, REWARD_SQUARES
-from bandit_gym.core.types import Floats, Ints
+from agents.engine.metrics import Trace
+from agents.results.records import OPTIMAL, REGRET_SQUARES, REGRET_SUM, REWARD, REWARD_SQUARES
+from bandit_gym.core.arrays import Floats, Ints
 
 view_of: Any = None
 forgetful_view_of: Any = None
@@ -74,7 +74,7 @@ def play(
         end_run(policy, trace, run)
         for point in range(len(course)):
             regret, played, best = course[point, 0], course[point, 1], course[point, 2]
-            sums[REGRET, point] += regret
+            sums[REGRET_SUM, point] += regret
             sums[REGRET_SQUARES, point] += regret * regret
             sums[OPTIMAL, point] += best if SPLITS else played == best
             sums[REWARD, point] += played

@@ -19,7 +19,7 @@ import numpy as np
 from agents.engine.compiler import draws, kernel, steps, steps_in_parts
 from agents.engine.compiler.layout import Layout
 from agents.engine.compiler.snapshot import FunctionCopy, NamespaceCopy, Snapshot
-from agents.engine.trace import note_part, note_step, note_whole
+from agents.engine.metrics import note_part, note_step, note_whole
 from agents.policies.arm_state import update_variance
 from agents.policies.base import is_ours
 
@@ -54,7 +54,8 @@ def loop_for(layout: Layout, variant: Variant) -> Loop:
 def _build(layout: Layout, variant: Variant) -> Loop:
     import numba
 
-    from agents.engine.compiler import disk, views
+    from agents.engine.compiler import disk_cache as disk
+    from agents.engine.compiler import views
 
     frame = Snapshot()
     frame.note(layout.snapshot.key, _compiler_key(), sys.version, np.__version__, numba.__version__)

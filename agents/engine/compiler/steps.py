@@ -10,9 +10,9 @@ import numpy as np
 from numpy.random import Generator
 
 from agents.engine.compiler.kernel import Game, highest
-from agents.engine.trace import Trace
+from agents.engine.metrics import Trace
 from agents.policies.arm_state import ArmState, add_batch, least_played, pick_among
-from bandit_gym.core.types import Floats
+from bandit_gym.core.arrays import Floats
 
 at_time: Any = None
 index: Any = None

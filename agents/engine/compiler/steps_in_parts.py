@@ -9,10 +9,10 @@ import numpy as np
 from numpy.random import Generator
 
 from agents.engine.compiler.kernel import Game, highest
-from agents.engine.trace import Trace
+from agents.engine.metrics import Trace
 from agents.policies.arm_state import ArmState, add_batch, next_to_open
 from agents.policies.split_policy import apportion, open_equally
-from bandit_gym.core.types import Floats
+from bandit_gym.core.arrays import Floats
 
 at_time: Any = None
 learn: Any = None

@@ -3,17 +3,15 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from agents.engine.blocks import Purpose
-from agents.engine.entry import named
+from agents.engine.api import named
 from agents.engine.environment import Env, describe, plain_setting, resolve
 from agents.engine.job import Job, check_together
-from agents.engine.runner import check_workers, run_jobs
-from agents.engine.tuning.race import Racer, race
-from agents.engine.tuning.search import Search
+from agents.engine.seeding import Purpose
+from agents.engine.tuning.search import Racer, Search, race
 from agents.engine.tuning.tuned import Tuned
+from agents.engine.workers import check_workers, run_jobs
 from agents.results.comparison import Comparison
-from agents.results.trials import Trial
-from agents.results.tuning import Tuning
+from agents.results.tuning import Trial, Tuning
 from bandit_gym.core import checks as check
 
 

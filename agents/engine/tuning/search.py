@@ -1,27 +1,118 @@
-"""One `Tuned` on one environment."""
+"""Finds the least mean regret among candidates, and spends the runs on the close ones.
 
-from collections.abc import Iterator
+Each round doubles the runs of those that remain, on the same instances. A constant that is too
+greedy gives up on the best arm once in hundreds of runs, and looks best until it does. So the
+leader is charged for disasters that it may not have met yet, before another is dropped for it.
+
+One `Tuned` on one environment.
+"""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
-from agents.engine.blocks import Purpose
+import numpy as np
+
 from agents.engine.environment import Env, core, describe
 from agents.engine.job import Chosen, Job, errors_at, warn_of_slowness
-from agents.engine.runner import check_workers
-from agents.engine.tuning.candidates import Candidate, candidates_of
-from agents.engine.tuning.race import Racer, race, rounds
-from agents.engine.tuning.tuned import Tuned
+from agents.engine.seeding import Purpose, split_runs
+from agents.engine.tuning.tuned import Candidate, Tuned, candidates_of
+from agents.engine.workers import Task, check_workers, play_tasks
 from agents.policies.base import Caveat
-from agents.progress.bars import progress_bar
-from agents.progress.forecast import announce
-from agents.results.estimate import estimate_of, within_noise
-from agents.results.grid_plot import is_number
+from agents.progress import announce, progress_bar
+from agents.results.plots import is_number
 from agents.results.preparation import Preparation
+from agents.results.statistics import estimate_of, within_noise
 from bandit_gym.core import checks as check
+from bandit_gym.core.arrays import Floats
+
+_DOUBLINGS = 6
+_LEAST_RUNS = 30
+_FINALISTS = 3
+_STANDARD_ERRORS = 2.5
+_UNSEEN = 3  # after none in n runs, a chance of 3 / n is the 95% limit
+_NEGLIGIBLE = 0.005  # of the leader's regret
+_BLOCKS_A_ROUND = 2**24  # so that no two rounds share a block's streams
+
+
+@dataclass(eq=False)
+class Racer:
+    job: Job
+    regrets: Floats = field(default_factory=lambda: np.zeros(0))
+    seconds: float = 0.0
+
+
+def rounds(runs: int) -> list[int]:
+    """Return the runs that a candidate has had by the end of each round.
+
+    >>> rounds(1000)
+    [31, 62, 125, 250, 500, 1000]
+    """
+    counts = [runs >> halvings for halvings in range(_DOUBLINGS, 0, -1)]
+    return [*(count for count in counts if count >= _LEAST_RUNS), runs]
+
+
+def race(racers: Sequence[Racer], runs: int, workers: int, advance: Callable[[int], None]) -> Racer:
+    """Return the winner. `advance` takes the rounds just done."""
+    left, plan = list(racers), rounds(runs)
+    for number, count in enumerate(plan):
+        _play(left, number, count, workers)
+        disaster = max(each.regrets.max() for each in racers)
+        leader, *others = sorted(left, key=lambda each: each.regrets.mean())
+        rivals = [each for each in others if _may_gain(each.regrets, leader.regrets, disaster)]
+        room = max(_FINALISTS * runs // (2 * count), len(left) // 4, _FINALISTS)
+        left = [leader, *rivals][:room]
+        advance(1 if rivals else len(plan) - number)
+        if not rivals:
+            break
+    return left[0]
+
+
+def _may_gain(rival: Floats, leader: Floats, disaster: float) -> bool:
+    behind = estimate_of(rival - leader)
+    doubt = _STANDARD_ERRORS * behind.stderr + _UNSEEN * disaster / len(leader)
+    return bool(doubt - behind.mean > _NEGLIGIBLE * leader.mean())
+
+
+def _play(racers: Sequence[Racer], round_number: int, count: int, workers: int) -> None:
+    for compiled in (False, True):
+        due = [
+            (
+                racer,
+                Task(
+                    racer.job,
+                    range(
+                        first := (round_number * _BLOCKS_A_ROUND + number) * racer.job.size,
+                        first + runs,
+                    ),
+                ),
+            )
+            for racer in racers
+            if racer.job.compiled == compiled
+            for number, runs in split_runs(count - len(racer.regrets), racer.job.size)
+        ]
+        if not due:
+            continue
+        blocks = play_tasks([task for _, task in due], workers, compiled=compiled, play=_timed)
+        played = {racer: [racer.regrets] for racer, _ in due}
+        for (racer, _), (regrets, seconds) in zip(due, blocks, strict=True):
+            played[racer].append(regrets)
+            racer.seconds += seconds
+        for racer, parts in played.items():
+            racer.regrets = np.concatenate(parts)
+
+
+def _timed(job: Job, runs: range) -> tuple[Floats, float]:
+    """A block keeps one core busy, so its time on the clock is its CPU time, on any worker."""
+    start = time.perf_counter()
+    return job.play(runs).regrets, time.perf_counter() - start
+
 
 # A finalist's default runs: at most this many, and this many steps on ten arms.
 _COMPILED, _IN_PYTHON = (32_000, 160_000_000), (4000, 1_000_000)
-_LEAST_RUNS = 60
+_LEAST_RUNS2 = 60
 _FLAT = 0.01  # of the regret
 
 
@@ -55,7 +146,7 @@ class Search:
         warn_of_slowness(each.job for each in self.racers)
         compiled = {each.kind: racer.job for each, racer in self.field() if racer.job.compiled}
         for job in compiled.values():
-            job.play(0, 1)  # compiling is no part of the cost
+            job.play(range(1))  # compiling is no part of the cost
         plan = rounds(self.runs)
         first_round = plan[0] * sum(each.job.seconds for each in self.racers)
         announce("Tuning", first_round / check_workers(workers))
@@ -82,7 +173,7 @@ class Search:
         problem, compiled = core(self.env).problem, all(each.job.compiled for each in self.racers)
         most, steps = _COMPILED if compiled else _IN_PYTHON
         work = len(problem.batch_sizes) * max(problem.n_arms / 10 if compiled else 1, 1)
-        return max(_LEAST_RUNS, min(most, int(float(f"{steps / work:.2g}"))))
+        return max(_LEAST_RUNS2, min(most, int(float(f"{steps / work:.2g}"))))
 
     def _edges(self) -> Iterator[str]:
         """Say where a better value may lie past the grid."""

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from agents.results import plots
-from agents.results.estimate import Curve
+from agents.results.statistics import Curve
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -6,8 +6,8 @@ from agents.engine.api import compare
 from agents.policies.epsilon_greedy import EpsilonGreedy
 from agents.reproduce.common import Effort, Reproduction, at_step
 from agents.reproduce.textbook.curves import OPTIMAL, RUNS, STEPS, TESTBED, with_close_up
-from agents.results.estimate import Curve, share_curve
 from agents.results.result import Result
+from agents.results.statistics import Curve, share_curve
 from agents.results.table import Table, caption_of
 
 _SHOWN = (10, 11, 12, 100, STEPS)

@@ -12,8 +12,8 @@ from agents.policies.ucb1 import UCB1
 from agents.reproduce.common import Effort, Reproduction
 from agents.reproduce.textbook.curves import STEPS, TESTBED
 from agents.results import plots
-from agents.results.estimate import Estimate, divided
 from agents.results.result import recorded_mean
+from agents.results.statistics import Estimate, divided
 from agents.results.table import Table, caption_of
 
 _AXIS = {2.0**power: str(Fraction(2) ** power) for power in range(-7, 3)}
@@ -43,7 +43,7 @@ def reproduce(effort: Effort) -> Reproduction:
         agents = {f"{name} = {_AXIS[x]}": make(x) for x in values}
         comparison = compare(agents, TESTBED, record=["reward"], **effort.options(10_000))
         means = [divided(recorded_mean(each, "reward"), STEPS) for each in comparison.values()]
-        plots.estimates(axes, values, means, name, position)
+        plots.draw_estimates(axes, values, means, name, position)
         averages[name] = dict(zip(values, means, strict=True))
     axes.set_xscale("log", base=2)
     axes.set_xticks(list(_AXIS), _AXIS.values())

@@ -7,8 +7,8 @@ from agents.policies.epsilon_greedy import EpsilonGreedy
 from agents.policies.ucb1 import UCB1
 from agents.reproduce.common import Effort, Reproduction, at_step
 from agents.reproduce.textbook.curves import REWARD, RUNS, STEPS, TESTBED, with_close_up
-from agents.results.estimate import Curve, t_curve
 from agents.results.result import Result
+from agents.results.statistics import Curve, t_curve
 from agents.results.table import Table, caption_of
 
 _SHOWN = (10, 11, 12, 15, STEPS)

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from bandit_gym.core.pieces import pieces
+from bandit_gym.core.arrays import pieces
 
 _KEPT = 2**25  # a layer's values, up to which keeping them is worth the time that it saves
 # Pieces round a gradient's sum in another way, and so change a seeded training. So they start where

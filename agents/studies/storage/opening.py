@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from agents.files.output_folder import LOCK, claim
-from agents.files.writing import atomic
+from agents.files.writing import LOCK, atomic, claim
 from agents.studies.storage import salvage, tables
 from agents.studies.storage.store import Store
 from agents.studies.storage.tables import FILE, VERSION

@@ -10,11 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agents.results.block import REWARD, SUMS, Block
-from agents.results.records import KINDS, Records, shape_per_run
+from agents.results.records import KINDS, REWARD, SUMS, Block, Records, shape_per_run
 from agents.studies.storage import tables
 from bandit_gym import Problem
-from bandit_gym.core.types import Floats
+from bandit_gym.core.arrays import Floats
 
 _FLUSH_SECONDS = 0.25
 

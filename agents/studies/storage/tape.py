@@ -15,8 +15,8 @@ import numpy as np
 from numpy.random import Generator
 
 from agents.engine.job import Job
-from bandit_gym.arms.sampler import TAPE, Sampler
-from bandit_gym.core.types import Floats
+from bandit_gym.arms.base import TAPE, Sampler
+from bandit_gym.core.arrays import Floats
 
 FOLDER = "unfinished"
 _LONG_BLOCK = 5.0  # seconds of drawing

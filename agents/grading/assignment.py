@@ -1,0 +1,163 @@
+"""The assignment file, and the handout that it may build on."""
+
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple, Self, TypeVar
+
+from pydantic import Field, PrivateAttr, model_validator
+
+from agents.files.toml import Name, Section, Seed, read_toml
+from agents.grading.faults import Limits
+from agents.grading.request import NEWEST_FORMAT
+
+MAX_RUNS = 100_000
+MAX_PROBLEMS = 20
+
+Runs = Annotated[int, Field(ge=2, le=MAX_RUNS)]
+Amount = Annotated[float, Field(gt=0, le=10**6)]
+
+
+class LimitsEntry(Section):
+    cpu_seconds: Amount = 60
+    wall_seconds: Amount | None = None
+    memory_mb: Annotated[int, Field(ge=256, le=2**20)] = 1024
+    output_mb: Annotated[int, Field(ge=1, le=10_000)] = 50
+
+    def resolved(self) -> Limits:
+        return Limits.of(self.cpu_seconds, self.wall_seconds, self.memory_mb, self.output_mb)
+
+
+class Threshold(Section):
+    baseline: Name | None = None
+    regret: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
+    name: Name | None = None
+    ratio: Amount = 1
+    points: Amount
+
+    @property
+    def label(self) -> str:
+        return self.name or self.baseline or "a fixed regret"
+
+    @property
+    def target(self) -> str:
+        return f"{self.ratio:g} × the regret of {self.label}" if self.baseline else self.label
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if (self.baseline is None) == (self.regret is None):
+            raise ValueError("a threshold needs either a baseline or a regret")
+        if self.baseline is None and "ratio" in self.model_fields_set:
+            raise ValueError("ratio goes with a baseline, not with a regret")
+        return self
+
+
+class AgentRules(NamedTuple):
+    file: str | None
+    name: str | None
+    arguments: dict[str, Any] | None
+    adapter: Path | None
+
+
+class _AgentKeys(Section):
+    """A problem takes those that it leaves out from the top of the file."""
+
+    agent_file: Name | None = None
+    agent_class: Name | None = None
+    agent_args: dict[str, Any] | None = None
+    adapter: Name | None = None
+
+    @model_validator(mode="after")
+    def _are_names(self) -> Self:
+        file = self.agent_file
+        if file and (Path(file).name != file or not file.endswith((".py", ".ipynb"))):
+            raise ValueError(f"agent_file must be a name such as 'agent.py', not {file!r}")
+        if self.agent_class and not self.agent_class.isidentifier():
+            raise ValueError(f"agent_class must be a class's name, not {self.agent_class!r}")
+        return self
+
+
+WithAgentKeys = TypeVar("WithAgentKeys", bound=_AgentKeys)
+
+
+class ProblemEntry(_AgentKeys):
+    id: str
+    name: Name | None = None
+    args: dict[str, Any] = Field(default_factory=dict)
+    runs: Runs | None = None
+    thresholds: Annotated[list[Threshold], Field(min_length=1, max_length=20)]
+
+    _place: tuple[Path, int] = PrivateAttr()
+
+    @property
+    def place(self) -> tuple[Path, int]:
+        """Its file, and its number there."""
+        return self._place
+
+    @property
+    def label(self) -> str:
+        """It leaves out `args`, which may hold the means."""
+        return self.name or self.id
+
+    @property
+    def points(self) -> float:
+        return sum(each.points for each in self.thresholds)
+
+    @property
+    def agent(self) -> AgentRules:
+        adapter = Path(self.adapter) if self.adapter else None
+        return AgentRules(self.agent_file, self.agent_class, self.agent_args, adapter)
+
+
+class Assignment(_AgentKeys):
+    version: int
+    handout: Name | None = None
+    title: Name = "Bandit assignment"
+    runs: Runs = 200
+    seed: Seed | None = None
+    forbid_built_ins: bool = False
+    limits: LimitsEntry = LimitsEntry()
+    problems: Annotated[list[ProblemEntry], Field(max_length=MAX_PROBLEMS)] = Field([])
+
+    @property
+    def points(self) -> float:
+        return sum(each.points for each in self.problems)
+
+
+def read_assignment(path: Path, *, public_only: bool = False) -> Assignment:
+    """Return it joined to its handout, or with `public_only` the handout alone, if it has one."""
+    assignment = _read(path)
+    if assignment.handout is not None:
+        handout = _read(file := path.parent / assignment.handout)
+        if handout.seed is not None or handout.handout is not None:
+            raise ValueError(f"{file} goes to students, so it takes no seed and no handout")
+        own = {key: getattr(assignment, key) for key in assignment.model_fields_set}
+        own["problems"] = [*handout.problems, *assignment.problems]
+        assignment = handout if public_only else handout.model_copy(update=own)
+    labels = [each.label for each in assignment.problems]
+    if not 1 <= len(labels) <= MAX_PROBLEMS:
+        raise ValueError(f"{path} needs from 1 to {MAX_PROBLEMS} [[problems]], not {len(labels)}")
+    for label in labels:
+        if labels.count(label) > 1:
+            raise ValueError(f"{path}: two problems are called {label!r}; give each a name")
+    problems = [_completed(each, assignment) for each in assignment.problems]
+    return assignment.model_copy(update={"problems": problems})
+
+
+def _read(path: Path) -> Assignment:
+    if not path.is_file():
+        raise ValueError(f"there is no assignment file {path}")
+    assignment: Assignment = read_toml(path, Assignment, NEWEST_FORMAT)[0]
+    problems = [_with_adapter_found(each, path) for each in assignment.problems]
+    for number, problem in enumerate(problems, 1):
+        problem._place = path, number
+    return _with_adapter_found(assignment.model_copy(update={"problems": problems}), path)
+
+
+def _with_adapter_found(section: WithAgentKeys, path: Path) -> WithAgentKeys:
+    if section.adapter is None:
+        return section
+    return section.model_copy(update={"adapter": str((path.parent / section.adapter).absolute())})
+
+
+def _completed(problem: ProblemEntry, assignment: Assignment) -> ProblemEntry:
+    missing = {*_AgentKeys.model_fields, "runs"} - problem.model_fields_set
+    return problem.model_copy(update={key: getattr(assignment, key) for key in missing})

@@ -1,0 +1,205 @@
+"""Starts a student's process, talks to it without trusting its replies, and ends it."""
+
+import json
+import os
+import pickle
+import select
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any, Self
+
+from agents.grading.faults import (
+    MB,
+    FaultError,
+    Kind,
+    Limits,
+    out_of_cpu,
+    out_of_wall,
+    printable,
+)
+from agents.grading.request import Request
+
+KEPT_OUTPUT = 2000  # bytes
+_CHUNK = 2**16
+_LONGEST_REPLY = 2**18  # room for a split among the most arms
+_GRACE = 10  # seconds to start, and for the process to report the wall limit with its line
+_INHERITED = ("PATH", "HOME", "LANG", "LD_LIBRARY_PATH", "TMPDIR", "BANDIT_GYM_CACHE")
+_THREADS = ("OMP", "OPENBLAS", "MKL", "NUMBA")
+
+
+def require_posix() -> None:
+    if os.name != "posix":
+        raise ValueError("check and grade need Linux or macOS; on Windows, run them in WSL")
+
+
+def garbled() -> FaultError:
+    return FaultError(Kind.CRASH, "Your code wrote to the pipe that carries the agent's moves.")
+
+
+def _environment() -> dict[str, str]:
+    roots = [str(Path(__file__).parents[2]), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
+    return {
+        **{name: os.environ[name] for name in _INHERITED if name in os.environ},
+        **{f"{library}_NUM_THREADS": "1" for library in _THREADS},
+        "VECLIB_MAXIMUM_THREADS": "1",
+        "PYTHONPATH": os.pathsep.join(os.path.abspath(root) for root in roots if root),
+        "PYTHONHASHSEED": "0",
+        "PYTHONUTF8": "1",
+        "MPLBACKEND": "Agg",
+    }
+
+
+@contextmanager
+def _guarded(group: int) -> Iterator[None]:
+    """Kill a process group if this process dies, however it dies: that ends the shell's input.
+
+    A thread in the student's process would not do, since a loop in C code keeps it from running.
+    """
+    command = ["/bin/sh", "-c", f"read line; kill -s KILL -- -{group}"]
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+    ) as shell:
+        try:
+            yield
+        finally:
+            shell.kill()
+
+
+class Process:
+    """A new interpreter, not a fork, so that it holds nothing but what it is sent."""
+
+    def __init__(self, request: Request, limits: Limits) -> None:
+        self.path, self.limits = request.path.resolve(), limits
+        self._request = request._replace(path=self.path)
+        self._kept, self._printed = b"", 0
+
+    def __enter__(self) -> Self:
+        with ExitStack() as ours, ExitStack() as theirs:
+            incoming, self._requests = os.pipe()
+            self._replies, outgoing = os.pipe()
+            self._output, printing = os.pipe()
+            for descriptor in (incoming, outgoing, printing):
+                theirs.callback(os.close, descriptor)
+            for descriptor in (self._requests, self._replies, self._output):
+                ours.callback(os.close, descriptor)
+                os.set_blocking(descriptor, False)
+            module = "agents.grading.child"
+            self._child = subprocess.Popen(
+                [sys.executable, "-P", "-m", module, str(incoming), str(outgoing)],
+                stdin=subprocess.DEVNULL,
+                stdout=printing,
+                stderr=printing,
+                pass_fds=(incoming, outgoing),
+                cwd=self.path.parent,
+                env=_environment(),
+                start_new_session=True,
+            )
+            ours.callback(self._kill)
+            ours.enter_context(_guarded(self._child.pid))
+            self._deadline = time.monotonic() + self.limits.wall_seconds + _GRACE
+            self._poll = select.poll()
+            self._poll.register(self._replies, select.POLLIN)
+            self._poll.register(self._output, select.POLLIN)
+            self._send((self._request, self.limits))
+            self._cleanup = ours.pop_all()
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self._cleanup.close()
+
+    @property
+    def output(self) -> str:
+        """The start of what the process printed."""
+        text = self._kept.decode(errors="replace").replace(f"{self.path.parent}{os.sep}", "")
+        lines = [printable(line.expandtabs()) for line in text.splitlines()]
+        return "\n".join([*lines, "..."] if self._printed > KEPT_OUTPUT else lines)
+
+    def ask(self, calls: list[tuple[Any, ...]]) -> Any:
+        """Make the calls in one round trip and return the last one's answer."""
+        self._send(calls)
+        line = b""
+        while not line.endswith(b"\n"):
+            self._wait(self._replies)
+            if not (part := os.read(self._replies, _CHUNK)):
+                raise self._ended()
+            if len(line := line + part) > _LONGEST_REPLY:
+                raise garbled()
+        try:
+            return int(line)
+        except ValueError:
+            return _answer(line)
+
+    def _send(self, message: object) -> None:
+        data = pickle.dumps(message)
+        while data:
+            try:
+                data = data[os.write(self._requests, data) :]
+            except BlockingIOError:
+                self._poll.register(self._requests, select.POLLOUT)
+                self._wait(self._requests)
+                self._poll.unregister(self._requests)
+            except BrokenPipeError:
+                return  # its last reply, or its exit status, says why
+
+    def _wait(self, descriptor: int) -> None:
+        while time.monotonic() < self._deadline:
+            events = dict(self._poll.poll(500))
+            if self._output in events:
+                self._drain()
+            if descriptor in events:
+                return
+            if not events and self._child.poll() is not None and not self._poll.poll(0):
+                raise self._ended()  # a process that it forked is keeping the pipes open
+        raise FaultError(*out_of_wall(self.limits))
+
+    def _drain(self) -> None:
+        if not (part := os.read(self._output, _CHUNK)):
+            self._poll.unregister(self._output)
+        self._kept += part[: KEPT_OUTPUT - len(self._kept)]
+        self._printed += len(part)
+        if self._printed > self.limits.output_mb * MB:
+            raise FaultError(
+                Kind.OUTPUT,
+                f"Your code printed more than {self.limits.output_mb:,} MB. Look for a print "
+                "in a loop that never ends, and take out those that run at every step.",
+            )
+
+    def _ended(self) -> FaultError:
+        try:
+            status = self._child.wait(_GRACE)
+        except subprocess.TimeoutExpired:
+            return FaultError(Kind.CRASH, "Your code closed the pipe that carries its moves.")
+        if status == -signal.SIGXCPU:
+            return FaultError(*out_of_cpu(self.limits))
+        if status >= 0:
+            return FaultError(Kind.EXIT, f"Your code ended its process, with status {status}.")
+        return FaultError(
+            Kind.CRASH,
+            f"The system stopped your agent's process ({signal.strsignal(-status)}). The usual "
+            "causes are too much memory and a fault in compiled code.",
+        )
+
+    def _kill(self) -> None:
+        with suppress(ProcessLookupError, PermissionError):  # macOS, if only a zombie is left
+            os.killpg(self._child.pid, signal.SIGKILL)
+        self._child.wait()
+
+
+def _answer(replies: bytes) -> Any:
+    """Read the last line: time may have run out just after an answer was sent."""
+    try:
+        *earlier, last = replies.splitlines()
+        if not isinstance(answer := json.loads(last), dict) and not earlier:
+            return answer
+        kind, message, lines = answer["fault"]
+        raise FaultError(
+            Kind(kind), printable(str(message)), tuple(printable(str(each)) for each in lines)
+        )
+    except (ValueError, TypeError, KeyError, RecursionError):
+        raise garbled() from None

@@ -1,0 +1,259 @@
+"""The tuned settings of each algorithm, and the checks on a user's changes to them.
+
+The saved agent that a training goes on from.
+"""
+
+import os
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+from agents.rl.checkpoint import Checkpoint
+from agents.rl.contest_features import CONTEST
+from agents.rl.features import FEATURES, PER_ARM
+from agents.rl.general_features import GENERAL
+from agents.rl.loading import GENERALIST, Pretrained, load
+from agents.rl.networks import NETWORKS
+from agents.rl.reward_scales import has_scale
+from agents.rl.torch_use import require_extra
+from agents.rl.trained import TrainedAgent, checkpoint_of
+from bandit_gym import Problem
+from bandit_gym.core import checks as check
+
+_LONG = 200  # steps in a run, past which training takes strides
+_MAX_BUFFER = 2 * 10**7  # steps times arms that are held in memory at once
+
+_SHARED = {"hidden": 32, "gamma": 1.0, "evaluations": 10}
+_ON_POLICY = {"n_steps": 32, "gae_lambda": 0.8, "ent_coef": 0.003}
+ALGORITHMS: dict[str, dict[str, Any]] = {
+    "ppo": {
+        "steps": 6_000_000,
+        "copies": 512,
+        "learning_rate": 0.003,
+        **_ON_POLICY,
+        "batch_size": 2048,
+        "n_epochs": 2,
+    },
+    "a2c": {"steps": 6_000_000, "copies": 256, "learning_rate": 0.003, **_ON_POLICY, "n_steps": 8},
+    "dqn": {
+        "steps": 3_000_000,
+        "copies": 256,
+        "learning_rate": 0.003,
+        "n_steps": 3,
+        "batch_size": 512,
+        "buffer_size": 200_000,
+    },
+    "recurrent-ppo": {
+        "steps": 2_000_000,
+        "copies": 256,
+        "learning_rate": 0.003,
+        **_ON_POLICY,
+        "batch_size": 2048,
+        "n_epochs": 2,
+    },
+}
+_ANY_MIXTURE: dict[str, Any] = {
+    "features": GENERAL,
+    "hidden": 48,
+    "ent_coef": 0.005,
+    "max_grad_norm": 2.0,
+    "stride": 0.25,
+    "playing_stride": 0.15,
+    "caution": 1.5,
+    "selection_runs": 2000,
+    "evaluations": 4,
+}
+_MIXED: dict[str, dict[str, Any]] = {
+    "ppo": {"steps": 32_000_000, "learning_rate": 0.004, "batch_size": 4096, "n_epochs": 1},
+    "a2c": {},
+}
+_SPLIT: dict[str, dict[str, Any]] = {
+    "ppo": {"steps": 3_000_000, "gae_lambda": 0.9, "ent_coef": 0.0},
+    "a2c": {"steps": 3_000_000, "gae_lambda": 0.9, "ent_coef": 0.0},
+}
+OBJECTIVES = ("regret", "simple_regret")
+
+_share = partial(check.number, low=0, high=1)
+_CHECKS: dict[str, Callable[[str, Any], Any]] = {
+    "steps": partial(check.integer, low=1, high=10**11),
+    "copies": partial(check.integer, low=2, high=10**5),
+    "hidden": partial(check.integer, low=1, high=1024),
+    "evaluations": partial(check.integer, low=1, high=1000),
+    "selection_runs": partial(check.integer, low=2, high=10**7),
+    "n_steps": partial(check.integer, low=1, high=10**5),
+    "batch_size": partial(check.integer, low=2, high=10**7),
+    "buffer_size": partial(check.integer, low=1, high=10**8),
+    "n_epochs": partial(check.integer, low=1, high=1000),
+    "learning_rate": partial(check.number, above=0, high=1),
+    **dict.fromkeys(("gamma", "gae_lambda", "ent_coef", "stride", "playing_stride"), _share),
+    "max_grad_norm": check.positive,
+    "caution": partial(check.number, low=0, high=100),
+    "reward": partial(check.choice, valid=("regret", "observed")),
+}
+
+
+def network_of(algo: str, problem: Problem | None) -> str:
+    """`problem` is `None` for a mixture."""
+    check.choice("algo", algo, ALGORITHMS)
+    if problem is None or not problem.split:
+        return "recurrent" if algo == "recurrent-ppo" else "symmetric"
+    if algo not in _SPLIT:
+        raise ValueError(
+            f"{algo} chooses one arm a batch, so it can't learn to split. Use "
+            f"{' or '.join(_SPLIT)}; or train it without split=True, and it will play a split "
+            "problem by giving each batch to one arm"
+        )
+    return "splitting"
+
+
+def is_simple(objective: Any, problem: Problem | None, changes: Mapping[str, Any]) -> bool:
+    """Check the objective, and return whether it is the simple regret."""
+    if check.choice("objective", objective, OBJECTIVES) == "regret":
+        return False
+    if problem is None or not problem.split:
+        raise ValueError("objective='simple_regret' needs one problem that has split=True")
+    if is_observed(changes):
+        raise ValueError(
+            "reward='observed' does not apply to objective='simple_regret', which observed rewards "
+            "do not add up to; leave it out"
+        )
+    return True
+
+
+def _features_for(problem: Problem, remembers: bool) -> str:
+    if (problem.split or problem.delay) and has_scale(problem) and not remembers:
+        return CONTEST
+    if not problem.variance:
+        if remembers:
+            return "last-step"
+        raise ValueError(
+            "this network's features are in standard deviations, and the problem has no variance. "
+            "Give the arms a variance or the prior an upper end"
+            + ", or train recurrent-ppo"
+            * (not problem.split)
+        )
+    scaled = problem.family in ("exponential", "gamma")
+    per_arm = "invariant" if problem.prior is None else "log-prior" if scaled else "prior"
+    return f"{per_arm}+last-step" if remembers else per_arm
+
+
+def settings_for(
+    algo: str, problem: Problem, changes: Mapping[str, Any], *, going_on: bool = False
+) -> dict[str, Any]:
+    """Return the algorithm's settings for this problem, with the user's changes."""
+    network = NETWORKS[network_of(algo, problem)]
+    steps = len(problem.batch_sizes)
+    settings = ALGORITHMS[algo] | _SHARED | (_SPLIT[algo] if problem.split else {})
+    in_parts = problem.split or problem.delay > 0
+    settings["features"] = features = changes.get(
+        "features", _features_for(problem, network.remembers)
+    )
+    per_arm = [*PER_ARM, CONTEST if in_parts else GENERAL]
+    for part in [features] if network.per_arm else str(features).split("+"):
+        check.choice("features", part, per_arm if network.per_arm else FEATURES)
+    settings["selection_runs"] = max(100, min(10_000, 10**6 // steps))
+    if in_parts:
+        reason = "to split batches or a delay, where each step is played by itself"
+        check.absent(reason, stride=changes.get("stride"))
+        check.absent("to a network that scores each arm", use_sde=changes.get("use_sde") or None)
+    elif not network.remembers:  # a memory trained on strides would not serve single steps
+        settings["stride"] = 0.2 if steps > _LONG else 0.0
+    settings = _changed(algo, settings, changes, going_on)
+    check_held(settings, problem.n_arms)
+    return settings
+
+
+def mixed_settings(algo: str, changes: Mapping[str, Any], *, going_on: bool) -> dict[str, Any]:
+    if algo not in _MIXED:
+        raise ValueError(
+            f"{algo} needs one number of arms, so a mixture trains with {' or '.join(_MIXED)}"
+        )
+    check.choice("features for a mixture", changes.get("features", GENERAL), [GENERAL])
+    check.absent("to a mixture", rollout_buffer_class=changes.get("rollout_buffer_class"))
+    settings = ALGORITHMS[algo] | _SHARED | _ANY_MIXTURE | _MIXED[algo]
+    settings = _changed(algo, settings, changes, going_on)
+    if "batch_size" in settings.keys() - changes.keys():
+        settings["batch_size"] = min(
+            settings["batch_size"], settings["copies"] * settings["n_steps"]
+        )
+    return settings
+
+
+def is_observed(settings: Mapping[str, Any]) -> bool:
+    return bool(settings.get("reward") == "observed")
+
+
+def check_held(settings: Mapping[str, Any], n_arms: int) -> None:
+    held = settings["copies"] * settings["n_steps"]
+    if "buffer_size" in settings:  # a batch is drawn with replacement, so it may be the larger
+        held = max(held, settings["buffer_size"], settings["batch_size"])
+    if held * n_arms > _MAX_BUFFER:
+        raise ValueError(
+            f"training would hold {held:,} steps of {n_arms:,} arms, past the limit of "
+            f"{_MAX_BUFFER:,} in all; lower copies, n_steps, buffer_size or batch_size"
+        )
+
+
+def _changed(
+    algo: str, defaults: Mapping[str, Any], changes: Mapping[str, Any], going_on: bool
+) -> dict[str, Any]:
+    settings = dict(defaults)
+    if going_on:
+        settings["learning_rate"] /= 5
+    for name, value in changes.items():
+        if name not in defaults and name != "reward":
+            settings[name] = _algorithms_own(algo, name, value, [*defaults, "reward"])
+        elif name != "features":
+            schedule = name == "learning_rate" and callable(value)
+            settings[name] = value if schedule else _CHECKS[name](name, value)
+    return settings
+
+
+def _algorithms_own(algo: str, name: str, value: Any, ours: list[str]) -> Any:
+    require_extra()
+    from agents.rl.sb3.arguments import KINDS, check_argument, own_arguments
+
+    if name in ("seed", "tensorboard_log", "callback"):
+        raise ValueError(f"{name} is no setting: train takes it by itself")
+    own = own_arguments(KINDS[algo])
+    check.choice(f"{algo} setting", name, dict.fromkeys([*ours, *own]))
+    check_argument(name, value, own[name])
+    if name == "policy_kwargs":  # any other would make a network that a saved agent can't hold
+        if not isinstance(value, dict):
+            raise TypeError(check.wrong(name, value, "a dict"))
+        for key in value:
+            check.choice("key of policy_kwargs", key, ["optimizer_class", "optimizer_kwargs"])
+    return value
+
+
+SHIPPED = ("ppo", GENERALIST)
+
+
+class Start(NamedTuple):
+    name: str
+    checkpoint: Checkpoint
+
+    def settings(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """Return `changes` with the settings that the weights fix."""
+        fixed = {
+            "features": "+".join(self.checkpoint.features),
+            "hidden": len(self.checkpoint.weights["head.weight"]),
+        }
+        for name, value in fixed.items():
+            if changes.get(name, value) != value:
+                raise ValueError(
+                    f"{name}={changes[name]!r} does not fit {self.name}, which has {value!r}; "
+                    "leave it out"
+                )
+        return {**changes, **fixed}
+
+
+def start_from(given: Any, problem: Problem | None) -> Start:
+    """`problem` is `None` for a mixture."""
+    if isinstance(given, TrainedAgent):
+        names = {repr(Pretrained(name)): name for name in SHIPPED}
+        return Start(names.get(repr(given), repr(given)), checkpoint_of(given, problem))
+    if not isinstance(given, str | os.PathLike):
+        raise TypeError(check.wrong("start", given, "a trained agent, or a saved one's file"))
+    agent = Pretrained(str(given)) if given in SHIPPED else load(given)
+    return Start(str(given), checkpoint_of(agent, problem))

@@ -1,0 +1,190 @@
+"""`GaussianBandit-v0`.
+
+`CloseGaussianBandit-v0`.
+
+`DriftingBandit-v0`.
+"""
+
+import dataclasses
+from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+from bandit_gym.arms import Gaussian
+from bandit_gym.core import checks as check
+from bandit_gym.core.problem import schedule
+from bandit_gym.envs.arguments import count_arms, from_means
+from bandit_gym.envs.single import BanditEnv
+from bandit_gym.problems.priors import Close, InstancesArgument, PriorArgument
+from bandit_gym.problems.setting import Setting, Switches, Walk, problem_of
+
+
+class GaussianBanditEnv(BanditEnv):
+    """Gaussian arms; by default, Sutton and Barto's ten-armed testbed.
+
+    Actions, observation, reward and end are those of `BanditEnv`.
+
+    Args:
+        n_arms: 10, unless `means` or a list of variances says otherwise.
+        horizon: The pulls in a run.
+        batch_size: The pulls in a step, 1 by default, or a list that sums to the horizon.
+        batches, grid, split, delay: See `BanditEnv`.
+        means: Fixed true means. Without them each reset draws means from `prior`.
+        shuffle: Whether each reset permutes the fixed arms, or the drawn row.
+        prior: `{"mean": m, "std": s}`; N(0, 1) by default. Or a frozen SciPy distribution, a
+            `function(rng, n_arms)` that returns an instance's means, or `"file.py:name"` for one.
+        instances: Rows of means, of which each reset draws one.
+        variance: That of one pull, for all arms or per arm.
+        render_mode: `"human"`, `"ansi"` or `"rgb_array"`.
+    """
+
+    def __init__(
+        self,
+        *,
+        n_arms: int | None = None,
+        horizon: int = 1000,
+        batch_size: int | Sequence[int] | None = None,
+        batches: int | None = None,
+        grid: str | None = None,
+        split: bool = False,
+        delay: int = 0,
+        means: Sequence[float] | None = None,
+        shuffle: bool = False,
+        prior: PriorArgument | None = None,
+        instances: InstancesArgument | None = None,
+        variance: float | Sequence[float] = 1.0,
+        render_mode: str | None = None,
+    ) -> None:
+        per_arm = check.items("variance", variance) if check.is_list(variance) else None
+        every_arm: Any = variance
+        setting = from_means(
+            Gaussian,
+            lambda arm, mean: Gaussian(mean, variance=per_arm[arm] if per_arm else every_arm),
+            partial(count_arms, n_arms, 10, variance=per_arm),
+            schedule(horizon, batch_size, batches, grid),
+            means=means,
+            shuffle=shuffle,
+            prior=prior,
+            instances=instances,
+            default_prior={"mean": 0.0, "std": 1.0},
+        )
+        super().__init__(setting, render_mode, split, delay)
+
+
+class CloseGaussianBanditEnv(BanditEnv):
+    """Kolnogorov and Garbar's close arms: mean = level + offset * sqrt(variance / horizon).
+
+    Gaps of this order are where regret is at its worst. Each reset shuffles the arms.
+    Actions, observation, reward and end are those of `BanditEnv`.
+
+    Args:
+        n_arms: 2, unless `offsets` says otherwise.
+        horizon: The pulls in a run.
+        batch_size: The pulls in a step, 100 by default, or a list that sums to the horizon.
+        batches, grid, split, delay: See `BanditEnv`.
+        variance: That of one pull.
+        gap: The offset of one arm; the others have 0. Without it or `offsets`, each reset draws
+            it from U(0, 10).
+        offsets: Each arm's offset.
+        level: Without it, each reset draws it from N(0, variance).
+        render_mode: `"human"`, `"ansi"` or `"rgb_array"`.
+    """
+
+    def __init__(
+        self,
+        *,
+        n_arms: int | None = None,
+        horizon: int = 5000,
+        batch_size: int | Sequence[int] | None = None,
+        batches: int | None = None,
+        grid: str | None = None,
+        split: bool = False,
+        delay: int = 0,
+        variance: float = 1.0,
+        gap: float | None = None,
+        offsets: Sequence[float] | None = None,
+        level: float | None = None,
+        render_mode: str | None = None,
+    ) -> None:
+        count = count_arms(n_arms, 2, offsets=offsets)
+        fixed = None
+        if offsets is not None:
+            check.absent("with offsets", gap=gap)
+            fixed = tuple(check.number(f"offsets[{i}]", d) for i, d in enumerate(offsets))
+        elif gap is not None:
+            fixed = (check.number("gap", gap, low=0),) + (0.0,) * (count - 1)
+        if level is not None:
+            level = check.number("level", level)
+        arm = Gaussian(0.0, variance=variance)
+        sizes = schedule(horizon, batch_size, batches, grid, usual_size=100)
+        problem = problem_of((arm,) * count, sizes)
+        law = Close(arm.variance, problem.horizon, fixed, level)
+        setting = Setting(problem, (arm,) * count, law, shuffle=True)
+        super().__init__(setting, render_mode, split, delay)
+
+
+MAX_MEANS = 10**7  # phases times arms: an instance holds its whole future
+
+
+class DriftingBanditEnv(BanditEnv):
+    """Gaussian arms whose means change between steps. Regret is against each step's best arm.
+
+    Actions, observation, reward and end are those of `BanditEnv`. The other arguments are those of
+    `GaussianBanditEnv`, but for grids, splits and delay, and give the means at the start. The
+    `Problem` has no prior.
+
+    Args:
+        drift: The standard deviation, per pull, of each mean's random walk; 0.05 by default.
+        change_points: In place of a walk, the pull counts from which the means switch.
+    """
+
+    def __init__(
+        self,
+        *,
+        n_arms: int | None = None,
+        horizon: int = 1000,
+        batch_size: int | Sequence[int] = 1,
+        means: Sequence[float] | None = None,
+        shuffle: bool = False,
+        prior: PriorArgument | None = None,
+        instances: InstancesArgument | None = None,
+        variance: float | Sequence[float] = 1.0,
+        drift: float | None = None,
+        change_points: Sequence[int] | None = None,
+        render_mode: str | None = None,
+    ) -> None:
+        still = GaussianBanditEnv(
+            n_arms=n_arms,
+            horizon=horizon,
+            batch_size=batch_size,
+            means=means,
+            shuffle=shuffle,
+            prior=prior,
+            instances=instances,
+            variance=variance,
+        ).setting
+        change: Walk | Switches
+        if change_points is None:
+            change = Walk(check.number("drift", 0.05 if drift is None else drift, low=0), still)
+        else:
+            check.absent("with change_points", drift=drift)
+            change = Switches(_check_points(change_points, still.problem.horizon), still)
+        problem = dataclasses.replace(still.problem, prior=None)
+        setting = dataclasses.replace(still, problem=problem, drift=change)
+        if setting.n_phases * problem.n_arms > MAX_MEANS:
+            raise ValueError(
+                f"horizon={horizon} and n_arms={problem.n_arms} make more than the limit of "
+                f"{MAX_MEANS:,} drifting means; lower one, or raise batch_size"
+            )
+        super().__init__(setting, render_mode)
+
+
+def _check_points(given: Any, horizon: int) -> list[int]:
+    points = [
+        check.integer("each of change_points", point, low=1, high=horizon - 1)
+        for point in check.items("change_points", given, low=1, high=10_000)
+    ]
+    if any(first >= second for first, second in pairwise(points)):
+        raise ValueError(check.wrong("change_points", given, "in rising order"))
+    return points

@@ -1,0 +1,224 @@
+"""Which agent an assignment plays, what it warns of, and what students can try."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from helpers import GREEDY_FILE, ROOT, make
+
+from agents import evaluate
+from agents.grading.assignment import read_assignment
+from agents.grading.exercises import ExerciseSheet
+from agents.grading.faults import FaultError, Kind, Limits
+from agents.grading.loading import Maker
+from agents.grading.playing import play
+from agents.grading.request import Request
+from agents.specs.agents import build_agent
+
+NEEDY = GREEDY_FILE.replace("start=5.0", "start")
+TWO = GREEDY_FILE + GREEDY_FILE.replace("Greedy", "Other")
+PROBLEM = """
+version = 2
+runs = 5
+seed = 3
+{top}
+[[problems]]
+name = "P"
+id = "{id}Bandit-v0"
+args = {{ {args} }}
+thresholds = [{{ regret = 1e6, points = 1 }}, {{ regret = 0.001, points = 2 }}]
+"""
+LEADER = """
+import numpy as np
+class Leader:
+    def reset(self, problem, rng):
+        self.n = problem.n_arms
+    def allocate(self, observation, pulls):
+        split = np.ones(self.n, int)
+        split[observation[self.n : -1].argmax()] += pulls - self.n
+        return split
+    def update(self, arm, reward, pulls):
+        pass
+"""
+
+
+@pytest.fixture(autouse=True)
+def in_a_new_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def request(source, **rules):
+    Path("mine.py").write_text(source)
+    return Request(Path("mine.py"), **rules)
+
+
+def assignment(top="", id="Gaussian", args="n_arms = 3, horizon = 12"):
+    Path("a.toml").write_text(PROBLEM.format(top=top, id=id, args=args))
+    return read_assignment(Path("a.toml"))
+
+
+@pytest.mark.parametrize(
+    ("source", "rules", "start"),
+    [
+        (NEEDY + "agent = Greedy(20)", {}, 20),
+        (NEEDY + "agent = Greedy(20)", {"format": 1}, 20),
+        (GREEDY_FILE + "agent = Greedy(20)", {}, 20),
+        (GREEDY_FILE + "agent = Greedy(20)", {"format": 1}, 5),
+        (NEEDY + "best = also = Greedy(20)", {}, 20),
+        (NEEDY + "agent = Greedy(20)\nother = Greedy(1)", {}, 20),
+        (GREEDY_FILE + "a, b = Greedy(1), Greedy(2)", {}, 5),
+        (NEEDY + "a, b = Greedy(1), Greedy(2)", {"name": "b"}, 2),
+        (NEEDY + "agent = Greedy(20)", {"arguments": {"start": 3}}, 3),
+        (TWO + "agent = Other(20)", {}, 20),
+        (TWO + "agent = Other(20)", {"name": "Greedy"}, 5),
+    ],
+)
+def test_how_the_agent_is_made(source, rules, start):
+    maker = Maker(request(source, **rules))
+    assert maker.make().start == start
+    assert maker.make() is not maker.make()
+
+
+@pytest.mark.parametrize(
+    ("source", "rules", "words"),
+    [
+        (NEEDY, {}, r"write `agent = Greedy\(...\)`"),
+        (NEEDY + "a, b = Greedy(1), Greedy(2)", {}, "any of a, b. Call one of them agent"),
+        (NEEDY, {"arguments": {"c": 2}}, r"makes your agent as Greedy\(c=2\)"),
+        (TWO, {}, "several agents"),
+        (TWO, {"name": "Othre"}, "Did you mean 'Other'"),
+        ("class A: pass", {"adapter": ROOT / "examples/adapter/adapter.py"}, "the course asks"),
+    ],
+)
+def test_an_agent_that_cannot_be_made(source, rules, words):
+    with pytest.raises(FaultError, match=words):
+        Maker(request(source, **rules))
+
+
+def test_an_adapter_finds_the_class_by_the_methods_that_it_calls():
+    source = """
+class Helper:
+    def mean(self): pass
+class Mine:
+    def __init__(self, arms, horizon, arm): self.arm = arm
+    def give_pull(self): return self.arm
+    def get_reward(self, arm, reward): pass
+"""
+    adapter = ROOT / "examples/adapter/adapter.py"
+    agent = Maker(request(source, adapter=adapter, arguments={"arm": 1})).make()
+    assert evaluate(agent, make("BernoulliBandit-v0", means=[0, 1]), runs=2).mean == 0
+
+
+def test_the_adapter_example_plays_a_class_for_each_problem(cli):
+    folder = ROOT / "examples/adapter"
+    assert cli(f"grade {folder}/assignment.toml {folder}/submissions").status == 0
+    row = pd.read_csv("grades/gradebook.csv", keep_default_na=False).iloc[0]
+    assert (row["points"], row["advice"]) == (6, "")
+    assert row["UCB: regret"] > 2 * row["Thompson sampling: regret"]
+
+
+@pytest.mark.parametrize(
+    ("source", "used"),
+    [
+        ("import agents\nclass Agent(agents.Thompson): pass", ("Thompson",)),
+        ("import agents\nagent = agents.Pretrained()", ("Pretrained",)),
+        (
+            "from agents import UCB1\n"
+            + GREEDY_FILE.replace("rng):", "rng):\n        UCB1().reset(problem, rng)"),
+            ("UCB1",),
+        ),
+        (
+            "import agents\nagents.evaluate(agents.UCB1(), 'BernoulliBandit-v0', runs=2, "
+            "compiled=False)\nclass Agent(agents.IndexPolicy):\n"
+            "    def index(self, arm, t, rng): return arm.mean",
+            (),
+        ),
+    ],
+)
+def test_a_built_in_agent_is_noticed_only_when_it_plays(source, used):
+    env = make("BernoulliBandit-v0", horizon=12)
+    assert play(request(source), Limits.of(20), env, 2, 0).built_ins == used
+
+
+@pytest.mark.parametrize(
+    ("top", "expected"),
+    [("", (1, "ok", "built-in agent")), ("forbid_built_ins = true", (0, "built-in agent", ""))],
+)
+def test_a_built_in_agent_is_flagged_or_forbidden(cli, top, expected):
+    assignment(top)
+    Path("in").mkdir()
+    Path("in/a.py").write_text("import agents\nclass Agent(agents.Thompson): pass")
+    assert "built-in agent" in cli("grade a.toml in --workers 1").out
+    row = pd.read_csv("grades/gradebook.csv", keep_default_na=False).iloc[0]
+    assert (row["points"], row["status"], row["advice"]) == expected
+
+
+@pytest.mark.parametrize(
+    ("id", "args", "arm"),
+    [
+        ("Bernoulli", "means = [0.1, 0.5, 0.9]", 2),
+        ("Bernoulli", "instances = [[0.9, 0.1], [0.6, 0.4]]", 0),
+        ("Drifting", "means = [0, 1]", 1),
+        ("Bernoulli", "means = [0.1, 0.5, 0.9], shuffle = true", None),
+        ("Bernoulli", "instances = [[0.9, 0.1], [0.4, 0.6]]", None),
+        ("Drifting", "means = [0, 0]", None),
+        ("CloseGaussian", "gap = 3", None),
+        ("Gaussian", "", None),
+    ],
+)
+def test_a_problem_that_one_arm_wins(id, args, arm):
+    found = list(ExerciseSheet(assignment(id=id, args=args), 0).giveaways())
+    assert [f"arm {arm} " in each for each in found] == [True] * (arm is not None)
+
+
+def test_the_teacher_is_warned_before_anything_is_played(cli, monkeypatch):
+    def stop(_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(ExerciseSheet, "play_baselines", stop)
+    assignment(args="means = [0, 1]")
+    Path("in").mkdir()
+    Path("in/a.py").touch()
+    assert "warning: in the problem 'P', arm 1 is the best" in cli("grade a.toml in").err
+
+
+@pytest.mark.parametrize("source", [LEADER, GREEDY_FILE], ids=["allocate", "act"])
+def test_split_batches_score_as_in_evaluate(source):
+    env = make("BernoulliBandit-v0", n_arms=3, horizon=100, batches=5, split=True, delay=1)
+    played = play(request(source), Limits.of(20), env, 6, 4)
+    expected = evaluate(build_agent("mine.py", {}), env, runs=6, seed=4)
+    assert played.result.regrets.tolist() == expected.regrets.tolist()
+
+
+def test_a_split_that_does_not_add_up():
+    env = make("BernoulliBandit-v0", n_arms=3, horizon=100, batches=5, split=True)
+    fault = play(request(LEADER.replace("pulls - self.n", "pulls")), Limits.of(20), env, 2, 0).fault
+    assert fault.kind is Kind.SPLIT
+    assert "which sum to 23. That was at step 1 of run 1." in fault.message
+
+
+def test_check_finds_a_problem_for_an_agent_that_only_splits(cli):
+    request(LEADER.replace("np.ones(self.n, int)", "np.arange(self.n).clip(0, 1)").replace(
+        "observation[self.n : -1].argmax()] += pulls - self.n", "1] += pulls - self.n + 1"
+    ))  # fmt: skip
+    status, out, _ = cli("check mine.py")
+    assert (status, "split=True" in out, "never played arm 0." in out) == (1, True, True)
+
+
+def test_a_starter_assignment_from_the_teacher_to_the_student_and_back(cli):
+    assert (cli("new-assignment hw").status, cli("new-assignment hw2").status) == (0, 0)
+    assert "holds something else" in cli("new-assignment hw").err
+    seed, other = (read_assignment(Path(each, "assignment.toml")).seed for each in ("hw", "hw2"))
+    assert seed != other
+    handout = Path("hw/handout/assignment.toml")
+    handout.write_text(handout.read_text().replace("runs = 200", "runs = 4").replace("1000", "50"))
+    student = shutil.copytree("hw/handout", Path("student"))
+    tried = cli(f"check {student}/agent.py --assignment {student}/assignment.toml --seed 5")
+    assert (tried.status, "of 8 points on seed 5" in tried.out) == (0, True)
+    assert cli(f"check {student} --assignment hw/assignment.toml --seed 5") == tried
+    shutil.copy(student / "agent.py", "hw/submissions/ada.py")
+    assert cli("grade hw/assignment.toml hw/submissions --workers 1")[::2] == (0, "")
+    row = pd.read_csv("grades/gradebook.csv").iloc[0]
+    assert (row["out_of"], row["status"]) == (10, "ok")
+    assert f"{row['Ten arms: regret']:.0f} ±" not in tried.out

@@ -1,0 +1,230 @@
+import csv
+import hashlib
+import io
+import json
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import GREEDY_FILE, FixedArm, assert_near
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agents import UCB1, UCB1LT, BatchUCB, Pretrained, Thompson, Tuned, benchmark, load
+from agents.results.score import geometric_ratio, tail_terms
+from agents.scoring import api, retune, suite
+
+# Tuned UCB's regret with its standard error, and Thompson's, from separate programs.
+REFERENCE = {
+    "testbed": (49.65, 0.42, 69.24),
+    "coins": (5.514, 0.01, 8.289),
+    "exponential": (26.47, 0.23, 38.95),
+    "close": (48.09, 0.13, 58.74),
+    "far-level": (15.89, 0.18, 24.51),
+    "narrow": (70.44, 0.56, 108.6),
+    "wide": (83.31, 0.30, 97.21),
+    "rare": (11.38, 0.12, 15.36),
+    "short": (6.933, 0.01, 7.717),
+    "many": (141.9, 0.37, 168.6),
+    "long": (39.48, 0.44, 50.55),
+    "five-close": (130, 0.27, 185.5),
+    "few-batches": (295, 0.31, 296.5),
+    "clicks": (40.97, 0.07, 54.9),
+    "growing": (36.33, 0.15, 47.41),
+    "laplace-batches": (88.3, 0.22, 130.1),
+    "waiting": (139.2, 1.26, 263.8),
+    "counts": (75.39, 0.69, 113),
+    "skewed": (38.38, 0.28, 82.74),
+    "student": (72.95, 0.50, 106.9),
+}
+
+
+@pytest.fixture(scope="module")
+def card():
+    return benchmark({"thompson": Thompson(), "batch": BatchUCB()})
+
+
+@pytest.fixture
+def small_suite(monkeypatch):
+    """Three short problems, in two groups."""
+    problems = [each for each in suite.suite() if each.name in ("coins", "close", "short")]
+    for module in (api, retune):
+        monkeypatch.setattr(module, "suite", lambda: problems)
+
+
+def test_version_1_never_changes():
+    text = json.dumps([suite.suite(), json.loads(suite.CONSTANTS.read_text())["problems"]])
+    assert (suite.VERSION, hashlib.sha256(text.encode()).hexdigest()[:16]) == (
+        1,
+        "83c0e92582bc9037",
+    )
+
+
+def test_the_problems_and_their_tuned_ucb_meet_the_reference(card):
+    assert list(card.reference) == list(REFERENCE)
+    for name, (tuned, stderr, thompson) in REFERENCE.items():
+        own, played = card.reference[name].result, card["thompson"].results[name]
+        assert own.mean <= tuned + 4 * math.hypot(own.stderr, stderr), name
+        assert_near(played.mean, played.stderr, thompson, stderr)
+
+
+@pytest.mark.parametrize(("name", "expected"), [("thompson", 1.40), ("batch", 1.34)])
+def test_default_scores(card, name, expected):
+    score, (low, high) = card[name].score, card[name].interval
+    assert_near(score, (high - low) / 3.92, expected, 0.005)
+    assert 0.97 * score < low < score < high < 1.03 * score
+
+
+def test_every_figure_follows_from_the_runs(card):
+    score, frame = card["batch"], card.to_frame().query("agent == 'batch'").set_index("problem")
+    ratios = frame["mean"] / frame.tuned_ucb_mean
+    assert score.score == pytest.approx(ratios.prod() ** (1 / 20))
+    groups = ratios.groupby(frame.group).prod() ** (1 / 4)
+    assert {name: each.value for name, each in score.groups.items()} == pytest.approx(dict(groups))
+    assert (score.worst, len(groups)) == (ratios.idxmax(), 5)
+
+    def worst(result):
+        return np.sort(result.regrets)[-math.ceil(len(result.regrets) / 20) :].mean()
+
+    tails = [worst(score.results[n]) / worst(each.result) for n, each in card.reference.items()]
+    assert score.tail.value == pytest.approx(np.prod(tails) ** (1 / 20))
+    assert card.to_frame(per_run=True).groupby("agent").size().tolist() == [frame.runs.sum()] * 2
+
+
+def covers(ratios, truth):
+    """Whether 95% of the intervals hold the truth, within three standard errors."""
+    share = np.mean([low <= truth <= high for _, low, high in ratios])
+    return abs(share - 0.95) < 3 * math.sqrt(0.95 * 0.05 / len(ratios))
+
+
+def test_the_interval_covers_in_real_play():
+    cards = [benchmark([BatchUCB()], quick=True, seed=seed) for seed in range(80)]
+    frames = [each.to_frame() for each in cards]
+    own, reference = (sum(frame[key] for frame in frames) for key in ("mean", "tuned_ucb_mean"))
+    scores = [each["BatchUCB()"] for each in cards]
+    assert covers(
+        [(each.score, *each.interval) for each in scores], (own / reference).prod() ** 0.05
+    )
+    spread = np.std([math.log(each.score) for each in scores], ddof=1)
+    stated = np.mean([math.log(each.interval[1] / each.score) / 1.96 for each in scores])
+    assert_near(spread, spread / math.sqrt(2 * 79), stated)
+
+
+@pytest.mark.parametrize("seeds", [1, 3])
+@pytest.mark.parametrize("terms", [np.asarray, tail_terms], ids=["mean", "tail"])
+def test_the_interval_covers_with_pairing_and_with_training_seeds(seeds, terms):
+    rng, ratios = np.random.default_rng(0), []
+    for _ in range(500):
+        skill = 1 + 0.1 * rng.standard_normal((seeds, 1)) * (seeds > 1)
+        shared = rng.exponential(size=(5, 1000))
+        own = 2 * skill[None] * (shared[:, None] + rng.exponential(size=(5, seeds, 1000)))
+        reference = shared + rng.exponential(size=(5, 1000))
+        pairs = zip(map(terms, own), map(terms, reference), strict=True)
+        ratios.append(geometric_ratio(list(pairs)))
+    assert covers(ratios, 2)
+
+
+@given(st.lists(st.floats(0.01, 100), min_size=2, max_size=9), st.floats(0.01, 100))
+def test_a_multiple_of_the_reference_scores_that_multiple_exactly(regrets, factor):
+    reference = np.array(regrets)
+    ratio = geometric_ratio([(factor * reference[None], reference)])
+    assert ratio == pytest.approx((factor,) * 3)
+
+
+def test_no_regret_at_all_is_a_ratio_of_0():
+    assert str(geometric_ratio([(np.zeros((1, 3)), np.ones(3))])) == "0.00"
+
+
+def test_tuned_ucb_meets_the_same_instances_and_no_agent_moves_another(card):
+    alone = benchmark(
+        {"testbed's own": suite.tuned_ucbs()["testbed"], "batch": BatchUCB()}, workers=2
+    )
+    assert alone["testbed's own"].ratios["testbed"] == (1, 1, 1)
+    assert alone["batch"].score == card["batch"].score
+
+
+class TwoArms(FixedArm):
+    def reset(self, problem, rng):
+        if problem.n_arms != 2:
+            raise ValueError("two arms only")
+
+
+class Never:
+    def reset_many(self, problem, runs, rng):
+        raise ValueError
+
+    act_many = update_many = reset_many
+
+
+def test_a_refusal_makes_the_score_partial_and_unranked(tmp_path):
+    agents = {"$two$": TwoArms(), "lt": UCB1LT(), "never": Never(), "batch": BatchUCB()}
+    card = benchmark(agents, runs=2)
+    lt, text = card["lt"], str(card)
+    assert (lt.score, lt.interval, lt.tail, list(lt.refused)) == (None, None, None, ["student"])
+    assert (lt.groups["tails"], lt.groups["size"].value > 1, lt.partial.value > 1) == (
+        None,
+        True,
+        True,
+    )
+    assert (list(card["$two$"].results), card["never"].partial) == (["close", "long"], None)
+    assert "on 19 of 20" in text
+    assert "$two$ refused 18 problems. On testbed: two arms only." in text
+    ranks = card.to_frame().groupby("agent")["rank"].first().dropna().to_dict()
+    assert ranks == {"batch": 1}
+    labels = [each.get_text() for each in card.plot(tmp_path / "card.pdf").axes[0].texts]
+    assert (labels.count("refused"), labels.count("partial")) == (18 + 1 + 20, 6)
+
+
+def test_a_crash_is_no_refusal_and_names_its_problem(small_suite):
+    with pytest.raises(ValueError, match="mine on the problem close"):
+        benchmark({"mine": FixedArm(3)}, runs=2)
+
+
+def test_trained_saved_and_tuned_agents(small_suite):
+    saved = load(Path(__file__).parents[1] / "fixtures" / "format1" / "symmetric.npz")
+    agents = {"ppo": Pretrained(), "seeds": [saved, Pretrained()], "tuned": Tuned(UCB1, runs=200)}
+    card = benchmark(agents, runs=300)
+    widths = {name: math.log(each.interval[1] / each.score) for name, each in card.items()}
+    assert widths["seeds"] > 3 * widths["ppo"]
+    for part in (
+        "seeds (2 seeds)",
+        "ppo, on short: played by the generalist",
+        "anew for each problem",
+    ):
+        assert part in str(card)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"runs": 10, "quick": True}, "in quick mode"),
+        ({"runs": 10**9}, "runs"),
+        ({"seed": -1}, "seed"),
+    ],
+)
+def test_bad_input(options, message):
+    with pytest.raises(ValueError, match=message):
+        benchmark([UCB1()], **options)
+
+
+def test_the_shipped_constants_are_what_the_command_writes(small_suite, tmp_path):
+    retune.retune(tmp_path / "again.json")
+    again, shipped = (json.loads(p.read_text()) for p in (tmp_path / "again.json", suite.CONSTANTS))
+    shipped["problems"] = {name: shipped["problems"][name] for name in ("coins", "close", "short")}
+    assert again == shipped
+
+
+def test_the_command_line(cli, small_suite):
+    Path("=mine.py").write_text(GREEDY_FILE)
+    line = "benchmark -a =mine.py -a ppo -a bather --quick --workers 1"
+    status, out, err = cli(line)
+    assert (status, err, out.splitlines()[-1]) == (0, "", "Saved scorecard.png")
+    assert Path("scorecard.png").read_bytes().startswith(b"\x89PNG")
+    content = json.loads(cli(f"{line} --json --plot card.svg --figure agents=ppo").out)
+    assert (content["format_version"], content["suite"], len(content["results"])) == (1, 1, 9)
+    scores = {row["agent"]: row for row in content["scores"]}
+    assert f"{scores['ppo']['score']:.2f} ({scores['ppo']['score_low']:.2f} to" in out
+    assert (scores["bather"]["score"], scores["bather"]["partial"]) == (None, True)
+    rows = list(csv.DictReader(io.StringIO(cli(f"{line} --csv").out)))
+    assert [row["agent"] for row in rows[::3]] == ["ppo", "'=mine.py", "bather"]
