@@ -26,7 +26,6 @@ from agents.rl.reward_scales import facts_of, leaders
 from agents.rl.sight import Known, Sight
 from bandit_gym import Problem
 from bandit_gym.core.arrays import Floats, Ints, in_pieces, pieces
-from bandit_gym.core.splitting import largest_remainder
 from bandit_gym.core.tally import Tally
 
 
@@ -55,26 +54,42 @@ def shares_in_turn(shares: Floats, batch: Ints, chosen: Ints, seen: Ints) -> Flo
     return np.where(unseen, joint * short / whole, shares)
 
 
-class Runs:
-    """It keeps its own tally, so it needs no observation.
+def whole_pulls(shares: Floats, pulls: int, luck: Floats) -> Ints:
+    """Return `pulls` divided by each run's shares, by largest remainder. `luck` breaks ties.
 
-    An update ends a step. Under a delay updates come late, so there each choice ends one.
+    >>> whole_pulls(np.array([[0.25, 0.25, 0.5]]), 2, np.array([[0.1, 0.9, 0.5]])).tolist()
+    [[0, 1, 1]]
+    """
+    exact = shares / shares.sum(axis=1, keepdims=True) * pulls
+    floored = exact.astype(np.int64)
+    remainders = np.where(shares > 0, (exact - floored).round(9), -1)
+    ranks = np.lexsort((-luck, -remainders)).argsort(axis=1)
+    split: Ints = floored + (ranks < pulls - floored.sum(axis=1, keepdims=True))
+    return split
+
+
+class NetworkPolicy:
+    """A network that plays many runs at once, and chooses at every step.
+
+    It keeps its own tally, so it needs no observation. An update ends a step. Under a delay
+    updates come late, so there each choice ends one.
 
     Attributes:
         scores: Those of the first runs, at the last choice.
-        spare: Runs that it leaves unplayed. It skips their random numbers, so that the others get
-            those that they would get in a whole block.
     """
-
-    spare = 0
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint = checkpoint
 
     def reset_many(self, problem: Problem, runs: int, rng: Generator) -> None:
+        self.start(problem, rng.random((runs, problem.n_arms)))
+
+    def start(self, problem: Problem, luck: Floats) -> None:
+        """Begin a run for each row of `luck`, whose values from 0 to 1 break all of its ties."""
+        runs = len(luck)
         checkpoint, network = self.checkpoint, NETWORKS[self.checkpoint.network]
         needs_prior = checkpoint.trained_on.get("prior") and checkpoint.features[0] in FEATURES
-        self.problem, self.rng = problem, rng
+        self.problem, self.luck = problem, luck
         if problem.prior is None and needs_prior:
             problem = dataclasses.replace(problem, prior=checkpoint.trained_on["prior"])
         self.sight = Sight(checkpoint.features, problem, flat=not network.per_arm)
@@ -89,9 +104,6 @@ class Runs:
     def act_many(self, observations: Any) -> Ints:
         batch = self._next_batch()
         arms = self._choose(batch, best_arms)
-        if self.spare:
-            stream: Any = self.rng.bit_generator
-            stream.advance(self.spare * self.problem.n_arms)
         if self.chosen is not None:
             arms = in_turn(arms, self.chosen, self.tally.pulls)
             self.chosen[self.rows, arms] += batch
@@ -120,7 +132,7 @@ class Runs:
             )
             if runs.start == 0:
                 self.scores = scores
-            found.append(choice(scores, self.rng.random(scores.shape)))
+            found.append(choice(scores, self.luck[runs]))
             memories.append(memory)
         self.next_memory = tuple(memories)
         return np.concatenate(found)
@@ -130,23 +142,25 @@ class Runs:
         self.memory = self.next_memory
 
 
-class SplitRuns(Runs):
+Runs = NetworkPolicy
+
+
+class SplittingNetworkPolicy(NetworkPolicy):
     """The scores are the logs of a batch's shares. Where it can't be split, the highest plays."""
 
     def allocate_many(self, observations: Any, pulls: int) -> Ints:
         batch = np.full(len(self.rows), pulls)
         shares = self._choose(batch, lambda scores, luck: shares_of(untied(scores, luck)))
         if self.chosen is None:
-            return largest_remainder(shares, pulls, self.rng)
+            return whole_pulls(shares, pulls, self.luck)
         shares = shares_in_turn(shares, batch, self.chosen, self.tally.pulls)
-        split = largest_remainder(shares, pulls, self.rng)
+        split = whole_pulls(shares, pulls, self.luck)
         self.chosen += split
         self._end_step(batch)
         return split
 
     def recommend(self) -> Ints:
-        luck = self.rng.random(self.tally.pulls.shape)
-        return leaders(facts_of(self.problem), self.tally.pulls, self.tally.totals, luck)
+        return leaders(facts_of(self.problem), self.tally.pulls, self.tally.totals, self.luck)
 
 
 def stride_end(pulls_before: Ints, step: Any, reach: Any) -> Any:
@@ -185,7 +199,7 @@ class Strider:
 
 
 class StridingRun:
-    """One run of a `Strider`, step by step. It answers as `Runs` does."""
+    """One run of a `Strider`, step by step. It answers as `NetworkPolicy` does."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint = checkpoint

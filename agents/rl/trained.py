@@ -12,7 +12,7 @@ from agents.policies.base import Caveat, UnsuitableError, checked_step, is_stock
 from agents.rl import checkpoint as agent_format
 from agents.rl.checkpoint import Checkpoint, departures
 from agents.rl.features import FEATURES
-from agents.rl.inference import Runs, SplitRuns, StridingRun
+from agents.rl.inference import NetworkPolicy, SplittingNetworkPolicy, StridingRun
 from agents.rl.networks import NETWORKS
 from agents.rl.reward_scales import has_scale
 from bandit_gym import Problem
@@ -27,10 +27,14 @@ def takes_strides(checkpoint: Checkpoint, problem: Problem) -> bool:
     return checkpoint.stride is not None and not problem.delay
 
 
-def runs_of(checkpoint: Checkpoint, problem: Problem) -> Runs | StridingRun:
+def runs_of(checkpoint: Checkpoint, problem: Problem) -> NetworkPolicy | StridingRun:
     if takes_strides(checkpoint, problem):
         return StridingRun(checkpoint)
-    return SplitRuns(checkpoint) if NETWORKS[checkpoint.network].splits else Runs(checkpoint)
+    return (
+        SplittingNetworkPolicy(checkpoint)
+        if NETWORKS[checkpoint.network].splits
+        else NetworkPolicy(checkpoint)
+    )
 
 
 class TrainedAgent(check.Strict):
@@ -39,7 +43,7 @@ class TrainedAgent(check.Strict):
     On a problem unlike the one that it was trained on, it warns and plays.
     """
 
-    _runs: Runs | StridingRun | None = None
+    _runs: NetworkPolicy | StridingRun | None = None
     _warned: str | None = None
 
     def __init__(self, checkpoint: Checkpoint) -> None:
@@ -97,7 +101,7 @@ class TrainedAgent(check.Strict):
         note, known, self._warned = f"{OUTSIDE_TRAINING}: {found}", found == self._warned, found
         return Caveat(note, None if known else f"{self!r} is {note}")
 
-    def _started(self) -> Runs | StridingRun:
+    def _started(self) -> NetworkPolicy | StridingRun:
         if self._runs is None:
             raise RuntimeError(f"call reset(problem, rng) before {self!r} plays")
         return self._runs
@@ -116,9 +120,9 @@ class _SplittingAgent(TrainedAgent):
         """Return the arm with the highest posterior mean or, with no prior, sample mean."""
         return int(self._splitting().recommend()[0])
 
-    def _splitting(self) -> SplitRuns:
+    def _splitting(self) -> SplittingNetworkPolicy:
         runs = self._started()
-        assert isinstance(runs, SplitRuns)
+        assert isinstance(runs, SplittingNetworkPolicy)
         return runs
 
 
@@ -135,9 +139,11 @@ def checkpoint_of(agent: TrainedAgent, problem: Problem | None) -> Checkpoint:
     return agent._checkpoint_for(problem)
 
 
-def fitted(agent: TrainedAgent, problem: Problem) -> tuple[Runs | TrainedAgent, Caveat | None]:
+def fitted(
+    agent: TrainedAgent, problem: Problem
+) -> tuple[NetworkPolicy | TrainedAgent, Caveat | None]:
     """Return what plays for the agent, and what `reset` would warn of. It refuses as that does."""
     own, checkpoint = copy.copy(agent), checkpoint_of(agent, problem)
     caveat = own._take_caveat(problem)
     runs = runs_of(checkpoint, problem)
-    return runs if is_stock(agent) and isinstance(runs, Runs) else own, caveat
+    return runs if is_stock(agent) and isinstance(runs, NetworkPolicy) else own, caveat

@@ -13,7 +13,7 @@ from scipy import stats
 
 from agents import Pretrained, Random, benchmark, compare, evaluate, load, varied_problem
 from agents.reproduce.bonus import bonuses
-from agents.rl.inference import Runs, Strider, stride_end
+from agents.rl.inference import Strider, stride_end
 from bandit_gym import Problem, arms
 
 GENERALIST = Pretrained("generalist")
@@ -189,19 +189,12 @@ def test_one_long_run_takes_few_choices_and_no_spare_run(monkeypatch):
     assert len(rows) < 500
 
 
-@pytest.mark.parametrize(
-    ("arguments", "rows"),
-    [({}, 3), ({"batch_size": 2}, 1000)],
-    ids=["single pulls", "binomial batches"],
-)
-def test_other_networks_skip_spare_runs_where_that_changes_nothing(monkeypatch, arguments, rows):
-    seen, update = set(), Runs.update_many
-    monkeypatch.setattr(Runs, "update_many", lambda *a: seen.add(len(a[1])) or update(*a))
+@pytest.mark.parametrize("arguments", [{}, {"batch_size": 2}], ids=["single pulls", "batches"])
+def test_more_runs_change_no_earlier_run_of_a_network_without_strides(arguments):
     agent, env = Pretrained(weights="bernoulli"), make("BernoulliBandit-v0", **arguments)
     with warnings.catch_warnings(action="ignore"):
         few = evaluate(agent, env, runs=3).regrets
-        assert seen == {rows}
-        assert np.array_equal(few, evaluate(agent, env, runs=1000).regrets[:3])
+        assert np.array_equal(few, evaluate(agent, env, runs=200).regrets[:3])
 
 
 @pytest.mark.parametrize(
