@@ -1,10 +1,8 @@
 """The speed of grading: 200 runs of 1,000 steps for each submission."""
 
 import shutil
-import statistics
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from unittest.mock import patch
 
 from agents.grading.grading import grade_class
 from benchmarks.timing import Row, seconds
@@ -29,13 +27,6 @@ def grading(submissions, workers):
         return seconds(lambda: grade_class(assignment, work, out, workers))
 
 
-def run_by_run():
-    with patch("agents.grading.playing.can_play_abreast", return_value=False):
-        return grading(1, 1)
-
-
 def rows():
     grading(1, 1)
-    gain = statistics.median(run_by_run() / grading(1, 1) for _ in range(5))
-    yield Row("grading with runs side by side, over run by run", gain, at_least=2)
     yield Row("seconds to grade 30 submissions on two workers", grading(30, 2), at_most=165)

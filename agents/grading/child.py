@@ -8,11 +8,11 @@ import json
 import math
 import os
 import pickle
+import random
 import resource
 import signal
 import sys
 import time
-from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from traceback import extract_stack
 from types import FrameType
@@ -32,7 +32,6 @@ from agents.grading.faults import (
     out_of_cpu,
     out_of_wall,
 )
-from agents.grading.lanes import Lanes, Seeds, seed_globals
 from agents.grading.loading import Maker
 from agents.grading.request import Request
 from agents.grading.watched import Watched
@@ -97,17 +96,6 @@ class Host:
     def update(self, arm: int, reward: float, pulls: int) -> None:
         self.agent.update(arm, reward, pulls)
 
-    def open_lanes(self, problem: Problem, seeds: Sequence[Seeds]) -> None:
-        self.runs += len(seeds)
-        self.lanes = Lanes(self.agent, problem, seeds)
-
-    def step_lanes(self, updates: list[Any], observations: bytes) -> list[int]:
-        return self.lanes.step(updates, np.frombuffer(observations))
-
-    def close_lanes(self, updates: list[Any]) -> None:
-        self.agent = self.lanes.finish(updates)
-        del self.lanes
-
     def looking_for_built_ins(self) -> AbstractContextManager[None]:
         """One that plays has to be reset, at the latest in the first step."""
         early = self.runs == 1 and self.steps <= 1
@@ -158,6 +146,12 @@ class Host:
         _lower(resource.RLIMIT_FSIZE, MAX_FILE_BYTES, MAX_FILE_BYTES)
         if sys.platform == "linux":  # unlike RLIMIT_AS, this leaves out libraries' mapped code
             _lower(resource.RLIMIT_DATA, limits.memory_mb * MB, limits.memory_mb * MB)
+
+
+def seed_globals(seed: int) -> None:
+    """Seed the global generators, so that an agent that draws from them gets a fixed mark."""
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
 
 
 def _lower(limit: int, soft: int, hard: int) -> None:

@@ -75,42 +75,6 @@ class Proxy:
         return self.process.ask(calls)
 
 
-class ManyProxy:
-    """A step of many runs costs one round trip. A lone run is played as `proxy` would play it."""
-
-    def __init__(self, proxy: Proxy) -> None:
-        self.proxy, self._runs = proxy, 0
-
-    def reset_many(self, problem: Problem, runs: int, rng: Generator) -> None:
-        self.close()
-        self._runs, self._n_arms, self._updates = runs, problem.n_arms, list[Any]()
-        if runs == 1:
-            self.proxy.reset(problem)
-        else:
-            self.proxy.tell("open_lanes", problem, [self.proxy.next_seeds() for _ in range(runs)])
-
-    def act_many(self, observations: Floats) -> Ints:
-        if self._runs == 1:
-            return np.array([self.proxy.act(observations[0])])
-        updates, self._updates = self._updates, []
-        arms = self.proxy.ask("step_lanes", updates, observations.tobytes())
-        return _numbers(arms, self._runs, self._n_arms - 1)
-
-    def update_many(self, arms: Ints, rewards: Floats, pulls: Ints) -> None:
-        if self._runs == 1:
-            self.proxy.update(arms.item(), rewards.item(), pulls.item())
-        else:
-            self._updates.append((arms.tolist(), rewards.tolist(), pulls.tolist()))
-
-    def close(self) -> None:
-        """End the runs in play."""
-        if self._runs > 1:
-            self.proxy.tell("close_lanes", self._updates)
-        elif self._runs:
-            self.proxy.finish()
-        self._runs = 0
-
-
 def _numbers(answer: Any, count: int, most: int) -> Ints:
     whole = isinstance(answer, list) and len(answer) == count and set(map(type, answer)) == {int}
     if not (whole and 0 <= min(answer) <= max(answer) <= most):
