@@ -99,7 +99,7 @@ class Result:
 
     @property
     def scaled_mean(self) -> float | None:
-        """Mean regret over sqrt(variance * pulls played); `None` where the problem has no variance."""
+        """The mean regret over sqrt(variance * pulls played), or `None` with no known variance."""
         return None if self._scale is None else self.mean / self._scale
 
     @cached_property

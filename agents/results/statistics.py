@@ -107,7 +107,7 @@ class Curve(NamedTuple):
     high: Floats
 
 
-def t_curve(pulls: Ints, total: Floats, squares: Floats, count: Ints) -> Curve:
+def t_curve(pulls: Ints, total: Floats, squares: Floats, count: Ints | int) -> Curve:
     """Return the mean curve with its Student t band, from sums over `count` runs at each point."""
     from scipy.special import stdtrit
 
@@ -136,7 +136,7 @@ def seeds_curve(curves: list[Curve], runs: int) -> Curve:
     return Curve(curves[0].pulls, mean, mean - margin, mean + margin)
 
 
-def share_curve(pulls: Ints, hits: Floats, count: Ints) -> Curve:
+def share_curve(pulls: Ints, hits: Floats, count: Ints | int) -> Curve:
     """Wilson's interval, which keeps a width at shares of 0 and 1.
 
     A split batch scores a part of a hit. Parts vary less than whole hits, so it then errs wide.

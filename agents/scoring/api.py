@@ -1,6 +1,5 @@
 """`benchmark`."""
 
-import math
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,7 +10,6 @@ from agents.engine.api import Entry, named, play_entries
 from agents.engine.copying import copy_of
 from agents.engine.environment import Env, core, describe
 from agents.engine.job import errors_at, warn_of_slowness
-from agents.engine.seeding import block_size
 from agents.engine.tuning.tuned import Tuned, kinds_of
 from agents.engine.workers import check_workers
 from agents.policies.base import Agent, ManyAgent, UnsuitableError, is_stock
@@ -61,12 +59,7 @@ def benchmark(
     ucbs = tuned_ucbs()
     for number, problem in enumerate(suite()):
         env, count = problem.make(), runs or problem.runs // (_QUICK if quick else 1)
-        blocks = math.ceil(count / block_size(core(env).setting))
-        options = {
-            "runs": count,
-            "seed": _own_seed(seed, number),
-            "largest_block": math.ceil(count / blocks),
-        }
+        options = {"runs": count, "seed": _own_seed(seed, number)}
         entries[None, problem.name] = Entry(ucbs[problem.name], env, **options)
         for name, agent in players.items():
             try:
