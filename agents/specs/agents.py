@@ -1,11 +1,4 @@
-"""What kind of play an agent's class offers.
-
-Loads an agent's class from a user's Python file.
-
-The files of saved agents: `ppo.zip`, or `ppo-*.zip:vec_normalize=statistics-*.pkl`.
-
-Agents written as text: `ucb1:c=2`, `my_file.py:MyAgent`, `ppo.npz`, `tuned:ucb1`.
-"""
+"""Builds agents from text: `ucb1:c=2`, `my_file.py:MyAgent`, `ppo-*.npz` or `tuned:ucb1`."""
 
 import glob
 import inspect
@@ -22,7 +15,14 @@ from agents.policies.split_policy import SplitPolicy
 from agents.rl.loading import load
 from agents.specs.arguments import parse_arguments
 from bandit_gym.core import checks as check
-from bandit_gym.core.user_code import run_file, split_file, users_code
+from bandit_gym.core.user_code import is_reference, run_file, split_file, users_code
+
+TUNED = "tuned:"
+TUNED_UCB = "tuned-ucb"
+STATISTICS = "vec_normalize"
+_ARGUMENTS = re.compile(r":(?![^=]*[\\/])")  # a colon with a slash before any = is in a path
+_CLASS = re.compile(r"(\w+)(?::|$)")
+_WILDCARD = re.compile(r"\*|\?|\[.+?\]")
 
 
 def stepping_methods(kind: type[Any]) -> int:
@@ -31,7 +31,7 @@ def stepping_methods(kind: type[Any]) -> int:
 
 
 def only_splits(kind: type[Any]) -> bool:
-    """Whether it divides batches, and has no way to play one whole."""
+    """Return whether the class divides batches, and has no way to play one whole."""
     splits = hasattr(kind, "allocate") or hasattr(kind, "allocate_many")
     acts = hasattr(kind, "act") or hasattr(kind, "act_many")
     return issubclass(kind, SplitPolicy) or (splits and not acts)
@@ -51,7 +51,10 @@ def class_in(
     score: Callable[[type[Any]], int] = stepping_methods,
     methods: str = "reset, act and update",
 ) -> type[Any]:
-    """`score` counts how many of the `methods` a class has."""
+    """Return the module's named class or, without a name, the one with most of the `methods`.
+
+    `score` counts how many of them a class has.
+    """
     classes = {key: value for key, value in vars(module).items() if isinstance(value, type)}
     own = {key: kind for key, kind in classes.items() if kind.__module__ == module.__name__}
     if name is not None:
@@ -70,10 +73,6 @@ def class_in(
             f"keep one, or name it as in {file}:{names[0]}"
         )
     return leaves[0]
-
-
-STATISTICS = "vec_normalize"
-_WILDCARD = re.compile(r"\*|\?|\[.+?\]")
 
 
 def saved_seeds(source: str, statistics: Any, folder: Path) -> list[tuple[Path, Any]]:
@@ -106,19 +105,20 @@ def _partner(name: str, pattern: str, other: str) -> str:
     return _WILDCARD.sub(lambda _: next(texts), other)
 
 
-TUNED, TUNED_UCB = "tuned:", "tuned-ucb"
-_FILE = re.compile(r"(?P<source>.+?\.py(?::\w+(?![\w=]))?)(?::(?P<arguments>.*))?")
-
-
 def split_spec(spec: str) -> tuple[str, dict[str, Any]]:
-    """Split `SOURCE:key=value,...` into the source and its arguments."""
+    """Split `SOURCE:key=value,...` into the source and its arguments.
+
+    >>> split_spec("C:/course/agent.py:Mine:c=2")
+    ('C:/course/agent.py:Mine', {'c': 2})
+    """
     if spec.startswith(TUNED):
         source, given = split_spec(spec.removeprefix(TUNED))
         return TUNED + source, given
-    if match := _FILE.fullmatch(spec):
-        source, arguments = match["source"], match["arguments"]
-    else:
-        source, _, arguments = spec.partition(":")
+    source, *rest = _ARGUMENTS.split(spec, maxsplit=1)
+    arguments = "".join(rest)
+    if source.endswith(".py") and (named := _CLASS.match(arguments)):
+        source += f":{named[1]}"
+        arguments = arguments[named.end() :]
     return source, parse_arguments([arguments] if arguments else [])
 
 
@@ -127,10 +127,10 @@ def is_tuned(source: str) -> bool:
 
 
 def is_saved(source: str, folder: Path) -> bool:
-    """Whether `source` names saved agents, as opposed to a built-in one or a Python file."""
-    if source in BUILT_IN or is_tuned(source) or _FILE.fullmatch(source):
+    """Return whether `source` names saved agents, and not a built-in one or a Python file."""
+    if source in BUILT_IN or is_tuned(source) or is_reference(source):
         return False
-    return bool(set(source) & set("./*")) or (folder / source).is_file()
+    return bool(set(source) & set("./\\*")) or (folder / source).is_file()
 
 
 def deciding_files(source: str, arguments: Mapping[str, Any], folder: Path) -> list[list[Path]]:
@@ -172,8 +172,9 @@ def build_tuned(
     folder: Path = Path(),
     grid: Mapping[str, Any] | None = None,
 ) -> Tuned:
-    """A list among the arguments joins the grid, and the others stay fixed."""
-    source, fixed = source.removeprefix(TUNED), dict(arguments)
+    """Build a tuned agent. A list among the arguments joins the grid; the others stay fixed."""
+    source = source.removeprefix(TUNED)
+    fixed = dict(arguments)
     if is_saved(source, folder):
         raise ValueError(f"{source} is a saved agent, and has no arguments to tune")
     runs = fixed.pop("tuning_runs", None)
@@ -185,13 +186,14 @@ def build_tuned(
 
 
 def _kind_of(source: str, folder: Path) -> type[Any]:
-    if not _FILE.fullmatch(source):
+    if not is_reference(source):
         return BUILT_IN[check.choice("agent", source, [*BUILT_IN, TUNED_UCB])]
     file, name = split_file(source)
     return find_class(folder / file, name)
 
 
 def distinct(specs: Iterable[str]) -> list[str]:
+    """Return the specs as a list, or raise if one is given twice."""
     for spec, count in (counts := Counter(specs)).items():
         if count > 1:
             raise ValueError(f"the agent {spec} is given twice")

@@ -1,7 +1,4 @@
-"""Arguments written as text: `c=2`, `means=[0,1]`, `gap=0:10:0.5`.
-
-Environment arguments in an experiment or assignment file that point to other files.
-"""
+"""Parses arguments such as `c=2` or `gap=0:10:0.5`, and finds the files that they name."""
 
 import ast
 import re
@@ -16,21 +13,30 @@ from bandit_gym.core import checks as check
 from bandit_gym.core.user_code import is_reference, split_file
 
 _NEXT_KEY = re.compile(r",(?=\s*[A-Za-z_]\w*\s*=)")
+_QUOTED_DRIVE_PATH = re.compile(r"""(["'])[A-Za-z]:\\(?!\\).*?\1""")
+_NAMES_A_FILE = re.compile(r"\.py:|:[\\/]")
+_REFERRING = ("prior", "instances", "arms")  # the arguments that take file.py:name
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 
 def parse_value(text: str) -> Any:
     """Read a Python literal, a fraction, inf, true or false. Anything else is text.
 
+    In a quoted path that starts with a drive letter, a backslash starts no escape.
+
     >>> [parse_value(text) for text in ("[1, 2]", "1/4", "inf", "true", "laplace")]
     [[1, 2], 0.25, inf, True, 'laplace']
     """
     text = text.strip()
     with suppress(ValueError, SyntaxError, TypeError):
-        return ast.literal_eval(text)
+        return ast.literal_eval(_QUOTED_DRIVE_PATH.sub(_escaped, text))
     with suppress(ValueError, ZeroDivisionError):
         return float(Fraction(text) if "/" in text else text)
     return _WORDS.get(text.lower(), text)
+
+
+def _escaped(path: re.Match[str]) -> str:
+    return path[0].replace("\\", "\\\\")
 
 
 def parse_arguments(texts: Iterable[str]) -> dict[str, Any]:
@@ -59,7 +65,7 @@ def parse_grid(text: str) -> tuple[str, list[Any]]:
     ((key, value),) = arguments.items()
     if not isinstance(value, str):
         return key, check.items(key, value, low=1) if isinstance(value, list | tuple) else [value]
-    if ":" not in value or ".py:" in value:
+    if ":" not in value or _NAMES_A_FILE.search(value):
         return key, [parse_value(part) for part in value.split(",")]
     ends = [parse_value(part) for part in value.split(":")]
     if len(ends) != 3:
@@ -71,15 +77,13 @@ def parse_grid(text: str) -> tuple[str, list[Any]]:
     return key, [round(ends[0] + i * ends[2], 12) for i in range(count)]
 
 
-_REFERRING = ("prior", "instances", "arms")
-
-
 def code_files(arguments: Mapping[str, Any], folder: Path) -> list[Path]:
+    """Return the Python files that an environment's arguments name."""
     return [folder / split_file(text)[0] for text in _references(arguments).values()]
 
 
 def data_files(arguments: Mapping[str, Any], folder: Path) -> list[Path]:
-    """A file is looked for in `folder` and, failing that, in the working folder."""
+    """Return the files that `data` names, from `folder` or else from the working folder."""
     if isinstance(data := arguments.get("data", {}), dict):
         return []
     paths = [Path(str(name)) for name in (data if isinstance(data, list) else [data])]

@@ -10,13 +10,14 @@ from types import ModuleType
 from typing import Any
 
 from bandit_gym.core import checks as check
-from bandit_gym.core.user_modules import run_with_neighbours
+from bandit_gym.core.user_modules import run_module
 
 _NOTE = "This error was raised by your own code."
 _REFERENCE = re.compile(r".+\.py(:\w+)?")
 
 
 def blame(error: BaseException) -> None:
+    """Mark an error as raised by the user's code, so that its traceback is shown."""
     if any(
         frame.f_code.co_filename == "<dynamic-code>" for frame, _ in walk_tb(error.__traceback__)
     ):
@@ -30,6 +31,7 @@ def is_blamed(error: BaseException) -> bool:
 
 @contextmanager
 def users_code() -> Iterator[None]:
+    """Blame the user's code for any error that is raised meanwhile."""
     try:
         yield
     except Exception as error:
@@ -38,9 +40,9 @@ def users_code() -> Iterator[None]:
 
 
 def run_file(path: Path, source: bytes | None = None) -> ModuleType:
-    """Run the file, or `source` in its place. It may import the file's neighbours."""
+    """Run the file, or `source` in its place. It may import the modules beside it."""
     with users_code():
-        return run_with_neighbours(path, source)
+        return run_module(path, source)
 
 
 def split_file(source: str) -> tuple[str, str | None]:
@@ -50,7 +52,7 @@ def split_file(source: str) -> tuple[str, str | None]:
 
 
 def is_reference(value: Any) -> bool:
-    """Whether `value` is text that points into a Python file."""
+    """Return whether `value` is text that points into a Python file."""
     return isinstance(value, str) and bool(_REFERENCE.fullmatch(value))
 
 

@@ -1,9 +1,13 @@
-"""Reads the imports in a user's files: which files they reach, and which of them run later.
+"""Runs a user's Python file so that it imports the modules beside it, and no other user's.
 
-The modules beside a user's file, kept apart from those of the same name beside another.
+Two agents' folders may each hold a `helpers.py`. So a file's modules are in `sys.modules` only
+while that file's code imports. It follows that their classes are pickled by value, and reach
+workers that can't see the files.
 
-They are in `sys.modules` only while that file's code imports. So their classes are pickled by
-value, and reach workers that can't see the files.
+An import inside a function runs after the file has been loaded, and perhaps on a worker. It is
+compiled into a call on the file's `Importer`, which is pickled with the function as one of its
+globals. An `__import__` in the module's builtins would not do: cloudpickle drops it, and
+`importlib.import_module` and `pickle.load` bypass it.
 """
 
 import ast
@@ -19,21 +23,23 @@ from types import CodeType, ModuleType
 from typing import Any
 
 OURS = frozenset({"agents", "bandit_gym", "__main__"})
-NEIGHBOURS = "__neighbours__"  # the global through which a user's file reaches those beside it
+NEIGHBOURS = "__importer__"  # the global that holds a user's file's `Importer`
 _IMPORTING = ("import_module", "__import__")
 _UNPICKLING = ("load", "loads")  # a pickle imports the modules of its classes
-_FIRST_PATH = frozenset(sys.path)
+_INITIAL_PATH = frozenset(sys.path)
 
 
-def roots_of(folder: Path) -> list[Path]:
+def _import_roots(folder: Path) -> list[Path]:
     """Return the folder, and those inside it that its code has put on the path."""
-    added = (Path(entry).resolve() for entry in sys.path if entry not in _FIRST_PATH)
+    added = (Path(entry).resolve() for entry in sys.path if entry not in _INITIAL_PATH)
     return list(dict.fromkeys([folder, *(each for each in added if each.is_relative_to(folder))]))
 
 
 def sources_of(path: Path) -> dict[Path, bytes]:
     """Return the file's content, and that of each file beside it that it imports, however late."""
-    found, waiting, roots = {}, [path], roots_of(path.parent)
+    found = {}
+    waiting = [path]
+    roots = _import_roots(path.parent)
     while waiting:
         if (file := waiting.pop()) not in found:
             found[file] = file.read_bytes()
@@ -65,14 +71,16 @@ def _called(node: ast.Call) -> str | None:
     return getattr(node.func, "attr", getattr(node.func, "id", None))
 
 
-def compile_guarded(source: bytes, path: str) -> CodeType:
-    """Compile a file so that the imports inside its functions go through its `NEIGHBOURS`."""
-    tree = _Guard().visit(ast.parse(source, path))
+def _compile(source: bytes, path: str) -> CodeType:
+    """Compile a file so that the imports inside its functions go through its `Importer`."""
+    tree = _LateImports().visit(ast.parse(source, path))
     code: CodeType = compile(ast.fix_missing_locations(tree), path, "exec", dont_inherit=True)
     return code
 
 
-class _Guard(ast.NodeTransformer):
+class _LateImports(ast.NodeTransformer):
+    """Hands the imports in functions, and the calls that may import, to the `Importer`."""
+
     in_function = False
 
     def visit(self, node: Any) -> Any:
@@ -86,7 +94,7 @@ class _Guard(ast.NodeTransformer):
         names = [] if getattr(node, "level", 0) else list(_names_in(node))
         if not self.in_function or (names and OURS.issuperset(names)):
             return node
-        guard = _method("serving", [ast.Constant(name) for name in names], [])
+        guard = _importer_call("importing", [ast.Constant(name) for name in names], [])
         return ast.copy_location(ast.With([ast.withitem(guard)], [node]), node)
 
     visit_ImportFrom = visit_Import
@@ -97,34 +105,43 @@ class _Guard(ast.NodeTransformer):
         imports = _called(node) in _IMPORTING + _UNPICKLING * (owner != "self")
         if not (self.in_function and imports):
             return node
-        return ast.copy_location(_method("call", [node.func, *node.args], node.keywords), node)
+        return ast.copy_location(
+            _importer_call("call", [node.func, *node.args], node.keywords), node
+        )
 
 
-def _method(name: str, arguments: list[ast.expr], keywords: list[ast.keyword]) -> ast.Call:
+def _importer_call(name: str, arguments: list[ast.expr], keywords: list[ast.keyword]) -> ast.Call:
     return ast.Call(
         ast.Attribute(ast.Name(NEIGHBOURS, ast.Load()), name, ast.Load()), arguments, keywords
     )
 
 
 _LOCK = threading.RLock()
-_RECEIVED: dict[str, "Neighbours"] = {}  # in a worker, so that each is imported once
+_RECEIVED: dict[str, "Importer"] = {}  # on a worker, so that each module is imported once
 _MOST_RECEIVED = 32
 
 
-class Neighbours:
-    """One loading of a file. Its neighbours are read at once, so a later edit changes no run."""
+class Importer:
+    """One loading of a user's file, with the modules that it has imported from its folder.
+
+    Their sources are read beforehand, so that a later edit changes no run.
+    """
 
     def __init__(self, path: Path, sources: dict[Path, bytes], shown: str) -> None:
-        self.path, self.sources, self.shown = path, sources, shown
-        self.roots, self.identity = [path.parent], uuid.uuid4().hex
-        self.must_run = False  # in a worker: the file may have set up what it imported
+        self.path = path
+        self.sources = sources
+        self.shown = shown  # the path as the user wrote it
+        self.roots = [path.parent]
+        self.identity = uuid.uuid4().hex
+        self.must_run = False  # true on a worker, if the file may have set up its modules
         self._modules: dict[str, ModuleType] = {}
         self._names: set[str] = set()
         self._searched: list[str] | None = None
-        self._inside = self._imported_at_once = False
+        self._is_installed = False
+        self._imported_on_load = False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        state = {"roots": self.roots, "must_run": self._imported_at_once}
+        state = {"roots": self.roots, "must_run": self._imported_on_load}
         return _received, (self.identity, self.path, self.sources, self.shown, state)
 
     def run(self) -> ModuleType:
@@ -133,14 +150,14 @@ class Neighbours:
         with self._installed():
             sys.modules[module.__name__] = module  # dataclasses look for it there
             try:
-                exec(compile_guarded(self.sources[self.path], self.shown), vars(module))
+                exec(_compile(self.sources[self.path], self.shown), vars(module))
             finally:
                 sys.modules.pop(module.__name__, None)
-            self._imported_at_once = bool(self._modules)
+            self._imported_on_load = bool(self._modules)
         return module
 
-    def serving(self, *names: str) -> AbstractContextManager[None]:
-        """Guard an import of these modules or, with none named, of any."""
+    def importing(self, *names: str) -> AbstractContextManager[None]:
+        """Return a context in which to import these modules or, with none named, any."""
         if self.names.isdisjoint(names) and (names or not self.names):
             return nullcontext()
         if self.must_run:
@@ -149,15 +166,15 @@ class Neighbours:
         return self._installed()
 
     def call(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
-        with self.serving():
+        with self.importing():
             return function(*arguments, **keywords)
 
     @property
     def names(self) -> set[str]:
-        """The top-level modules that might lie beside the file."""
+        """The names of the top-level modules that might lie beside the file."""
         if sys.path != self._searched:
             self._searched = list(sys.path)
-            self.roots = list(dict.fromkeys([*self.roots, *roots_of(self.path.parent)]))
+            self.roots = list(dict.fromkeys([*self.roots, *_import_roots(self.path.parent)]))
             entries = (each for root in self.roots for each in root.glob("*"))
             found = {each.stem for each in entries if each.suffix == ".py" or each.is_dir()}
             self._names = found - OURS - set(sys.builtin_module_names)
@@ -166,7 +183,7 @@ class Neighbours:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        """As a finder on `sys.meta_path`."""
+        """Find a module beside the file. Python calls this while it is on `sys.meta_path`."""
         if path is not None and name.partition(".")[0] not in self._modules:
             return None
         spec = PathFinder.find_spec(name, path) if path is not None else self._top_level(name)
@@ -176,7 +193,7 @@ class Neighbours:
             spec.loader = _Loader(name, spec.loader.path, self)
         elif spec.loader is not None:  # compiled code can be loaded only once
             return spec
-        self._modules[name] = ModuleType(name)  # its place, until the real one is taken out
+        self._modules[name] = ModuleType(name)  # a placeholder, until `_installed` ends
         return spec
 
     def _top_level(self, name: str) -> ModuleSpec | None:
@@ -191,25 +208,26 @@ class Neighbours:
 
     @contextmanager
     def _installed(self) -> Iterator[None]:
+        """Put this file's modules in `sys.modules` meanwhile, hiding any of the same names."""
         with _LOCK:
-            if self._inside:
+            if self._is_installed:
                 yield
                 return
-            hidden = {name: sys.modules.pop(name) for name in self._namesakes()}
+            hidden = {name: sys.modules.pop(name) for name in self._shadowed()}
             sys.modules.update(self._modules)
             sys.meta_path.insert(0, self)
-            self._inside = True
+            self._is_installed = True
             try:
                 yield
             finally:
-                self._inside = False
+                self._is_installed = False
                 sys.meta_path.remove(self)
                 loaded = self._modules.keys() & sys.modules.keys()
                 self._modules = {name: sys.modules.pop(name) for name in loaded}
                 sys.modules.update(hidden)
 
-    def _namesakes(self) -> list[str]:
-        """Return the modules that the program has imported under its neighbours' names."""
+    def _shadowed(self) -> list[str]:
+        """Return the modules that the program has imported under the names of this file's."""
         taken = {
             name
             for name in self.names & sys.modules.keys()
@@ -219,29 +237,30 @@ class Neighbours:
 
 
 class _Loader(SourceFileLoader):
-    """It keeps no bytecode: an edit within a second of the last would go unseen."""
+    """Loads a user's module from source, as bytecode would hide two edits within a second."""
 
-    def __init__(self, name: str, path: str, neighbours: Neighbours) -> None:
+    def __init__(self, name: str, path: str, importer: Importer) -> None:
         super().__init__(name, path)
-        self.neighbours = neighbours
+        self.importer = importer
 
     def exec_module(self, module: ModuleType) -> None:
-        vars(module)[NEIGHBOURS] = self.neighbours
+        vars(module)[NEIGHBOURS] = self.importer
         super().exec_module(module)
 
     def get_code(self, fullname: str | None) -> CodeType:
-        source = self.neighbours.sources.get(Path(self.path))
-        return compile_guarded(self.get_data(self.path) if source is None else source, self.path)
+        source = self.importer.sources.get(Path(self.path))
+        return _compile(self.get_data(self.path) if source is None else source, self.path)
 
 
-def run_with_neighbours(path: Path, source: bytes | None) -> ModuleType:
+def run_module(path: Path, source: bytes | None) -> ModuleType:
+    """Run the file, or `source` in its place, and return it as a module."""
     whole = path.resolve()
     sources = sources_of(whole) if source is None else {whole: source}
-    return Neighbours(whole, sources, str(path)).run()
+    return Importer(whole, sources, str(path)).run()
 
 
 def is_library(name: str) -> bool:
-    """Whether a top-level module, as it is loaded now, is installed or comes with Python."""
+    """Return whether a top-level module, as it is loaded now, is installed or comes with Python."""
     installed = (*site.getsitepackages(), site.getusersitepackages())
     file = getattr(sys.modules.get(name), "__file__", None) or ""
     return name in sys.stdlib_module_names or file.startswith(installed)
@@ -249,10 +268,11 @@ def is_library(name: str) -> bool:
 
 def _received(
     identity: str, path: Path, sources: dict[Path, bytes], shown: str, state: dict[str, Any]
-) -> Neighbours:
+) -> Importer:
+    """Return this process's copy of an unpickled `Importer`."""
     if identity not in _RECEIVED:
         if len(_RECEIVED) == _MOST_RECEIVED:
             del _RECEIVED[next(iter(_RECEIVED))]
-        _RECEIVED[identity] = Neighbours(path, sources, shown)
+        _RECEIVED[identity] = Importer(path, sources, shown)
         vars(_RECEIVED[identity]).update(state)
     return _RECEIVED[identity]

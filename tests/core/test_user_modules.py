@@ -58,7 +58,7 @@ def write(folder, form):
     return agents_from(str(folder / arm / "agent.py") for arm in "01")
 
 
-@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("form", FORMS)
 def test_each_file_gets_its_own(form, workers, tmp_path):
     results = compare(write(tmp_path, form), env(), runs=3, workers=workers)
