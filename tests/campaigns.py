@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from agents.advice.evidence import weigh
-from agents.advice.shares import by_chances, usual_floors, with_floors
+from agents.advice.allocation import default_min_shares, split_by_chances, with_min_shares
+from agents.advice.stopping import analyse
 from bandit_gym.data import Rewards
 
 KINDS = ("bernoulli", "known", "estimated")
@@ -25,7 +25,7 @@ class Campaign:
 
     A batch gives a row for each arm. "unequal" arms have a deviation three times the first's,
     "skewed" ones pay nothing in 19 pulls of 20, and "overdispersed" ones have a rate in each batch
-    that strays by a third of itself.
+    that scatter by a third of itself.
     """
 
     kind: str
@@ -52,20 +52,22 @@ class Campaign:
         family = "bernoulli" if self.kind in ("bernoulli", "overdispersed") else "gaussian"
         variance = DEVIATION**2 if self.kind == "known" else None
         names, arms = tuple(map(str, range(self.n_arms))), np.arange(self.n_arms)
-        chances, floors, rows = np.full(self.n_arms, math.nan), 0.0, np.zeros((0, 4))
+        chances, min_shares, rows = np.full(self.n_arms, math.nan), 0.0, np.zeros((0, 4))
         for batch in range(self.batches):
-            pulls = with_floors(by_chances(chances, self.size, rng), floors, rng)
+            pulls = with_min_shares(split_by_chances(chances, self.size, rng), min_shares, rng)
             means = RATE + self.gap * (arms == 0) + self.trend * batch / self.batches
             new = np.column_stack([arms, pulls, 0 * arms + batch, self.sums(means, pulls, rng)])
             rows = np.vstack([rows, new[pulls > 0]])
             played, counts, periods = rows[:, :3].T.astype(np.int64)
-            seen = Rewards(names, played, rows[:, 3], counts)
-            seen = replace(seen, periods=periods) if self.periods else seen
-            evidence = weigh(seen, family, variance, 0.95, self.n_arms)
-            if evidence.verdict.winner is not None:
-                return evidence.verdict.winner, batch + 1
-            chances = drawn_chances(evidence, rng)
-            floors = usual_floors(evidence.verdict) if self.min_share is None else self.min_share
+            history = Rewards(names, played, rows[:, 3], counts)
+            history = replace(history, periods=periods) if self.periods else history
+            analysis = analyse(history, family, variance, 0.95, self.n_arms)
+            if analysis.gaps.winner is not None:
+                return analysis.gaps.winner, batch + 1
+            chances = drawn_chances(analysis, rng)
+            min_shares = (
+                default_min_shares(analysis.gaps) if self.min_share is None else self.min_share
+            )
         return None, math.inf
 
     def outcomes(self, runs, seed=0):
@@ -76,9 +78,9 @@ class Campaign:
         return np.mean([winner not in right for winner in winners]), np.array(batches)
 
 
-def drawn_chances(evidence, rng):
+def drawn_chances(analysis, rng):
     """Estimate the chances of being best from normal draws, far quicker than the advice does."""
-    fit, noise = evidence.fit, evidence.noise
+    fit, noise = analysis.fit, analysis.noise
     if noise.variances is None:
         return np.full_like(fit.means, math.nan)
     normals = rng.standard_normal((len(fit.means), 500))

@@ -1,3 +1,3 @@
-"""The next batch of a real experiment, and whether it can stop."""
+"""Advice on a real experiment: what to play in the next batch, and whether to stop."""
 
 __all__: list[str] = []

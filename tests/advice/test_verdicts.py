@@ -13,10 +13,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from agents import advise
-from agents.advice.evidence import levelled, weigh
-from agents.advice.fitting import fit_of
-from agents.advice.sequences import binomial_range, normal_margin
-from agents.advice.shares import with_floors
+from agents.advice.allocation import period_adjusted, with_min_shares
+from agents.advice.model import fit_means
+from agents.advice.stopping import analyse, binomial_range, normal_margin
 from bandit_gym.data import Rewards
 
 
@@ -113,35 +112,37 @@ def test_gaps_that_stray_too_little_for_a_warning_still_widen_the_range():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_periods_are_fitted_as_weighted_least_squares_would(seed):
-    fit = fit_of(random_rows(seed, n_arms=4, count=40))
-    seen, root = fit.seen, np.sqrt(fit.seen.pulls)
-    design = np.hstack([np.eye(4)[seen.arms], np.eye(4)[seen.periods]]) * root[:, None]
-    shares = np.bincount(seen.periods, seen.pulls) / seen.pulls.sum()
+    fit = fit_means(random_rows(seed, n_arms=4, count=40))
+    history, root = fit.history, np.sqrt(fit.history.pulls)
+    design = np.hstack([np.eye(4)[history.arms], np.eye(4)[history.periods]]) * root[:, None]
+    shares = np.bincount(history.periods, history.pulls) / history.pulls.sum()
     weights = np.hstack([np.eye(4), np.tile(shares, (4, 1))]) @ np.linalg.pinv(design)
-    assert fit.means == pytest.approx(weights @ (seen.rewards / root))
+    assert fit.means == pytest.approx(weights @ (history.rewards / root))
     assert fit.degrees.sum() == pytest.approx(40 - 7)
     variances = np.random.default_rng(seed).random((4, 4))
-    expected = weights * variances[seen.periods, seen.arms] @ weights.T
+    expected = weights * variances[history.periods, history.arms] @ weights.T
     assert fit.covariance(variances) == pytest.approx(expected)
 
 
 @given(st.integers(0, 10**6))
 def test_a_level_added_to_a_period_changes_no_gap(seed):
-    seen = random_rows(seed)
-    moved = replace(seen, rewards=seen.rewards + seen.pulls * np.array([9, 0, -4, 1])[seen.periods])
-    before, after = (weigh(each, "gaussian", 400, 0.95, 3) for each in (seen, moved))
+    history = random_rows(seed)
+    moved = replace(
+        history, rewards=history.rewards + history.pulls * np.array([9, 0, -4, 1])[history.periods]
+    )
+    before, after = (analyse(each, "gaussian", 400, 0.95, 3) for each in (history, moved))
     assert np.diff(after.fit.means) == pytest.approx(np.diff(before.fit.means))
-    assert after.verdict.low == pytest.approx(before.verdict.low, nan_ok=True)
+    assert after.gaps.low == pytest.approx(before.gaps.low, nan_ok=True)
 
 
 @given(st.integers(0, 10**6))
 def test_agents_get_whole_successes_with_the_levelled_means(seed):
-    evidence = weigh(random_rows(seed), "bernoulli", None, 0.95, 3)
-    rows = levelled(evidence)
+    analysis = analyse(random_rows(seed), "bernoulli", None, 0.95, 3)
+    rows = period_adjusted(analysis)
     pulls = rows.by_arm(rows.pulls)
     assert rows.counts.all()
     assert rows.by_arm(rows.rewards) == pytest.approx(
-        evidence.fit.means.clip(0, 1) * pulls, abs=0.51
+        analysis.fit.means.clip(0, 1) * pulls, abs=0.51
     )
 
 
@@ -175,7 +176,7 @@ def test_chances_and_losses_of_rare_successes():
 @given(st.lists(st.integers(0, 10**6), min_size=2, max_size=6).filter(any), st.floats(0, 1))
 def test_floors_keep_the_total_and_the_order(split, part):
     split, share = np.array(split), part / len(split)
-    raised = with_floors(split, share, np.random.default_rng(0))
+    raised = with_min_shares(split, share, np.random.default_rng(0))
     assert raised.sum() == split.sum()
     assert raised.min() >= min(share * split.sum() - 1e-6, split.sum() // len(split))
     assert (np.diff(raised[split.argsort()]) >= -1).all()

@@ -1,4 +1,4 @@
-"""Each arm's chance of being best, and the expected loss of choosing it now."""
+"""Posterior figures: each arm's chance of being best, and the expected loss of choosing it now."""
 
 import math
 from functools import lru_cache
@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from agents.advice.fitting import Fit
-from agents.advice.noise import Noise
+from agents.advice.model import MeansFit, NoiseModel
 from agents.policies.posterior_split import chances_of_best
 from bandit_gym.core.arrays import Floats, Ints
 
@@ -17,8 +16,8 @@ _DRAWS, _STRATA = 2**14, 256
 _STEPS = np.linspace(-8, 8, 257)  # in standard deviations
 
 
-def beliefs_of(fit: Fit, noise: Noise) -> tuple[Floats, Floats]:
-    """Return the chances and the losses per pull among the tried arms, under flat priors."""
+def chances_and_losses(fit: MeansFit, noise: NoiseModel) -> tuple[Floats, Floats]:
+    """Return the tried arms' chances of being best and losses per pull, under flat priors."""
     chances, losses = np.full((2, len(fit.means)), math.nan)
     tried = fit.tried
     if noise.variances is None or tried.sum() < 2:
@@ -71,7 +70,10 @@ def _beta(alphas: Floats, betas: Floats) -> tuple[Floats, Floats]:
 
 
 def _losses(means: Floats, deviations: Floats, below: Any) -> Floats:
-    """The leader loses the integral of P(it is below x and another is above x)."""
+    """Return each arm's expected loss, given their distribution function `below`.
+
+    The leader's is the integral over x of P(it is below x and another arm is above x).
+    """
     leader, tops = means.argmax(), means + _STEPS[-1] * deviations
     own = means[leader] + _STEPS * deviations[leader]
     rivals = (tops > own[0]) & (np.arange(len(means)) != leader)
@@ -82,7 +84,7 @@ def _losses(means: Floats, deviations: Floats, below: Any) -> Floats:
 
 
 def _correlated(means: Floats, covariance: Floats, degrees: float) -> tuple[Floats, Floats]:
-    """Arms that shared periods are not independent, so this counts fixed quasi-random draws."""
+    """Return the chances and the losses of correlated means, from fixed quasi-random draws."""
     from scipy.special import chdtri
 
     values, vectors = np.linalg.eigh(covariance)
