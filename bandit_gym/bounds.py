@@ -1,5 +1,8 @@
-"""Bounds from Liu and Zhao, "Extended UCB Policy for Multi-Armed Bandit with Light-Tailed
-Reward Distributions"."""
+"""Bounds on tail probabilities and on regret, for rewards with light tails.
+
+Source: Liu and Zhao, "Extended UCB Policy for Multi-Armed Bandit with Light-Tailed Reward
+Distributions".
+"""
 
 import math
 from collections.abc import Sequence
@@ -8,9 +11,11 @@ from bandit_gym.core import checks as check
 
 __all__ = ["tail_bound", "ucb1_lt_regret"]
 
+ROUNDING = 1 - 1e-5  # constants copied to six figures still count as meeting the theorem
+
 
 def tail_bound(epsilon: float, pulls: int, zeta: float, u0: float) -> float:
-    """A bound on the chance that the mean of `pulls` rewards is `epsilon` too high.
+    """Return a bound on the chance that the mean of `pulls` rewards is `epsilon` too high.
 
     The same bound holds for a mean that is `epsilon` too low. It is Liu and Zhao's Lemma 1.
 
@@ -32,7 +37,7 @@ def ucb1_lt_regret(
     a1: float | None = None,
     a2: float | None = None,
 ) -> float:
-    """The Liu–Zhao bound: the most that UCB1-LT's expected regret can be, pull by pull.
+    """Return the Liu–Zhao bound on the expected regret of UCB1-LT.
 
     It is (10) in their Theorem 1, and holds for batches of one pull.
 
@@ -54,6 +59,3 @@ def ucb1_lt_regret(
         for mean in values
         if (gap := best - mean) > 0
     )
-
-
-ROUNDING = 1 - 1e-5  # constants copied to six figures still count as meeting the theorem

@@ -28,8 +28,8 @@ from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Flags
 from bandit_gym.core.problem import schedule
 from bandit_gym.data import Reading, Rewards, arm_name, read
-from bandit_gym.data.names import twin_notes
 from bandit_gym.data.reading import option
+from bandit_gym.data.rewards import similar_name_notes
 
 FAMILIES = ("bernoulli", "gaussian")
 
@@ -166,8 +166,8 @@ def _with_untried(history: Rewards, untried: Any) -> Rewards:
         found = f"only the arm {names[0]!r}" if names else "no rows"
         raise ValueError(f"the data has {found}; name each arm not yet tried with --arm")
     check.integer("the number of arms", len(names), low=2, high=check.MAX_ARMS)
-    told = twin_notes(history.names)
-    notes = (*(note for note in history.notes if note not in told), *twin_notes(names))
+    told = similar_name_notes(history.names)
+    notes = (*(note for note in history.notes if note not in told), *similar_name_notes(names))
     return replace(history, names=names, notes=notes)
 
 

@@ -124,12 +124,12 @@ def _misreadings(
     history: Rewards, reading: Reading, analysis: Analysis, minimize: bool
 ) -> Iterator[DataWarning]:
     """Yield the reader's column warnings, and say where the other reading has another leader."""
-    for doubt in doubts_about(history, reading):
-        other = replace(history, rewards=doubt.rewards, pulls=doubt.pulls.astype(np.int64))
+    for warning in doubts_about(history, reading):
+        other = replace(history, rewards=warning.rewards, pulls=warning.pulls.astype(np.int64))
         leader = int(np.nanargmax(fit_means(other.reversed(False) if minimize else other).means))
         differs = leader != analysis.gaps.leader
         effect = f" Read that way, {history.names[leader]} leads." if differs else ""
-        yield DataWarning(doubt.text + effect, withholds=differs)
+        yield DataWarning(warning.text + effect, withholds=differs)
 
 
 def _unused_periods(analysis: Analysis, reading: Reading) -> Iterator[DataWarning]:

@@ -1,13 +1,14 @@
-"""Signs that rows were meant another way than they were read. They change nothing that is read."""
+"""Warnings that columns may have been meant another way. They change nothing that is read."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 
-from bandit_gym.core.arrays import Floats
+from bandit_gym.core.arrays import Floats, Ints
 from bandit_gym.data.numbers import counts_in
 from bandit_gym.data.reading import Reading, option
-from bandit_gym.data.rewards import Doubt, Rewards
+from bandit_gym.data.rewards import Rewards
 
 _PULLS = re.compile(
     r"\b(n|count|size|pulls|trials|sent|sends|delivered|emails|recipients|shown|impressions|views"
@@ -21,18 +22,27 @@ _LABELS = re.compile(r"\b(id|no|number|index|row|age|zip|code)\b")
 _FIRST_ROWS = 1000  # most columns are ruled out by these
 
 
-def doubts_about(seen: Rewards, reading: Reading) -> list[Doubt]:
-    if reading.reward_is is not None or not len(seen.arms):
+class ColumnWarning(NamedTuple):
+    """A warning's text, with each row's reward and pulls under the other reading."""
+
+    text: str
+    rewards: Floats
+    pulls: Floats | Ints
+
+
+def doubts_about(history: Rewards, reading: Reading) -> list[ColumnWarning]:
+    """Return a warning if a spare column looks like the pulls, or the rewards look like means."""
+    if reading.reward_is is not None or not len(history.arms):
         return []
-    if not seen.batched:
-        return [] if seen.binary or reading.pulls_column else _unnamed_pulls(seen)
-    if not _look_like_means(seen, reading.header("reward")):
+    if not history.batched:
+        return [] if history.binary or reading.pulls_column else _unnamed_pulls(history)
+    if not _look_like_means(history, reading.header("reward")):
         return []
     text = (
         "The rewards look like means per pull, but were read as each batch's sum. Give "
         f"{option('reward_is', 'mean')}, or {option('reward_is', 'sum')} if they are sums."
     )
-    return [Doubt(text, seen.rewards * seen.pulls, seen.pulls)]
+    return [ColumnWarning(text, history.rewards * history.pulls, history.pulls)]
 
 
 def names_a_period(header: str) -> bool:
@@ -43,17 +53,18 @@ def _words(header: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_\d]+", " ", header).casefold()
 
 
-def _unnamed_pulls(seen: Rewards) -> list[Doubt]:
-    """Find a column of counts that is named like pulls, or that the rewards could be a part of."""
-    for header in sorted(seen.spare, key=lambda each: not _PULLS.search(_words(each))):
-        named, cells = bool(_PULLS.search(_words(header))), seen.spare[header]
+def _unnamed_pulls(history: Rewards) -> list[ColumnWarning]:
+    """Return a warning if a spare column is named like pulls, or could be the trials."""
+    for header in sorted(history.spare, key=lambda each: not _PULLS.search(_words(each))):
+        named = bool(_PULLS.search(_words(header)))
+        cells = history.spare[header]
         if not named and (names_a_period(header) or _LABELS.search(_words(header))):
             continue
         for rows in (slice(_FIRST_ROWS), slice(None)):
             pulls = counts_in(cells[rows])
             if pulls is None or pulls.max() < 2 or not pulls.all():
                 break
-            if not named and not _could_hold(pulls, seen.rewards[rows]):
+            if not named and not _could_hold(pulls, history.rewards[rows]):
                 break
         else:
             text = (
@@ -62,13 +73,17 @@ def _unnamed_pulls(seen: Rewards) -> list[Doubt]:
                 "each row is one."
             )
             assert pulls is not None
-            are_rates = (seen.rewards % 1).any() and abs(seen.rewards).max() <= 1
-            return [Doubt(text, seen.rewards * pulls if are_rates else seen.rewards, pulls)]
+            are_rates = (history.rewards % 1).any() and abs(history.rewards).max() <= 1
+            return [
+                ColumnWarning(
+                    text, history.rewards * pulls if are_rates else history.rewards, pulls
+                )
+            ]
     return []
 
 
 def _could_hold(pulls: Floats, rewards: Floats) -> bool:
-    """Whether the rewards could count successes among these. Serial numbers are no pulls."""
+    """Return whether the rewards could count successes among `pulls`. Serial numbers cannot."""
     if (rewards != rewards.round().clip(0, pulls)).any() or (np.diff(pulls) > 0).all():
         return False
     if len(pulls) < 10 or not np.ptp(pulls):
@@ -76,8 +91,8 @@ def _could_hold(pulls: Floats, rewards: Floats) -> bool:
     return bool(np.ptp(rewards) and np.corrcoef(pulls, rewards)[0, 1] > 0.5)
 
 
-def _look_like_means(seen: Rewards, header: str) -> bool:
-    rewards, pulls = seen.rewards, seen.pulls
+def _look_like_means(history: Rewards, header: str) -> bool:
+    rewards, pulls = history.rewards, history.pulls
     if _MEANS.search(_words(header)):
         return True
     if not (rewards % 1).any() or rewards.min() < 0:

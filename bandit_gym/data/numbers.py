@@ -1,4 +1,4 @@
-"""Cells as numbers, with the decimal mark that they prove. The other mark groups thousands."""
+"""Parsing of cells as numbers, with either decimal mark. The other mark groups thousands."""
 
 import math
 import re
@@ -14,22 +14,23 @@ from bandit_gym.data.reading import folded, option
 from bandit_gym.data.sheet import Sheet, shown
 
 _SPACES = " \u00a0\u202f\u2009'\u2019"
-_LOSS = re.compile(r"\((.+)\)|(.+)-")  # as accounts write a negative number
-_TRUTH = {"true": 1.0, "yes": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "n": 0.0}
+_NEGATIVE = re.compile(r"\((.+)\)|(.+)-")  # as accounts write a negative number
+_BOOLEANS = {"true": 1.0, "yes": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "n": 0.0}
 _ALLOWED = {
     "reward": f"a number within ±{check.MAX_MAGNITUDE:g}, TRUE, FALSE, yes or no",
     "pulls": f"a whole number from 0 to {check.MAX_HORIZON:,}",
 }
 
 
-def _spelling(mark: str, other: str) -> tuple[re.Pattern[str], dict[int, Any]]:
+def _number_format(mark: str, other: str) -> tuple[re.Pattern[str], dict[int, Any]]:
+    """Return the pattern of a number with this decimal mark, and a table to make it plain."""
     grouped = rf"[1-9]\d{{0,2}}([{other}{_SPACES}])(?:\d\d\1)*\d{{3}}(?:\1\d{{3}})*"
     digits = rf"(?:(?:\d+|{grouped})(?:[{mark}]\d*)?|[{mark}]\d+)"
     plain = str.maketrans(f"{mark}\u2212", ".-", other + _SPACES)
     return re.compile(rf"[-+\u2212]?{digits}(?:[eE][-+]?\d+)?"), plain
 
 
-_SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
+_FORMATS = {".": _number_format(".", ","), ",": _number_format(",", ".")}
 
 
 def value_of(cell: Any, mark: str, role: str = "reward") -> float:
@@ -44,18 +45,18 @@ def value_of(cell: Any, mark: str, role: str = "reward") -> float:
 def numbers(
     sheet: Sheet, columns: Mapping[str, Any], decimal: str | None
 ) -> tuple[dict[str, Floats], list[str]]:
-    """Read the columns, by role, under one decimal mark. Return them with any notes."""
-    fitting = [values for mark in decimal or ".," if (values := _fit(columns, mark))]
+    """Return the columns as numbers, by role and under one decimal mark, with any notes."""
+    fitting = [values for mark in decimal or ".," if (values := _parsed(columns, mark))]
     if not fitting:
         raise _bad_cell(sheet, columns, decimal)
     notes = []
     for role, cells in columns.items():
-        notes += _doubts(sheet, role, cells, fitting[0][role] != fitting[-1][role])
+        notes += _ambiguity_notes(sheet, role, cells, fitting[0][role] != fitting[-1][role])
     return fitting[0], notes
 
 
 def outcomes(sheet: Sheet, cells: Any, success: str) -> Any:
-    """Read a column of two outcomes as 1 for `success` and 0 for the other."""
+    """Return a column of two outcomes as 1 for `success` and 0 for the other."""
     words = {cell: folded(cell) for cell in dict.fromkeys(cells)}
     failures = {word: cell for cell, word in words.items() if word != folded(success)}
     if len(failures) > 1:
@@ -71,11 +72,12 @@ def outcomes(sheet: Sheet, cells: Any, success: str) -> Any:
 def counts_in(cells: Any) -> Floats | None:
     """Return a spare column's numbers, if they could all be pulls."""
     texts = np.array([str(cell).strip() for cell in cells], dtype=object)
-    fitting = (values for mark in ".," if (values := _fit({"pulls": texts}, mark)))
+    fitting = (values for mark in ".," if (values := _parsed({"pulls": texts}, mark)))
     return next(fitting, {}).get("pulls")
 
 
-def _fit(columns: Mapping[str, Any], mark: str) -> dict[str, Floats] | None:
+def _parsed(columns: Mapping[str, Any], mark: str) -> dict[str, Floats] | None:
+    """Return the columns as numbers under this decimal mark, or None if any cell fails."""
     for rows in (slice(1000), slice(None)):  # the wrong mark mostly fails early
         values = {role: _values(cells[rows], mark, role) for role, cells in columns.items()}
         if any(np.isnan(each).any() for each in values.values()):
@@ -86,7 +88,7 @@ def _fit(columns: Mapping[str, Any], mark: str) -> dict[str, Floats] | None:
 def _values(cells: Any, mark: str, role: str) -> Floats:
     values = _plain(cells, mark)
     if values is None:
-        known = {cell: _spelt(cell, mark, role) for cell in set(cells)}
+        known = {cell: _formatted(cell, mark, role) for cell in set(cells)}
         values = np.array([known[cell] for cell in cells], dtype=np.float64)
     if role == "pulls":
         valid = (values >= 0) & (values <= check.MAX_HORIZON) & (values == values.round())
@@ -96,50 +98,54 @@ def _values(cells: Any, mark: str, role: str) -> Floats:
 
 
 def _plain(cells: Any, mark: str) -> Floats | None:
-    """Read a column of bare numbers several times faster than `_spelt` can."""
+    """Return a column of bare numbers, or None. It is several times faster than `_formatted`."""
     with suppress(TypeError, ValueError):
         if not re.search(f"[^-+0-9eE{mark}]", "".join(cells)):
             return np.array([float(cell.replace(mark, ".")) for cell in cells], dtype=np.float64)
     return None
 
 
-def _spelt(cell: Any, mark: str, role: str) -> float:
+def _formatted(cell: Any, mark: str, role: str) -> float:
     if not isinstance(cell, str):
         return float(cell) if abs(cell) <= check.MAX_MAGNITUDE else math.nan
-    pattern, plain = _SPELLINGS[mark]
-    if loss := _LOSS.fullmatch(cell):
-        cell = f"-{loss[1] or loss[2]}"
+    pattern, plain = _FORMATS[mark]
+    if negative := _NEGATIVE.fullmatch(cell):
+        cell = f"-{negative[1] or negative[2]}"
     if pattern.fullmatch(cell):
         return float(cell.translate(plain))
-    return _TRUTH.get(cell.lower(), math.nan) if role == "reward" else math.nan
+    return _BOOLEANS.get(cell.lower(), math.nan) if role == "reward" else math.nan
 
 
-def _doubts(sheet: Sheet, role: str, cells: Any, differs: Any) -> list[str]:
-    """Both marks fit. Refuse where that matters, unless all signs point to a decimal point."""
+def _ambiguity_notes(sheet: Sheet, role: str, cells: Any, differs: Any) -> list[str]:
+    """Return a note, or raise, where cells have different values under the two decimal marks.
+
+    Such cells are accepted only if the rest of the file suggests a decimal point.
+    """
     if not differs.any():
         return []
     at = int(differs.argmax())
     point, comma = (value_of(cells[at], mark, role) for mark in ".,")
-    doubt = (
+    ambiguity = (
         f"{sheet.place(at)}: the {role} {shown(cells[at])} is {point:g} with "
         f"{option('decimal', '.')} and {comma:g} with {option('decimal', ',')}"
     )
     # Among rewards such as 1.234, one such as 987 suggests that the point groups thousands.
     signs = (sheet.delimiter != ",") + (not differs.all())
     if role == "pulls" or signs == 2 or any("," in cell for cell in cells[differs]):
-        raise ValueError(f"{doubt}; give one of them")
-    return [f"{doubt}; it was read as {point:g}."] if signs else []
+        raise ValueError(f"{ambiguity}; give one of them")
+    return [f"{ambiguity}; it was read as {point:g}."] if signs else []
 
 
 def _bad_cell(sheet: Sheet, columns: Mapping[str, Any], decimal: str | None) -> ValueError:
-    """Name the first cell that fails under the mark that most cells fit."""
+    """Return an error that names the first cell to fail under the mark that most cells fit."""
     bad = {
         mark: np.isnan([_values(cells, mark, role) for role, cells in columns.items()]).T
         for mark in decimal or ".,"
     }
     mark = min(bad, key=lambda each: int(bad[each].sum()))
     at, position = np.argwhere(bad[mark])[0]
-    role, other = list(columns)[position], ".,".replace(mark, "")
+    role = list(columns)[position]
+    other = ".,".replace(mark, "")
     cell = columns[role][at]
     start = f"{sheet.place(at)}: the {role} {shown(cell)}"
     if math.isnan(value_of(cell, other, role)):

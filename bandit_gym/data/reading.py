@@ -1,4 +1,4 @@
-"""The options and the limits of reading."""
+"""The options and the limits for reading users' rewards."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ ROLES = ("arm", "reward", "pulls", "period")
 
 
 def option(name: str, value: object = None) -> str:
-    """Spell an option for both the command line and Python.
+    """Return an option as it is written on the command line and in Python, for a message.
 
     >>> option("skip_rows", 2)
     '--skip-rows 2 (skip_rows=2)'
@@ -32,6 +32,8 @@ def folded(header: object) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
+    """The options that say how to read the data. `agents.advise` describes each."""
+
     arm_column: str | None = None
     reward_column: str | None = None
     pulls_column: str | None = None
@@ -73,6 +75,7 @@ class Reading:
             raise ValueError(check.wrong(option("encoding"), self.encoding, allowed)) from None
 
     def given(self, role: str) -> Any:
+        """Return the header that the user gave for a role, such as `"arm"`, or None."""
         return getattr(self, f"{role}_column")
 
     def header(self, role: str) -> str:
@@ -97,5 +100,5 @@ class Reading:
 
     @property
     def roles(self) -> list[str]:
-        """What the other columns are read as. Periods are read only when asked for."""
+        """The roles of the columns to look for. Periods are read only when asked for."""
         return [*ROLES[2 if self.wide else 0 : 4 if self.period_column else 3]]

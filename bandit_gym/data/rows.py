@@ -1,4 +1,4 @@
-"""Sheets as `Rewards`."""
+"""Conversion of sheets of cells into checked `Rewards`."""
 
 import math
 from dataclasses import replace
@@ -8,12 +8,11 @@ import numpy as np
 
 from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Floats, Ints
-from bandit_gym.data.names import arm_name, twin_notes
+from bandit_gym.data.files import check_rows, sheets_of
 from bandit_gym.data.numbers import numbers, outcomes
 from bandit_gym.data.reading import Reading, folded, option
-from bandit_gym.data.rewards import Rewards
+from bandit_gym.data.rewards import Rewards, arm_name, similar_name_notes
 from bandit_gym.data.sheet import Sheet, shown, stacked
-from bandit_gym.data.sources import check_rows, sheets_of
 
 _MISSING = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None"}
 _TOTALS = {"total", "totals", "grand total", "sum"}
@@ -21,7 +20,7 @@ _TEXTS = ("arm", "period")
 
 
 def read(data: Any, reading: Reading) -> Rewards:
-    """Read a path, a list of paths or a data frame."""
+    """Return the rewards in a path, a list of paths or a data frame."""
     sheets = sheets_of(data, reading)
     codes: dict[str, dict[str, int]] = {role: {} for role in _TEXTS}
     if reading.wide:
@@ -40,14 +39,18 @@ def read(data: Any, reading: Reading) -> Rewards:
     parts = [_rows(sheet, reading, codes, alone=len(sheets) == 1) for sheet in sheets]
     shared = [header for header in parts[0].spare if all(header in each.spare for each in parts)]
     periods = [part.periods for part in parts if part.periods is not None]
-    twins = [note for role in _TEXTS for note in twin_notes([*codes[role]][: check.MAX_ARMS], role)]
+    similar = [
+        note
+        for role in _TEXTS
+        for note in similar_name_notes([*codes[role]][: check.MAX_ARMS], role)
+    ]
     whole = Rewards(
         tuple(codes["arm"]),
         np.concatenate([part.arms for part in parts]),
         np.concatenate([part.rewards for part in parts]),
         np.concatenate([part.pulls for part in parts]),
         sum(part.skipped for part in parts),
-        (*(note for part in parts for note in part.notes), *twins),
+        (*(note for part in parts for note in part.notes), *similar),
         parts[0].named_by_file,
         np.concatenate(periods) if periods else None,
         {header: np.concatenate([part.spare[header] for part in parts]) for header in shared},
@@ -58,7 +61,7 @@ def read(data: Any, reading: Reading) -> Rewards:
 def _rows(
     sheet: Sheet, reading: Reading, codes: dict[str, dict[str, int]], *, alone: bool
 ) -> Rewards:
-    """Read one sheet, adding its new arms and periods to `codes`."""
+    """Return one sheet's rewards, and add its new arms and periods to `codes`."""
     columns = _columns(sheet, reading, alone)
     by_file = "arm" not in columns
     arms = _numbered([sheet.stem] if by_file else columns["arm"], codes["arm"])
@@ -67,19 +70,20 @@ def _rows(
             f"{sheet.name} names {len(codes['arm']):,} arms, over the limit of "
             f"{check.MAX_ARMS:,}; is {option('arm_column')} right?"
         )
-    kept, notes = _complete(sheet, columns, reading)
+    kept, notes = _complete_rows(sheet, columns, reading)
     arms = np.broadcast_to(arms, len(kept))[kept]
     sheet = replace(sheet, rows=sheet.rows[kept])
     columns = {role: cells[kept] for role, cells in columns.items()}
     spare = {header: cells[kept] for header, cells in sheet.spare.items()}
-    rewards, pulls, doubts = _amounts(sheet, columns, reading)
+    rewards, pulls, number_notes = _amounts(sheet, columns, reading)
     labels = [*spare.values(), *([columns["period"]] if "period" in columns else [])]
     amounts = [rewards, pulls] if "pulls" in columns else [rewards]
     _refuse_total(sheet, list(codes["arm"]), arms, amounts, labels)
     if unplayed := int((pulls == 0).sum()):
         notes.append(f"{sheet.name}: left out {_count(unplayed, 'row')} of 0 pulls.")
     periods = _numbered(columns["period"], codes["period"]) if "period" in columns else None
-    skipped, told = len(kept) - len(arms), (*sheet.notes, *notes, *doubts)
+    skipped = len(kept) - len(arms)
+    told = (*sheet.notes, *notes, *number_notes)
     return Rewards((), arms, rewards, pulls, skipped, told, by_file, periods, spare)
 
 
@@ -96,6 +100,7 @@ def _numbered(cells: Any, codes: dict[str, int]) -> Ints:
 
 def _columns(sheet: Sheet, reading: Reading, alone: bool) -> dict[str, Any]:
     # A lone file with other columns more likely has its arms under another header.
+    """Return the sheet's cells by role, or raise if a required column is missing."""
     needs_arm = sheet.stem is None or (alone and bool(sheet.spare or reading.period_column))
     if sheet.position(reading.header("reward")) is None:
         needs_arm = False  # the error about the rewards says more
@@ -118,7 +123,9 @@ def _columns(sheet: Sheet, reading: Reading, alone: bool) -> dict[str, Any]:
     return columns
 
 
-def _complete(sheet: Sheet, columns: dict[str, Any], reading: Reading) -> tuple[Any, list[str]]:
+def _complete_rows(
+    sheet: Sheet, columns: dict[str, Any], reading: Reading
+) -> tuple[Any, list[str]]:
     """Return which rows have all their values, and a note if the others may be skipped."""
     gaps = {
         role: cells == "" if role == "arm" else np.array([c in _MISSING for c in cells], dtype=bool)
@@ -127,7 +134,8 @@ def _complete(sheet: Sheet, columns: dict[str, Any], reading: Reading) -> tuple[
     missing = np.any(list(gaps.values()), axis=0)
     if not missing.any():
         return ~missing, []
-    at, count = int(missing.argmax()), _count(int(missing.sum()), "incomplete row")
+    at = int(missing.argmax())
+    count = _count(int(missing.sum()), "incomplete row")
     if reading.skip_incomplete:
         return ~missing, [f"{sheet.name}: skipped {count}, starting with row {sheet.rows[at]}."]
     role = next(role for role in gaps if gaps[role][at])
@@ -163,7 +171,7 @@ def _amounts(
 def _refuse_total(
     sheet: Sheet, names: list[str], arms: Ints, amounts: list[Any], labels: list[Any]
 ) -> None:
-    """A spreadsheet's total would pass for one more arm, and often for the best, or count twice."""
+    """Raise if the last row is a total, which would pass for one more arm or count twice."""
     if len(arms) < 2:
         return
     own = arms[:-1] == arms[-1]

@@ -1,4 +1,4 @@
-"""A header and its cells, whether they came from a file or from a data frame."""
+"""A table of cells in one form, whether it came from a file or from a data frame."""
 
 import reprlib
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ _MOST_SPARE = 30
 
 @dataclass(frozen=True)
 class Sheet:
-    """`columns` are arrays of stripped text, or of a frame's numbers. An empty cell is `""`."""
+    """A header and columns, as arrays of stripped text or of numbers. An empty cell is `""`."""
 
     name: str
     header: list[str]
@@ -43,7 +43,9 @@ class Sheet:
 
 
 def no_column(name: str, header: list[str], role: str, reading: Reading) -> ValueError:
-    wanted, fix = reading.header(role), f"Name the right one with {option(f'{role}_column')}"
+    """Return the error for a missing column, with the option that names the right one."""
+    wanted = reading.header(role)
+    fix = f"Name the right one with {option(f'{role}_column')}"
     if role == "reward" and reading.wide:
         present = {*map(folded, header)}
         wanted = next(each for each in reading.wide if folded(each) not in present)
@@ -78,7 +80,7 @@ def from_frame(frame: Any, reading: Reading, name: str = "the data frame") -> Sh
 
 
 def stacked(sheet: Sheet, reading: Reading) -> tuple[Sheet, list[str]]:
-    """Turn a column for each arm into a row for each reward. Return the arms' headers too."""
+    """Return the long form of a sheet that has a column for each arm, and the arms' headers."""
     found = [sheet.position(each) for each in reading.wide]
     if None in found:
         raise no_column(sheet.name, sheet.header, "reward", reading)

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bandit_gym.data import Reading, read, workbooks
+from bandit_gym.data import Reading, files, read
 
 ROWS = [("A", 1, 1), ("B", 0, 1), ("A", 0, 1)]
 CELLS = [["arm", "reward"], ["A", True], [], ["B", 0], [" A ", "no"]]
@@ -148,11 +148,11 @@ def test_a_bad_or_huge_workbook_is_refused(book, monkeypatch):
     far.save(path)
     with pytest.raises(ValueError, match="over the limit of 100,000,000 cells"):
         read(path, Reading())
-    with zipfile.ZipFile(path, "w") as archive:
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("other.txt", "x" * 1000)
     with pytest.raises(ValueError, match=r"cannot be read as an \.xlsx workbook"):
         read(path, Reading())
-    monkeypatch.setattr(workbooks, "MAX_BYTES", 999)
+    monkeypatch.setattr(files, "MAX_BYTES", 999)
     with pytest.raises(ValueError, match="unpacks to over the limit"):
         read(path, Reading())
 
