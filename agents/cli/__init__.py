@@ -1,4 +1,4 @@
-"""The `bandit-gym` command."""
+"""The `bandit-gym` program: its commands, its help, and how it reports errors."""
 
 import _thread
 import gc
@@ -7,46 +7,74 @@ import sys
 import threading
 import traceback
 import warnings
+from collections import Counter
+from itertools import groupby
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
-from agents.cli import (
-    advising,
-    classroom,
-    comparing,
-    interactive,
-    listing,
-    scoring,
-    studies,
-    training,
-)
-from agents.cli.grouping import Program
-from agents.cli.repeats import Command
+from agents.cli import classroom, comparing, experiments
 from bandit_gym.core.user_code import is_blamed
 
 __all__: list[str] = []
 
 _COMMANDS: dict[str, dict[str, Any]] = {
-    "For everyone": {"list": listing.list_all, "compare": comparing.compare},
+    "For everyone": {"list": comparing.list_all, "compare": comparing.compare},
     "For students": {
-        "play": interactive.play,
-        "watch": interactive.watch,
-        "reproduce": comparing.reproduce,
+        "play": classroom.play,
+        "watch": classroom.watch,
+        "reproduce": classroom.reproduce,
         "check": classroom.check,
     },
     "For teachers": {"new-assignment": classroom.new_assignment, "grade": classroom.grade},
     "For researchers": {
         "sweep": comparing.sweep,
-        "tune": scoring.tune,
-        "train": training.train,
-        "benchmark": scoring.benchmark,
-        "leaderboard": scoring.leaderboard,
-        "run": studies.run,
-        "report": studies.report,
+        "tune": comparing.tune,
+        "train": experiments.train,
+        "benchmark": comparing.benchmark,
+        "leaderboard": comparing.leaderboard,
+        "run": experiments.run,
+        "report": experiments.report,
     },
-    "For analysts": {"advise": advising.advise},
+    "For analysts": {"advise": experiments.advise},
 }
+
+
+class Program(TyperGroup):
+    """Lists the commands in the help, each under its `rich_help_panel` and with no summary cut."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        commands: dict[str, Any] = dict(self.commands)
+        width = max(map(len, commands))
+        for heading, names in groupby(commands, lambda name: commands[name].rich_help_panel):
+            with formatter.section(heading):
+                formatter.write_dl(
+                    [(name.ljust(width), _summary(commands[name])) for name in names]
+                )
+
+
+def _summary(command: Any) -> str:
+    return " ".join(command.help.partition("\n\n")[0].split())
+
+
+class Command(TyperCommand):
+    """A command that warns if a flag which takes one value is given several times.
+
+    The last value counts, since scripts append a flag to override an earlier one.
+    """
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        values, _, given = self.make_parser(ctx).parse_args(list(args))
+        for flag, count in Counter(given).items():
+            if count > 1 and isinstance(flag, TyperOption) and not (flag.multiple or flag.is_flag):
+                warnings.warn(
+                    f"{flag.opts[0]} takes one value and is given {count} times; "
+                    f"only the last, {values[flag.name or '']!r}, is used",
+                    stacklevel=1,
+                )
+        return super().parse_args(ctx, args)
+
 
 app = typer.Typer(
     cls=Program,
@@ -115,7 +143,7 @@ def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
 
 
 def _repeat_interrupt(lost: Any) -> None:
-    """Python drops a Ctrl-C that lands in a finaliser or a callback, as it may while compiling."""
+    """Send Ctrl-C again if Python dropped it in a finaliser, as it may while Numba compiles."""
     if issubclass(lost.exc_type, KeyboardInterrupt):
         threading.Timer(0.05, _thread.interrupt_main).start()
     else:

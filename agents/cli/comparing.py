@@ -1,22 +1,107 @@
-"""The commands that play agents and print their regret."""
+"""The commands that list, compare and score agents, from `list` to `leaderboard`."""
 
+import inspect
+import os
+import re
+import sys
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 from agents.cli import options
-from agents.cli.saving import save
 from agents.engine import api
-from agents.engine import api as sweeping
-from agents.engine.environment import make
+from agents.engine.environment import core, make
+from agents.engine.tuning import api as tuning
+from agents.files.writing import atomic, check_writable
+from agents.optimal import cache
+from agents.policies.base import BUILT_IN
 from agents.reproduce import REPRODUCTIONS
 from agents.reproduce.common import Effort
 from agents.results import plots
+from agents.results.scorecard import score_rows
 from agents.results.sweep import grid_table
-from agents.specs.agents import agents_from
+from agents.results.table import Table
+from agents.scoring import api as scoring
+from agents.scoring.leaderboard import leaderboard_page, suits
+from agents.specs.agents import agents_from, build_tuned, distinct, only_splits, split_spec
 from agents.specs.arguments import parse_arguments, parse_grid
-from bandit_gym.core import checks as check
+from bandit_gym import Problem
+from bandit_gym.envs import DEFAULT_IDS, ENVIRONMENTS
+
+_SHARED = ("n_arms", "horizon", "batch_size", "render_mode")
+_STATIONARY = ("batches", "grid", "split", "delay")
+
+
+def _arguments(kind: type[Any]) -> str:
+    names = inspect.signature(kind).parameters
+    return ", ".join(name for name in names if name not in _SHARED + _STATIONARY)
+
+
+def _environments(problems: dict[str, Problem]) -> Table:
+    rows = []
+    for name, kind in ENVIRONMENTS.items():
+        p = problems.get(name)
+        rows.append(
+            [name, f"{p.n_arms} {p.family} arms, {p.horizon} pulls" if p else "-", _arguments(kind)]
+        )
+    notes = [
+        f"All take {', '.join(_SHARED)}.",
+        f"All but the drifting one take {', '.join(_STATIONARY)}.",
+    ]
+    return Table("Environments", ["id", "default", "arguments"], rows, notes)
+
+
+def _suitability(kind: type[Any], env: str, problem: Problem) -> str:
+    if suits(kind(), problem):
+        return "yes"
+    may_split = only_splits(kind) and "split" in inspect.signature(ENVIRONMENTS[env]).parameters
+    return "split" if may_split and suits(kind(), replace(problem, split=True)) else "-"
+
+
+def _agents(problems: dict[str, Problem]) -> Table:
+    rows = [
+        [name, *(_suitability(kind, *each) for each in problems.items()), _arguments(kind)]
+        for name, kind in sorted(BUILT_IN.items())
+    ]
+    short = [re.match("[A-Z][a-z]+", name)[0] for name in problems]  # type: ignore[index]
+    notes = [
+        "Yes: it suits that environment with the defaults of both; for ppo, with its own weights.",
+        "Split: it divides each batch, so it needs -e split=true, and is meant for -e batches=N.",
+        "With a dash, other arguments may make it fit. Try it, and it says what it needs.",
+        "tuned:NAME tunes an agent's constant first. tuned-ucb is the best of five UCBs, tuned.",
+    ]
+    return Table("Agents", ["name", *short, "arguments"], rows, notes)
+
+
+def _caches() -> Table:
+    from agents.engine.compiler import disk_cache as disk
+
+    folders = [disk.folder(), cache.folder()]
+    rows = [
+        [each.holds, f"{each.size() / 1e6:,.1f}", f"{each.limit / 1e6:,.0f}", str(each.path)]
+        for each in folders
+        if each
+    ]
+    notes = [
+        "Past the limit, the files unused for longest go. Any can be deleted, and is made again.",
+        "NUMBA_CACHE_DIR moves the compiled code, and BANDIT_GYM_CACHE the tables.",
+    ]
+    if None in folders:
+        notes.append("No folder for compiled code can be written.")
+    return Table("Caches", ["of", "MB", "limit", "folder"], rows, notes)
+
+
+def list_all() -> None:
+    """Show the environments, agents, figures and caches.
+
+    It says which agents suit each environment, and what `reproduce` can draw.
+    """
+    problems = {name: core(make(name)).problem for name in DEFAULT_IDS}
+    papers = [[name, str(module.__doc__)] for name, module in REPRODUCTIONS.items()]
+    reproductions = Table("Reproductions", ["name", "of"], papers)
+    print(_environments(problems), _agents(problems), reproductions, _caches(), sep="\n\n")
 
 
 def compare(
@@ -86,9 +171,9 @@ def sweep(
     fixed = parse_arguments(env_arg or [])
     if argument in fixed:
         raise ValueError(f"{argument} is given both by --over and by --env-arg")
-    made, players = make(env, **fixed, **{argument: values[0]}), agents_from(agent, trust_pickle)
-    result = sweeping.sweep(
-        players,
+    made = make(env, **fixed, **{argument: values[0]})
+    result = api.sweep(
+        agents_from(agent, trust_pickle),
         made,
         argument,
         values,
@@ -104,25 +189,118 @@ def sweep(
     output.show(result, "\n\n".join(map(str, tables)), settings)
 
 
-def reproduce(
-    name: Annotated[str, Argument(help=f"One of: {', '.join(REPRODUCTIONS)}.")],
-    runs: Annotated[int | None, Option(help="Runs for each point, in place of its own.")] = None,
+def tune(
+    env: options.EnvId,
+    agent: Annotated[
+        list[str],
+        Option(
+            "--agent",
+            "-a",
+            metavar="AGENT",
+            help="NAME, my_file.py:MyAgent or tuned-ucb. Add :key=value to fix an argument, or "
+            ":key=[a,b,c] to try those values. Repeatable.",
+        ),
+    ],
+    grid: Annotated[
+        list[str] | None,
+        Option(
+            metavar="KEY=VALUES",
+            help="Values for every agent to try, in place of the default grid: c=0.5,1,2 or "
+            "c=0.1:1:0.1. Repeatable.",
+        ),
+    ] = None,
+    env_arg: options.EnvArguments = None,
+    runs: Annotated[int | None, Option(help="The most runs that a finalist gets.")] = None,
+    seed: options.Seed = 0,
+    workers: options.Workers = 1,
+    json: options.Json = False,
+    csv: options.Csv = False,
+    plot: options.Plot = None,
+    over: Annotated[
+        str | None, Option(metavar="KEY", help="Which of several parameters to plot.")
+    ] = None,
+    tail: Annotated[
+        bool, Option("--tail", help="Plot the mean against the worst 5% of runs.")
+    ] = False,
+    figure: options.Figure = None,
+) -> None:
+    """Choose agents' constants for one environment.
+
+    The choice is scored on fresh runs.
+    """
+    output = options.Output(json, csv, plot, None, False, False, figure, agent)
+    if plot is None and (over or tail):
+        raise ValueError("--over and --tail say what to draw; add --plot FILE to say where")
+    output.figure |= {"over": over, "tail": tail}
+    made = options.make_env(env, env_arg)
+    shared = dict(map(parse_grid, grid or []))
+    if len(shared) < len(grid or []):
+        raise ValueError("--grid gives an argument twice; list all its values in one")
+    players = {spec: build_tuned(*split_spec(spec), grid=shared) for spec in distinct(agent)}
+    result = tuning.tune(players, made, runs=runs, seed=seed, workers=workers, progress=True)
+    settings = {"env": env, "env_args": parse_arguments(env_arg or []), "seed": seed}
+    output.show(result, str(result), settings)
+
+
+def benchmark(
+    agent: options.Agents,
+    quick: Annotated[bool, Option("--quick", help="Play a tenth of the runs.")] = False,
+    runs: Annotated[
+        int | None, Option(help="Runs on every problem, in place of each one's own.")
+    ] = None,
+    seed: options.Seed = 0,
+    workers: options.Workers = -1,
+    json: options.Json = False,
+    csv: options.Csv = False,
+    plot: Annotated[Path, Option(metavar="FILE", help="Where to draw: .png, .pdf or .svg.")] = Path(
+        "scorecard.png"
+    ),
+    figure: options.Figure = None,
+    trust_pickle: options.TrustPickle = False,
+    per_run: options.PerRun = False,
+) -> None:
+    """Score agents against tuned UCB on 20 problems.
+
+    It prints the scorecard, and draws it.
+    """
+    output = options.Output(json, csv, plot, None, per_run, False, figure, agent)
+    players = agents_from(agent, trust_pickle)
+    card = scoring.benchmark(
+        players, runs=runs, quick=quick, seed=seed, workers=workers, progress=True
+    )
+    settings = {"suite": card.version, "seed": seed, "quick": quick, "scores": score_rows(card)}
+    output.show(card, str(card), settings)
+    print(f"Saved {plot}", file=sys.stderr if json or output.csv else sys.stdout)
+
+
+def leaderboard(
+    out: Annotated[Path, Option(metavar="FILE", help="The page to write.")] = Path(
+        "leaderboard.md"
+    ),
+    runs: Annotated[int | None, Option(help="Runs for each entry, in place of its own.")] = None,
     seed: options.Seed = 0,
     workers: options.Workers = -1,
     plot: Annotated[
-        Path | None, Option(metavar="FILE", help="Where to draw; NAME.png by default.")
+        Path | None, Option(metavar="FILE", help="Draw the scorecard here, for the page to show.")
     ] = None,
 ) -> None:
-    """Draw a figure from the textbook or from a paper.
+    """Score every built-in agent, in a Markdown page.
 
-    It is simulated afresh, and our values are printed beside the published ones.
+    They play the suite and the default environments.
     """
-    module = REPRODUCTIONS[check.choice("reproduction", name, REPRODUCTIONS)]
-    target = plot or Path(f"{name}.png")
-    plots.check_target(target)
-    tables, figure = module.reproduce(Effort(runs, seed, workers, progress=True))
+    check_writable(out)
+    if plot is not None:
+        plots.check_target(plot)
+    picture = None if plot is None else Path(os.path.relpath(plot, out.parent)).as_posix()
+    page, card = leaderboard_page(Effort(runs, seed, workers, progress=True), picture)
+
+    def write_page(path: Path) -> None:
+        with atomic(path) as file:
+            file.write(page.encode())
+
     try:
-        print(*tables, sep="\n\n")
+        options.save(out, write_page)
     finally:
-        save(target, lambda path: plots.save(figure, path))
-    print(f"\nSaved {target}")
+        if plot is not None:
+            options.save(plot, card.plot)
+    print(f"Saved {out}")

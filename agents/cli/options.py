@@ -1,11 +1,14 @@
-"""Options that several commands share."""
+"""The options that several commands share, and the printing and saving of their results."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from tempfile import gettempdir
 from typing import Annotated, Any
+from uuid import uuid4
 
 from typer import Argument, Option
 
-from agents.cli.saving import save
 from agents.engine.environment import Env, make
 from agents.results import plots
 from agents.results.figure_options import look_of
@@ -72,6 +75,7 @@ def make_env(name: str, arguments: list[str] | None) -> Env:
 
 
 def figure_options(texts: list[str] | None) -> Any:
+    """Return the checked `figure=` keywords that the --figure flags give."""
     given = parse_arguments(texts or [])
     if isinstance(names := given.get("agents"), str):
         given["agents"] = [name.strip() for name in names.strip("[]").split(",")]
@@ -111,8 +115,11 @@ class Output:
                 raise ValueError(
                     f"--record {name} has a value for each step of each run; add --per-run"
                 )
-        self.json, self.csv, self.plot = json, csv or per_run or curves, plot
-        self.per_run, self.curves = per_run, curves
+        self.json = json
+        self.csv = csv or per_run or curves
+        self.plot = plot
+        self.per_run = per_run
+        self.curves = curves
 
     def show(self, result: Any, text: str, settings: dict[str, Any]) -> None:
         """Print and draw. If one fails, as into a closed pipe, the other is still done."""
@@ -131,3 +138,15 @@ class Output:
             print(to_json({**settings, "results": rows_of(result), **more}))
         else:
             print(to_csv(detail or rows_of(result)) if self.csv else f"{text}\n", end="")
+
+
+def save(target: Path, write: Callable[[Path], object]) -> None:
+    """Write `target`. If that fails, save a copy in the temporary folder for the error to name."""
+    try:
+        write(target)
+    except (OSError, ValueError) as error:
+        spare = Path(gettempdir(), f"bandit-gym-{uuid4().hex[:12]}", target.name)
+        with suppress(OSError, ValueError):
+            write(spare)
+            error.add_note(f"(Saved {spare} in place of {target}.)")
+        raise

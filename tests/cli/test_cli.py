@@ -15,8 +15,7 @@ import typer
 from helpers import GREEDY_FILE, ROOT, hear_ctrl_c, make
 
 from agents import UCB1, evaluate
-from agents.cli import app
-from agents.cli.repeats import Command
+from agents.cli import Command, app
 
 COMPARE = "compare BernoulliBandit-v0 --runs 20"
 
@@ -59,6 +58,7 @@ def test_every_command_watches_for_repeated_flags():
     assert {type(each) for each in typer.main.get_command(app).commands.values()} == {Command}
 
 
+@pytest.mark.slow
 def test_a_plot_whose_folder_goes_during_the_work_is_saved_elsewhere(cli, monkeypatch, tmp_path):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     blocks = "open('plots', 'w').close()\n        return int("
@@ -69,6 +69,7 @@ def test_a_plot_whose_folder_goes_during_the_work_is_saved_elsewhere(cli, monkey
     assert spare.read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_json_is_the_python_result(cli):
     out = cli(
         f"{COMPARE} -a ucb1:c=1/2 -e horizon=30 -e means=[0.1,0.2,.3,.4,.5] --seed 3 --json"
@@ -79,6 +80,7 @@ def test_json_is_the_python_result(cli):
     assert report["results"][0]["mean"] == evaluate(UCB1(c=0.5), env, runs=20, seed=3).mean
 
 
+@pytest.mark.slow
 def test_a_file_agent_with_a_helper_reaches_workers_and_its_name_stays_text(cli):
     Path("helper.py").write_text(GREEDY_FILE)
     Path("=mine.py").write_text("import helper\nclass Mine(helper.Greedy): pass", "utf-8-sig")
@@ -110,7 +112,9 @@ def test_a_file_agent_with_a_helper_reaches_workers_and_its_name_stays_text(cli)
         ("sweep CloseGaussianBandit-v0 -a ucb1 --over gp=1,2", "Did you mean 'gap'"),
         ("sweep CloseGaussianBandit-v0 -a ucb1 --over gap=0:1:1e-9", "grid points"),
         ("train BernoulliBandit-v0 --algo pp", "Did you mean 'ppo'"),
-        ("train BernoulliBandit-v0 --set step=5", "Did you mean 'steps'"),
+        pytest.param(
+            "train BernoulliBandit-v0 --set step=5", "Did you mean 'steps'", marks=pytest.mark.slow
+        ),
         ("train BernoulliBandit-v0 --out greedy.py", "exists"),
         (f"{COMPARE} -a missing.npz", "no agent file"),
         ("reproduce test-bed", "Did you mean 'testbed'"),
@@ -123,6 +127,7 @@ def test_a_mistake_gives_one_line(cli, line, message):
     assert re.search(message, err)
 
 
+@pytest.mark.slow
 def test_sweep(cli):
     line = "sweep CloseGaussianBandit-v0 -a batch-ucb --over gap=0:7:3.5 --runs 2000"
     rows = json.loads(cli(f"{line} --json --plot s.pdf").out)["results"]
@@ -136,6 +141,7 @@ def test_sweep(cli):
 
 
 @pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.slow
 def test_only_the_users_own_error_gets_a_traceback(cli, workers):
     Path("bad.py").write_text(GREEDY_FILE.replace("int(np.argmax(", "int('x' + str("))
     status, _, err = cli(f"{COMPARE} -a bad.py --workers {workers}")
@@ -156,6 +162,7 @@ def test_only_the_users_own_error_gets_a_traceback(cli, workers):
         ("bonus", 3, "The bonus in standard errors"),
     ],
 )
+@pytest.mark.slow
 def test_reproduce(cli, name, runs, words):
     status, out, _ = cli(f"reproduce {name} --runs {runs} --workers 1")
     assert (status, words in out, Path(f"{name}.png").exists()) == (0, True, True)
@@ -164,6 +171,7 @@ def test_reproduce(cli, name, runs, words):
 @pytest.mark.parametrize(
     "agent", ["ucb1 -e horizon=1000000 -e n_arms=5000", "greedy.py --workers 2"]
 )
+@pytest.mark.slow
 def test_a_terminal_shows_progress_and_ctrl_c_stops_quietly(tmp_path, agent):
     (tmp_path / "greedy.py").write_text(GREEDY_FILE)
     ours, theirs = pty.openpty()

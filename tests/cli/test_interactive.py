@@ -23,6 +23,7 @@ def test_frames_show_the_first_run_and_the_index_behind_each_choice():
 
 
 @pytest.mark.parametrize("agent", ["thompson", "ppo", "greedy.py"])
+@pytest.mark.slow
 def test_watch(cli, agent):
     Path("greedy.py").write_text(GREEDY_FILE)
     assert "step 100: plays arm" in cli(f"watch BernoulliBandit-v0 -a {agent}").out
