@@ -1,4 +1,4 @@
-"""Kolnogorov and Garbar: figure 1, the choice of a, Bather's rule and Theorem 2.1."""
+"""Reproductions on two close arms: Kolnogorov and Garbar's batch UCB, and the minimax risk."""
 
 from __future__ import annotations
 
@@ -7,14 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 from agents.engine.api import evaluate, sweep
 from agents.engine.environment import make
+from agents.engine.tuning.search import Search
+from agents.engine.tuning.tuned import Tuned
+from agents.optimal.minimax import Minimax, minimax_risk
 from agents.policies.batch_ucb import BatchUCB
 from agents.policies.bather import Bather
-from agents.reproduce.common import GAPS, LEGEND, NOT_PUBLISHED, Effort, Reproduction
+from agents.reproduce.common import GAPS, LEGEND, NOT_PUBLISHED, PEAK_GAP, Effort, Output
 from agents.results import plots
 from agents.results.result import regret_of
 from agents.results.statistics import divided
-from agents.results.sweep import Sweep, draw_sweep
-from agents.results.table import Table
+from agents.results.sweep import Sweep, draw_sweep, sweep_figure
+from agents.results.table import Table, table_of
+from agents.rl.loading import Pretrained
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -112,11 +116,29 @@ def _invariance(options: dict[str, Any]) -> Table:
     )
 
 
-def reproduce(effort: Effort) -> Reproduction:
+def batch_ucb_paper(effort: Effort) -> Output:
     options = effort.options(10_000)
     figure, panels = plots.new_figure(2, 2)
     parts = (_figure_one, _choice_of_a, _bather, _wrong_variance)
     tables = [part(axes, options) for part, axes in zip(parts, panels, strict=True)]
     for axes in panels:
         axes.legend(frameon=False)
-    return Reproduction([*tables, _invariance(options)], figure)
+    return Output([*tables, _invariance(options)], figure)
+
+
+def minimax_comparison(effort: Effort) -> Output:
+    peak = make(_CLOSE, gap=PEAK_GAP)
+    agents = {
+        "batch UCB": BatchUCB(),
+        "PPO": Pretrained("ppo"),
+        "minimax policy": Minimax(),
+        "tuned UCB": Search(Tuned(), peak, effort.seed).run(effort.workers, effort.progress),
+    }
+    result = sweep(agents, _CLOSE, "gap", GAPS, **effort.options(50_000))
+    published = {50: "0.65", 100: NOT_PUBLISHED, 200: NOT_PUBLISHED}
+    rows = [[str(k), f"{minimax_risk(k):.3f}", value] for k, value in published.items()]
+    note = "The published limit for many batches is 0.637. Both figures are quoted second-hand."
+    risks = Table(
+        "The minimax risk, by backward induction", ["batches", "ours", "published"], rows, [note]
+    )
+    return Output([risks, table_of(result)], sweep_figure(result, on_screen=False))

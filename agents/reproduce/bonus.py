@@ -1,10 +1,10 @@
-"""What the generalist learnt: its exploration bonus, beside batch UCB's and Gittins'."""
+"""The exploration bonus that the generalist learnt, beside batch UCB's and the Gittins index's."""
 
 import numpy as np
 
 from agents.optimal.gittins_tables import gaussian_indices
 from agents.policies.batch_ucb import BatchUCB
-from agents.reproduce.common import Effort, Reproduction
+from agents.reproduce.common import Effort, Output
 from agents.results import plots
 from agents.results.table import Table
 from agents.rl.inference import Strider
@@ -13,7 +13,9 @@ from agents.rl.trained import checkpoint_of
 from bandit_gym import Problem
 from bandit_gym.core.arrays import Floats, Ints
 
-HORIZON, PULLS, LEFT = 1000, 5, 500  # the last two are held while the other varies
+HORIZON = 1000
+PULLS = 5  # the arm's pulls, while the pulls left vary
+LEFT = 500  # the pulls left, while the arm's pulls vary
 _LAGS = np.linspace(0, 6, 601)  # in the arm's standard errors
 _SHOWN = (1, 2, 5, 20, 100, 200, 500, 900)
 
@@ -43,7 +45,7 @@ def _learnt(pulls: int, leader: int, horizon: int) -> float:
     return float(_LAGS[played].max(initial=0))
 
 
-def reproduce(effort: Effort) -> Reproduction:
+def learnt_bonus(effort: Effort) -> Output:
     figure, panels = plots.new_figure(1, 2, width=4.4)
     tables = []
     for axes, label, most in zip(
@@ -66,4 +68,4 @@ def reproduce(effort: Effort) -> Reproduction:
         tables.append(Table(f"The bonus in standard errors. {title}", [label, *found], rows))
     panels[0].set_ylabel("bonus, in the arm's standard errors")
     plots.side_legend(figure, panels[0])
-    return Reproduction(tables, figure)
+    return Output(tables, figure)

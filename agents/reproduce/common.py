@@ -1,4 +1,4 @@
-"""What every reproduction takes and returns."""
+"""What the reproductions share: their options, their output and a few constants."""
 
 from __future__ import annotations
 
@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from agents.results.result import Result
-from agents.results.statistics import Curve
 from agents.results.table import Table
 
 if TYPE_CHECKING:
@@ -20,6 +18,8 @@ LEGEND = "± is a 95% interval. A dash means that no value was published."
 
 
 class Effort(NamedTuple):
+    """The options of a simulation. With `runs` of None, each part uses its own number."""
+
     runs: int | None = None
     seed: int = 0
     workers: int = 1
@@ -30,17 +30,8 @@ class Effort(NamedTuple):
         return self._asdict() | {"runs": default_runs if self.runs is None else self.runs}
 
 
-class Reproduction(NamedTuple):
+class Output(NamedTuple):
+    """The tables and the figure that a reproduction makes."""
+
     tables: list[Table]
     figure: Figure
-
-
-def at_step(curve: Curve, step: int, spec: str) -> str:
-    """Return a curve's mean ± half its band, each formatted by `spec`."""
-    at = curve.pulls.tolist().index(step)
-    mean, margin = format(curve.mean[at], spec), (curve.high[at] - curve.low[at]) / 2
-    return mean if np.isnan(margin) else f"{mean} ± {margin:{spec}}"  # one run has no interval
-
-
-def final_share(result: Result) -> str:
-    return at_step(result.optimal_curve, result.problem.horizon, ".1%")

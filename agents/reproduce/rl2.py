@@ -1,4 +1,4 @@
-"""Duan et al., "RL²", table 1: mean total reward on Bernoulli arms."""
+"""A reproduction of Duan et al., "RL²", table 1: mean total reward on Bernoulli arms."""
 
 import math
 import warnings
@@ -8,7 +8,7 @@ from agents.engine.environment import make
 from agents.optimal.gittins import Gittins
 from agents.policies.random_play import Random
 from agents.policies.thompson import Thompson
-from agents.reproduce.common import Effort, Reproduction
+from agents.reproduce.common import Effort, Output
 from agents.results import plots
 from agents.results.statistics import Estimate, estimate_of
 from agents.results.table import Table
@@ -29,10 +29,6 @@ PUBLISHED = {  # by (pulls, arms)
 STDERR = {10: 0.07, 100: 0.45, 500: 2.2}  # our estimate for the paper's 1,000 instances, by pulls
 
 
-def best_total(pulls: int, n_arms: int) -> float:
-    return pulls * n_arms / (n_arms + 1)
-
-
 def rewards(
     agents: dict[str, object], pulls: int, n_arms: int, effort: Effort
 ) -> dict[str, Estimate]:
@@ -41,32 +37,22 @@ def rewards(
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*outside its training range")  # the table says so
         comparison = compare(agents, env, **effort.options(2000))
-    return {
-        name: estimate_of(best_total(pulls, n_arms) - each.regrets)
-        for name, each in comparison.items()
-    }
+    best_total = pulls * n_arms / (n_arms + 1)
+    return {name: estimate_of(best_total - each.regrets) for name, each in comparison.items()}
 
 
-def errors_apart(ours: Estimate, published: float, pulls: int) -> float:
-    return abs(ours.mean - published) / math.hypot(ours.stderr, STDERR[pulls])
-
-
-def reproduce(effort: Effort) -> Reproduction:
+def rl2_table(effort: Effort) -> Output:
     agents = {"Random": Random(), "Thompson": Thompson(), "Gittins": Gittins(), "PPO": Pretrained()}
     ours = {case: rewards(dict(agents), *case, effort) for case in PUBLISHED}
     checks, leaders = [], []
     for case, published in PUBLISHED.items():
-        label, row = [str(size) for size in case], []
+        label, found = [str(size) for size in case], ours[case]
+        row = list(label)
         for name, value in zip(COLUMNS[:2], published, strict=False):
-            row += [
-                str(ours[case][name]),
-                str(value),
-                f"{errors_apart(ours[case][name], value, case[0]):.1f}",
-            ]
-        checks.append(label + row)
-        leaders.append(
-            [*label, str(ours[case]["Gittins"]), str(ours[case]["PPO"]), *map(str, published[2:])]
-        )
+            apart = abs(found[name].mean - value) / math.hypot(found[name].stderr, STDERR[case[0]])
+            row += [str(found[name]), str(value), f"{apart:.1f}"]
+        checks.append(row)
+        leaders.append([*label, *map(str, [found["Gittins"], found["PPO"], *published[2:]])])
     figure, panels = plots.new_figure(1, len(STDERR), width=3.6)
     for axes, pulls in zip(panels, STDERR, strict=True):
         cases = [case for case in PUBLISHED if case[0] == pulls]
@@ -86,25 +72,11 @@ def reproduce(effort: Effort) -> Reproduction:
         "± is a 95% interval. The paper tuned its UCB1 and Gittins for each row.",
         "Our PPO has its own weights for 100 pulls and 5 arms; the generalist plays the rest.",
     ]
-    first = [
-        "pulls",
-        "arms",
-        "Random",
-        "published",
-        "s.e. apart",
-        "Thompson",
-        "published",
-        "s.e. apart",
-    ]
-    second = [
-        "pulls",
-        "arms",
-        "our Gittins",
-        "our PPO",
-        *(f"published {name}" for name in COLUMNS[2:]),
-    ]
+    sizes, against = ["pulls", "arms"], ["published", "s.e. apart"]
+    first = [*sizes, "Random", *against, "Thompson", *against]
+    second = [*sizes, "our Gittins", "our PPO", *(f"published {name}" for name in COLUMNS[2:])]
     tables = [
         Table("Policies with nothing to tune", first, checks),
         Table("The leaders", second, leaders, notes),
     ]
-    return Reproduction(tables, figure)
+    return Output(tables, figure)

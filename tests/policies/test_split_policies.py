@@ -12,7 +12,7 @@ from scipy import integrate, optimize, special, stats
 
 from agents import RHO, BaSE, EqualSplit, SplitThompson, TopTwoThompson, evaluate
 from agents.policies.posterior_split import chances_of_best
-from agents.reproduce import few_batches, rho
+from agents.reproduce import split_batches
 from agents.results.result import recorded_mean
 from bandit_gym import Problem
 
@@ -212,7 +212,7 @@ def test_bases_reference_regrets(batches, grid, regret, stderr):
     [(EqualSplit(), 0.02304, 0.00004), (SplitThompson(), 0.01843, 0.00019), (RHO(), 0.01613, 2e-4)],
 )
 def test_simple_regret_on_rhos_problem(agent, expected, stderr):
-    env = make("BernoulliBandit-v0", split=True, **rho.PROBLEM)
+    env = make("BernoulliBandit-v0", split=True, **split_batches.RHO_PROBLEM)
     found = recorded_mean(evaluate(agent, env, runs=4000, record="simple_regret"), "simple_regret")
     assert_near(found.mean, found.stderr, expected, stderr)
 
@@ -226,14 +226,14 @@ def test_two_batches_on_two_close_arms(gap):
 
 
 def test_the_best_share_for_the_first_of_two_batches():
-    assert few_batches.best_first_share() == pytest.approx((0.1813, 1.0428), abs=5e-5)
+    assert split_batches.best_first_share() == pytest.approx((0.1813, 1.0428), abs=5e-5)
 
 
 @pytest.mark.parametrize(
     ("name", "words"), [("few-batches", ["5.000", "1.0428", "geometric"]), ("rho", ["0.01663"])]
 )
 def test_reproduce(cli, monkeypatch, name, words):
-    monkeypatch.setattr(few_batches, "BATCHES", (2, 20))
+    monkeypatch.setattr(split_batches, "BATCHES", (2, 20))
     status, out, err = cli(f"reproduce {name} --runs 20 --workers 1")
     assert (status, err, Path(f"{name}.png").exists()) == (0, "", True)
     assert [word for word in words if word not in out] == []

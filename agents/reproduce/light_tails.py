@@ -1,17 +1,20 @@
-"""Liu and Zhao: regret under their bound, and tail frequencies under their tail bound."""
+"""Reproductions of Liu and Zhao: their bounds on regret and on tails, and UCB1-LT beside DSEE."""
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from agents.engine.api import evaluate
+from agents.engine.api import compare, evaluate
 from agents.engine.environment import core, make
+from agents.policies.dsee import DSEE
 from agents.policies.ucb1_lt import UCB1LT
-from agents.reproduce.common import Effort, Reproduction
+from agents.reproduce.common import Effort, Output
 from agents.results import plots
-from agents.results.statistics import share_curve
+from agents.results.result import ranked
+from agents.results.statistics import divided, share_curve, within_noise
 from agents.results.table import Table
 from bandit_gym.bounds import tail_bound, ucb1_lt_regret
 
@@ -19,7 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # Each family's means, and constants (zeta, u0) that hold for all of its arms.
-CASES: dict[str, tuple[list[float], float, float]] = {
+_FAMILIES: dict[str, tuple[list[float], float, float]] = {
     "exponential": ([1, 0.7, 0.4], 2.0, 0.25),
     "laplace": ([0, 0.5, 1], 8.3, 0.5),
     "poisson": ([1, 2, 3], 14.0, 0.5),
@@ -27,10 +30,15 @@ CASES: dict[str, tuple[list[float], float, float]] = {
 _HORIZON = 100_000
 _PULLS = 20  # in each sample mean of the lemma
 _SAMPLES = 10**6
+_DSEE_GAPS = {  # Laplace arms' gaps to the best arm
+    "one close arm, three far": [0.5, 2, 2, 2],
+    "equal small gaps": [0.5, 0.5],
+    "equal large gaps": [2.5, 2.5],
+}
 
 
 def _regret(axes: Axes, family: str, options: dict[str, Any]) -> list[list[str]]:
-    means, zeta, u0 = CASES[family]
+    means, zeta, u0 = _FAMILIES[family]
     env = make("LightTailedBandit-v0", family=family, means=means, horizon=_HORIZON)
     result = evaluate(UCB1LT(zeta=zeta, u0=u0), env, **options)
     curve = result.regret_curve
@@ -43,7 +51,7 @@ def _regret(axes: Axes, family: str, options: dict[str, Any]) -> list[list[str]]
 
 
 def _tails(axes: Axes, family: str, seed: int) -> list[list[str]]:
-    means, zeta, u0 = CASES[family]
+    means, zeta, u0 = _FAMILIES[family]
     arms = core(make("LightTailedBandit-v0", family=family, means=means)).setting.arms
     arm = max(arms, key=lambda each: each.mean)
     sums = arm.sample(np.random.default_rng(seed), pulls=_PULLS, size=_SAMPLES)
@@ -66,10 +74,10 @@ def _tails(axes: Axes, family: str, seed: int) -> list[list[str]]:
     return rows
 
 
-def reproduce(effort: Effort) -> Reproduction:
+def ucb1_lt_paper(effort: Effort) -> Output:
     figure, panels = plots.new_figure(2, 3, width=4.2)
     regrets, tails = [], []
-    for column, family in enumerate(CASES):
+    for column, family in enumerate(_FAMILIES):
         regrets += _regret(panels[column], family, effort.options(1000))
         tails += _tails(panels[3 + column], family, effort.seed)
     for axes in panels:
@@ -80,13 +88,35 @@ def reproduce(effort: Effort) -> Reproduction:
     ]
     first = ["arms", "zeta, u0", "regret", "Liu–Zhao bound", "largest ratio"]
     second = ["arm", "side", "ε", "frequency", "tail bound", "largest ratio"]
+    title = f"Tail bound (Lemma 1): {_SAMPLES:,} means of {_PULLS} pulls of the best arm"
     tables = [
         Table(f"Regret bound (Theorem 1): UCB1-LT after {_HORIZON:,} pulls", first, regrets),
-        Table(
-            f"Tail bound (Lemma 1): {_SAMPLES:,} means of {_PULLS} pulls of the best arm",
-            second,
-            tails,
-            notes,
-        ),
+        Table(title, second, tails, notes),
     ]
-    return Reproduction(tables, figure)
+    return Output(tables, figure)
+
+
+def dsee_comparison(effort: Effort) -> Output:
+    figure, panels = plots.new_figure(1, 3, width=3.6)
+    rows = []
+    for axes, (name, gaps) in zip(panels, _DSEE_GAPS.items(), strict=True):
+        means = [0, *(-gap for gap in gaps)]
+        env = make("LightTailedBandit-v0", family="laplace", means=means, horizon=_HORIZON)
+        agents = {"UCB1-LT": UCB1LT(), "DSEE": DSEE(gap=min(gaps))}
+        comparison = compare(agents, env, **effort.options(200))
+        for position, (agent, result) in enumerate(comparison.items()):
+            plots.band(axes, result.regret_curve, agent, position)
+        axes.set(title=name, xscale="log", xlabel="pulls T", ylabel="mean regret")
+        constants = [
+            str(divided(each.estimate, math.log(_HORIZON))) for each in comparison.values()
+        ]
+        tied = within_noise(comparison.difference(*agents))
+        rows.append([name, str(gaps), *constants, "neither" if tied else ranked(comparison)[0]])
+    plots.side_legend(figure, panels[0])
+    notes = [
+        "± is a 95% interval. Both use the least constants that their theorems allow, and DSEE is",
+        "told the smallest gap. It explores all arms as the closest needs, so far arms cost it.",
+        "Past a gap of zeta u0, UCB1-LT's second index costs it more. The paper prints no figures.",
+    ]
+    header = ["Laplace arms", "gaps", "UCB1-LT", "DSEE", "better"]
+    return Output([Table(f"Regret / log T at T = {_HORIZON:,}", header, rows, notes)], figure)
