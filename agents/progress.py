@@ -1,9 +1,4 @@
-"""Lines of progress for work that nobody asked for by name, and that is usually quick.
-
-Says that work will be long, before it starts or as soon as its pace shows it.
-
-A progress bar on standard error, shown only on a terminal. Long work says so anywhere.
-"""
+"""Progress reports: a bar on a terminal, and log lines for work that turns out to be long."""
 
 import logging
 import sys
@@ -14,38 +9,42 @@ from time import monotonic
 
 QUIET_SECONDS = 1.5
 _SECONDS_BETWEEN_LINES = 10
+LONG = 15 * 60  # seconds
+_SAMPLE_SECONDS = 60  # how long to time work before forecasting from its pace
+_LOG = logging.getLogger(__name__)
 
 
 @contextmanager
 def slow_work(label: str, total: float, *, note: str = "") -> Iterator[Callable[[float], None]]:
-    """Yield a function that takes the amount just done. The first line ends with `note`.
+    """Log the progress of work that is usually quick, if it takes more than a moment.
 
-    These are notices and not a bar, so they reach a log or a notebook, and pass above any bar.
+    Yield a function that takes the amount just done. The first line ends with `note`. Unlike a bar,
+    the lines reach a log or a notebook.
     """
-    say, start = logging.getLogger(__name__).warning, monotonic()
-    done, due, has_spoken = 0.0, start + QUIET_SECONDS, False
+    start = monotonic()
+    due = start + QUIET_SECONDS
+    done = 0.0
+    has_logged = False
 
     def advance(amount: float) -> None:
-        nonlocal done, due, has_spoken
-        done, now = done + amount, monotonic()
+        nonlocal done, due, has_logged
+        done += amount
+        now = monotonic()
         if now >= due:
             percent = min(int(100 * done / total), 99)  # the total may be an estimate
             line = f"{label}: {percent}% after {now - start:.0f} s."
-            say(line if has_spoken else f"{line} {note}".rstrip())
-            due, has_spoken = now + _SECONDS_BETWEEN_LINES, True
+            _LOG.warning(line if has_logged else f"{line} {note}".rstrip())
+            due = now + _SECONDS_BETWEEN_LINES
+            has_logged = True
 
     yield advance
-    if has_spoken:
-        say(f"{label}: done in {monotonic() - start:.0f} s.")
-
-
-LONG = 15 * 60  # seconds
-_WATCHED = 60  # seconds of work from which its pace is taken
-_LOG = logging.getLogger(__name__)
+    if has_logged:
+        _LOG.warning(f"{label}: done in {monotonic() - start:.0f} s.")
 
 
 def duration(seconds: float) -> str:
-    """
+    """Return a long time in words, to about two figures.
+
     >>> duration(1000), duration(9000), duration(1e6)
     ('17 minutes', '2.5 hours', '12 days')
     """
@@ -56,34 +55,47 @@ def duration(seconds: float) -> str:
 
 
 def announce(label: str, least_seconds: float) -> None:
+    """Log how long the work will take at least, if that is long."""
     if least_seconds >= LONG:
         _LOG.warning("%s will take %s or more.", label, duration(least_seconds))
 
 
 class Forecast:
-    """Call it with each amount done. It speaks again only if the time left has trebled."""
+    """A callback that takes each amount done, and logs the time left if that is long.
+
+    It logs again only if the time left has trebled.
+    """
 
     def __init__(self, label: str, total: float) -> None:
-        self._label, self._left, self._said = label, total, 0.0
-        self._start, self._done, self._is_first = time.monotonic(), 0.0, True
+        self._label = label
+        self._left = total
+        self._done = 0.0
+        self._reported = 0.0  # the seconds left, as last reported
+        self._start = time.monotonic()
+        self._is_first = True
 
     def __call__(self, amount: float) -> None:
         self._left -= amount
-        elapsed, is_first, self._is_first = time.monotonic() - self._start, self._is_first, False
-        if is_first and elapsed < 2 * _WATCHED:  # it may have been slow only to start up
+        elapsed = time.monotonic() - self._start
+        is_first, self._is_first = self._is_first, False
+        if is_first and elapsed < 2 * _SAMPLE_SECONDS:  # it may have been slow only to start up
             self._start = time.monotonic()
             return
         self._done += amount
-        if elapsed < _WATCHED or not self._done:
+        if elapsed < _SAMPLE_SECONDS or not self._done:
             return
-        if (seconds := elapsed * self._left / self._done) >= max(LONG, 3 * self._said):
-            self._said, left = seconds, duration(seconds)
+        if (seconds := elapsed * self._left / self._done) >= max(LONG, 3 * self._reported):
+            self._reported = seconds
+            left = duration(seconds)
             _LOG.warning("%s will take another %s at its pace so far.", self._label, left)
 
 
 @contextmanager
 def progress_bar(label: str, total: float, *, shown: bool) -> Iterator[Callable[[float], None]]:
-    """Yield a function that takes the amount just done."""
+    """Show a bar if standard error is a terminal, and forecast long work in any case.
+
+    Yield a function that takes the amount just done.
+    """
     forecast = Forecast(label, total)
     if not (shown and sys.stderr.isatty()):
         yield forecast

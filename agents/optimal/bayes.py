@@ -18,8 +18,8 @@ MAX_POLICY_HORIZON = 250  # the policy needs T^4 / 24 bytes: 170 MB
 _TIE = 1e-12
 
 
-def _induct(horizon: int) -> Iterator[tuple[int, int, Floats, Floats]]:
-    """For pulls (n1, n2), last first, yield the reward to come from each arm, by successes."""
+def _backward_induction(horizon: int) -> Iterator[tuple[int, int, Floats, Floats]]:
+    """Yield pulls n1 and n2, from the last back, with each arm's value for all success counts."""
     later = [np.zeros((n1 + 1, horizon - n1 + 1)) for n1 in range(horizon + 1)]
     states = start_of(0, horizon)
     with building(f"the Bayes-optimal table for {horizon:,} pulls", states) as advance:
@@ -45,7 +45,7 @@ def start_of(n1: int, n2: int) -> int:
 
 @cached
 def _bayes_reward(horizon: int) -> Floats:
-    (start,) = (first for n1, n2, first, _ in _induct(horizon) if n1 == n2 == 0)
+    (start,) = (first for n1, n2, first, _ in _backward_induction(horizon) if n1 == n2 == 0)
     return start
 
 
@@ -53,7 +53,7 @@ def _bayes_reward(horizon: int) -> Floats:
 def _bayes_choices(horizon: int) -> NDArray[np.int8]:
     """Return 1 for each state where the first arm is better, -1 for the second, and 0 for a tie."""
     choices = np.zeros(start_of(0, horizon), dtype=np.int8)
-    for n1, n2, first, second in _induct(horizon):
+    for n1, n2, first, second in _backward_induction(horizon):
         lead, start = (first - second).ravel(), start_of(n1, n2)
         choices[start : start + lead.size] = np.sign(lead) * (abs(lead) > _TIE)
     return choices
@@ -69,7 +69,7 @@ def bayes_reward(horizon: int) -> float:
 
 
 class BayesOptimal(IndexPolicy, name="bayes-optimal"):
-    """For two Bernoulli arms, one pull at a time: the exact optimum under uniform priors.
+    """Play the exact optimum for two Bernoulli arms with uniform priors, one pull at a time.
 
     Source: Berry and Fristedt, "Bandit Problems" (1985), dynamic programming over the counts.
 

@@ -1,4 +1,4 @@
-"""Keeps computed tables in the user's cache folder."""
+"""The disk cache of computed tables, which processes share."""
 
 import logging
 import os
@@ -19,12 +19,13 @@ Compute = Callable[..., NDArray[Any]]
 
 _VERSION = 1  # raise it when a table's values or layout change
 _LIMIT = 10**9
-_PATIENCE_SECONDS = 300  # for another process's build, which may have been suspended
+_LOCK_TIMEOUT = 300  # for another process's build, which may have been suspended
 _KINDS: set[str] = set()
 _LOCK = threading.RLock()
 
 
 def folder() -> CacheFolder:
+    """Return the folder in which tables are cached."""
     from platformdirs import user_cache_dir
 
     path = Path(os.environ.get("BANDIT_GYM_CACHE") or user_cache_dir("bandit-gym"))
@@ -33,11 +34,12 @@ def folder() -> CacheFolder:
 
 
 def building(table: str, total: float) -> AbstractContextManager[Callable[[float], None]]:
+    """Return a context that reports a table's progress if building it is slow."""
     return slow_work(f"Building {table}", total, note=f"Tables are kept in {folder().path}.")
 
 
 def cached(compute: Compute) -> Compute:
-    """Cache a function from numbers to an array, in memory and on disk."""
+    """Return `compute`, a function from numbers to an array, cached in memory and on disk."""
     kind = compute.__name__.strip("_")
     _KINDS.add(kind)
 
@@ -46,7 +48,7 @@ def cached(compute: Compute) -> Compute:
         key = "-".join([kind, f"v{_VERSION}", *map(str, arguments)])
         tables, name, read = folder(), f"{key}.npz", partial(_read, key)
         if (table := tables.load(name, read)) is None:
-            with _one_builder(tables.path / name):
+            with _build_lock(tables.path / name):
                 if (table := tables.load(name, read)) is None:
                     table = compute(*arguments)
                     arrays: dict[str, Any] = {key: table}
@@ -71,8 +73,8 @@ def _read(key: str, file: BinaryIO) -> NDArray[Any]:
 
 
 @contextmanager
-def _one_builder(path: Path) -> Iterator[None]:
-    """Wait for any process that is building this table.
+def _build_lock(path: Path) -> Iterator[None]:
+    """Hold the lock on building this table, after waiting for any process that has it.
 
     Files appear whole or not at all, so the lock only saves work, and we can go on without it.
     """
@@ -86,7 +88,7 @@ def _one_builder(path: Path) -> Iterator[None]:
                 lock.acquire(QUIET_SECONDS)
             except Timeout:
                 logging.getLogger(__name__).warning("Waiting for another process to build %s", path)
-                lock.acquire(_PATIENCE_SECONDS)
+                lock.acquire(_LOCK_TIMEOUT)
             held.callback(lock.release)
             held.callback(_remove, lock_path)
         yield

@@ -1,4 +1,4 @@
-"""Finite-horizon Gittins indices.
+"""Tables of finite-horizon Gittins indices, for Bernoulli and Gaussian arms.
 
 An arm's index, with m steps left, is the sure payment per step at which one more pull, with the
 right to switch to that payment at any later time, is worth just as much as switching now.

@@ -15,17 +15,14 @@ import numpy as np
 from numpy.random import Generator
 
 from agents.optimal.cache import building, cached
-from agents.policies import grids
 from agents.policies.arm_state import ArmState
-from agents.policies.base import optional_positive
 from agents.policies.index_policy import (
-    IndexPolicy,
     known_variance,
     require_family,
     require_steps,
     unsuitable,
 )
-from bandit_gym import Problem
+from agents.policies.variance_policy import VariancePolicy
 from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Floats
 
@@ -45,7 +42,7 @@ def _building(what: str, batches: int, inductions: int = 1) -> AbstractContextMa
     return building(f"the {what} for {batches:,} batches", inductions * math.comb(batches - 1, 2))
 
 
-def _induct(batches: int, gap: float, advance: _Advance) -> tuple[float, Floats]:
+def _backward_induction(batches: int, gap: float, advance: _Advance) -> tuple[float, Floats]:
     """Return the Bayes risk, and for each (k1, k2) the S above which the first arm is played."""
     thresholds = np.zeros((batches + 1, batches + 1))
     if batches <= 2:
@@ -78,7 +75,7 @@ def _crossing(falling: Floats) -> Floats:
 def two_point_risk(batches: int, gap: float) -> Floats:
     """Return the Bayes risk at gaps of ±`gap`: a floor under any policy's regret at that gap."""
     with _building(f"Bayes risk at a gap of {gap:g}", batches) as advance:
-        return np.array(_induct(batches, gap, advance)[0])
+        return np.array(_backward_induction(batches, gap, advance)[0])
 
 
 @cached
@@ -88,10 +85,12 @@ def least_favourable(batches: int) -> Floats:
 
     with _building("minimax risk", batches, _SEARCH) as advance:
         peak = minimize_scalar(
-            lambda gap: -_induct(batches, gap, advance)[0], bounds=(2, 6), options={"xatol": 0.03}
+            lambda gap: -_backward_induction(batches, gap, advance)[0],
+            bounds=(2, 6),
+            options={"xatol": 0.03},
         )
         # With few batches, the forced first two dominate at the edge.
-        edge = _induct(batches, MAX_GAP, advance)[0]
+        edge = _backward_induction(batches, MAX_GAP, advance)[0]
     return np.array([peak.x, -peak.fun] if -peak.fun > edge else [MAX_GAP, edge])
 
 
@@ -99,7 +98,7 @@ def least_favourable(batches: int) -> Floats:
 def _minimax_thresholds(batches: int) -> Floats:
     gap = float(least_favourable(batches)[0])
     with _building("minimax table", batches) as advance:
-        return _induct(batches, gap, advance)[1]
+        return _backward_induction(batches, gap, advance)[1]
 
 
 def minimax_risk(batches: int) -> float:
@@ -113,8 +112,8 @@ def minimax_risk(batches: int) -> float:
     return float(least_favourable(check.integer("batches", batches, low=1, high=MAX_BATCHES))[1])
 
 
-class Minimax(IndexPolicy, name="minimax"):
-    """For two Gaussian arms in equal batches: the Bayes policy against the least favourable gap.
+class Minimax(VariancePolicy, name="minimax"):
+    """Play the Bayes policy for the least favourable gap, on two Gaussian arms in equal batches.
 
     Its worst case meets `minimax_risk` at 50 batches. With 20 or fewer it need not.
 
@@ -126,15 +125,6 @@ class Minimax(IndexPolicy, name="minimax"):
     >>> round(evaluate(Minimax(), env, runs=200_000, seed=0).scaled_mean, 2)
     0.65
     """
-
-    variance: float | None = None
-
-    def __post_init__(self) -> None:
-        self.variance = optional_positive("variance", self.variance)
-
-    @classmethod
-    def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
-        return {"variance": grids.variances(deviation)}
 
     def prepare(self) -> None:
         require_family(self, "gaussian")

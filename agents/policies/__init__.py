@@ -1,3 +1,3 @@
-"""Built-in policies, one to a file. Import them from `agents`."""
+"""The built-in policies, one to a file. Import them from `agents`."""
 
 __all__: list[str] = []

@@ -1,17 +1,15 @@
-"""AdaUCB."""
+"""AdaUCB, an upper confidence bound whose level adapts to all the arms' counts."""
 
 import math
 
 from numpy.random import Generator
 
-from agents.policies import grids
 from agents.policies.arm_state import ArmState
-from agents.policies.base import optional_positive
-from agents.policies.index_policy import IndexPolicy, known_variance
-from bandit_gym import Problem
+from agents.policies.index_policy import known_variance
+from agents.policies.variance_policy import VariancePolicy
 
 
-class AdaUCB(IndexPolicy, name="ada-ucb"):
+class AdaUCB(VariancePolicy, name="ada-ucb"):
     """Play the largest mean + sqrt(2 D L(horizon / H) / n).
 
     H sums min(n, sqrt(n n')) over every arm's count n', and L(x) = log((x + e) sqrt(log(x + e))).
@@ -23,17 +21,9 @@ class AdaUCB(IndexPolicy, name="ada-ucb"):
     8
     """
 
-    variance: float | None = None
-
-    def __post_init__(self) -> None:
-        self.variance = optional_positive("variance", self.variance)
-
-    @classmethod
-    def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
-        return {"variance": grids.variances(deviation)}
-
     def prepare(self) -> None:
-        self._variance, self._horizon = known_variance(self, self.variance), self.problem.horizon
+        self._variance = known_variance(self, self.variance)
+        self._horizon = self.problem.horizon
 
     def start_run(self) -> None:
         for arm in self.arms:

@@ -1,4 +1,4 @@
-"""Batch UCB."""
+"""Batch UCB, a randomised upper confidence bound for rewards that come in batches."""
 
 import math
 from typing import Literal

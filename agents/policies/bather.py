@@ -1,4 +1,4 @@
-"""Bather's rule."""
+"""Bather's randomised index rule for Bernoulli arms."""
 
 import math
 
@@ -9,7 +9,7 @@ from agents.policies.index_policy import IndexPolicy, require_family
 
 
 class Bather(IndexPolicy, name="bather"):
-    """For Bernoulli arms: play the largest mean + (4 + sqrt(n)) / (15 n) (2 + E).
+    """Play the largest mean + (4 + sqrt(n)) / (15 n) (2 + E), on Bernoulli arms.
 
     E is a fresh exponential draw per arm. Without the 4, this is `BatchUCB(a=2/15)`.
 

@@ -1,4 +1,4 @@
-"""Discounted UCB."""
+"""Discounted UCB, which follows changing means by weighing old rewards less."""
 
 import math
 
@@ -8,7 +8,7 @@ from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.base import optional_positive
 from agents.policies.index_policy import IndexPolicy, known_variance
-from agents.policies.sliding_window_ucb import exploration, kept_index
+from agents.policies.sliding_window_ucb import recent_index
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
@@ -41,7 +41,8 @@ class DiscountedUCB(IndexPolicy, name="discounted-ucb"):
     def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
         rates = grids.ladder(0.5 / problem.horizon, min(0.5, 300 / problem.horizon), 3)
         discounts = [round(1 - rate, 15) for rate in reversed(rates)]
-        return {"discount": [*discounts, 1.0], **exploration(problem, deviation)}
+        xi = grids.factor_of_the_variance("xi", problem, deviation, 3)
+        return {"discount": [*discounts, 1.0], **xi}
 
     def prepare(self) -> None:
         steps = len(self.problem.batch_sizes)
@@ -52,17 +53,18 @@ class DiscountedUCB(IndexPolicy, name="discounted-ucb"):
     def start_run(self) -> None:
         self._radius_at_one_pull = 0.0
         for arm in self.arms:
-            arm.kept_pulls = arm.kept_total = 0.0
+            arm.recent_pulls = arm.recent_total = 0.0
 
     def learn(self, arm: ArmState, reward: float, pulls: float) -> None:
-        decay, kept = self._discount if pulls == 1 else math.pow(self._discount, pulls), pulls
+        decay = self._discount if pulls == 1 else math.pow(self._discount, pulls)
+        kept = pulls
         for each in self.arms:
-            each.kept_pulls *= decay
-            each.kept_total *= decay
-            kept += each.kept_pulls
-        arm.kept_pulls += pulls
-        arm.kept_total += reward
+            each.recent_pulls *= decay
+            each.recent_total *= decay
+            kept += each.recent_pulls
+        arm.recent_pulls += pulls
+        arm.recent_total += reward
         self._radius_at_one_pull = self._scale * math.sqrt(math.log(kept))
 
     def index(self, arm: ArmState, t: float, rng: Generator) -> float:
-        return kept_index(arm, self._radius_at_one_pull)
+        return recent_index(arm, self._radius_at_one_pull)

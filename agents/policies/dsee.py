@@ -20,8 +20,8 @@ from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
 
-class Scheduled(IndexPolicy):
-    """A subclass's `time_term_at` gives the pulls that should have explored by time t."""
+class ScheduledPolicy(IndexPolicy):
+    """A policy that explores on a schedule: `time_term_at` gives the exploring pulls due by t."""
 
     def start_run(self) -> None:
         self._explored = self._played = self._last_batch = 0.0
@@ -51,8 +51,8 @@ class Scheduled(IndexPolicy):
         return due
 
 
-class DSEE(Scheduled, name="dsee"):
-    """For light tails: explore each arm ceil(w log t) times by time t.
+class DSEE(ScheduledPolicy, name="dsee"):
+    """Explore each arm ceil(w log t) times by time t, which suits light tails.
 
     Given `gap`, a lower bound on the best arm's lead, w is the least that gives logarithmic regret:
     2 zeta / min(gap / 2, zeta u0)^2. Given neither, w = log(1 + log t), which grows for ever.
@@ -89,8 +89,8 @@ class DSEE(Scheduled, name="dsee"):
         return self.problem.n_arms * max(1.0 * math.ceil(min(weight * math.log(t), 1e15)), 1.0)
 
 
-class HeavyDSEE(Scheduled, name="heavy-dsee"):
-    """For a finite moment of order p = `moment`: explore v t^(1 / p) pulls in all by time t.
+class HeavyDSEE(ScheduledPolicy, name="heavy-dsee"):
+    """Explore v t^(1 / p) pulls in all by time t, for a finite moment of order p = `moment`.
 
     Past p = 2 the power is 1 / (1 + p / 2). `v` defaults to the number of arms.
 

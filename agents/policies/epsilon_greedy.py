@@ -1,4 +1,4 @@
-"""ε-greedy."""
+"""The ε-greedy policy, which explores at random for a fixed share of its steps."""
 
 import math
 
@@ -41,14 +41,15 @@ class EpsilonGreedy(IndexPolicy, name="epsilon-greedy"):
         return {"epsilon": grids.ladder(0.0003, 1, 6)}
 
     def prepare(self) -> None:
-        self._epsilon, self._step_size = float(self.epsilon), self.step_size or 0.0
+        self._epsilon = float(self.epsilon)
+        self._step_size = self.step_size or 0.0
 
     def start_run(self) -> None:
         for arm in self.arms:
             arm.estimate = self.initial
 
     def learn(self, arm: ArmState, reward: float, pulls: float) -> None:
-        """A batch moves the estimate as far as its pulls would, one by one."""
+        """Move the arm's estimate as far as the batch's pulls would move it one by one."""
         if self._step_size:
             rate = self._step_size if pulls == 1 else 1 - math.pow(1 - self._step_size, pulls)
             arm.estimate += rate * (reward / pulls - arm.estimate)

@@ -1,4 +1,4 @@
-"""The equal split of an A/B test."""
+"""The equal split of an A/B test, as a baseline for policies that split batches."""
 
 from numpy.random import Generator
 

@@ -1,17 +1,17 @@
-"""Exp3."""
+"""Exp3, which uses exponential weights and assumes only that rewards are bounded."""
 
 import math
 
 from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.index_policy import unsuitable
-from agents.policies.softmax import ByChance, chance_when_chosen
+from agents.policies.softmax import SoftmaxPolicy, chance_when_chosen
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
 
-class Exp3(ByChance, name="exp3"):
-    """Exponential weights, mixed with a share `gamma` of even play.
+class Exp3(SoftmaxPolicy, name="exp3"):
+    """Play by exponential weights, mixed with a share `gamma` of uniform play.
 
     A batch is one round, with its mean reward. Arms other than Bernoulli need `low` and `high`, to
     which that mean is clipped. `gamma` defaults to the paper's for a known number of rounds.

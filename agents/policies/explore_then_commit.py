@@ -1,4 +1,4 @@
-"""Explore-then-commit."""
+"""Explore-then-commit, which tries all arms equally and then keeps to one."""
 
 import math
 

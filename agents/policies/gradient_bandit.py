@@ -1,13 +1,13 @@
-"""The gradient bandit."""
+"""The gradient bandit, which learns a preference for each arm by gradient ascent."""
 
 from agents.policies import grids
 from agents.policies.arm_state import ArmState
-from agents.policies.softmax import ByChance, chance_when_chosen
+from agents.policies.softmax import SoftmaxPolicy, chance_when_chosen
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
 
-class GradientBandit(ByChance, name="gradient"):
+class GradientBandit(SoftmaxPolicy, name="gradient"):
     """Play the softmax of preferences that climb the gradient of the expected reward.
 
     The baseline is the mean of all earlier pulls. A batch is one update, with its mean reward.

@@ -1,4 +1,4 @@
-"""The values that built-in policies offer for tuning."""
+"""Helpers that make the default grids on which the built-in policies are tuned."""
 
 import math
 from typing import Any
@@ -15,10 +15,11 @@ def ladder(low: float, high: float, per_decade: int = 10) -> list[float]:
     [0.1, 0.16, 0.25, 0.4, 0.63, 1.0]
     """
     first, last = (round(per_decade * math.log10(end)) for end in (low, high))
-    return [float(f"{10 ** (rung / per_decade):.2g}") for rung in range(first, last + 1)]
+    return [float(f"{10 ** (exponent / per_decade):.2g}") for exponent in range(first, last + 1)]
 
 
 def counts(low: float, high: float, per_decade: int = 10) -> list[int]:
+    """Return whole numbers from about `low` to about `high`, evenly spaced on a log axis."""
     return sorted({max(1, round(value)) for value in ladder(low, max(low, high), per_decade)})
 
 
@@ -28,15 +29,17 @@ def radii(unit: float, power: int = 1) -> list[float]:
     They run from all but greedy to wider than any proof needs, and lie closest together where
     regret can have a sharp minimum.
     """
-    rungs = ladder((0.032 * unit) ** power, (4.5 * unit) ** power, 20 // power)
-    return [*rungs[:16:3], *rungs[16:33], *rungs[35::3]]
+    values = ladder((0.032 * unit) ** power, (4.5 * unit) ** power, 20 // power)
+    return [*values[:16:3], *values[16:33], *values[35::3]]
 
 
 def missing_variance(problem: Problem, deviation: float) -> Grid:
+    """Return a grid that supplies the variance if the problem states none."""
     return {} if problem.variance else {"variance": [deviation**2]}
 
 
 def factor_of_the_variance(name: str, problem: Problem, deviation: float, per_decade: int) -> Grid:
+    """Return a grid for the argument `name`, which multiplies the variance."""
     share = deviation**2 / problem.variance if problem.variance else 1
     factors = ladder(0.001 * share, 10 * share, per_decade)
     return {name: factors, **missing_variance(problem, deviation)}

@@ -1,4 +1,4 @@
-"""IMED."""
+"""IMED, which chooses by the indexed minimum empirical divergence."""
 
 import math
 
@@ -30,7 +30,8 @@ class IMED(FamilyPolicy, name="imed"):
         best = arm.mean
         for each in self.arms:
             best = max(best, each.mean)
-        arm.log_pulls, self._best_mean = math.log(arm.pulls), best
+        arm.log_pulls = math.log(arm.pulls)
+        self._best_mean = best
 
     def index(self, arm: ArmState, t: float, rng: Generator) -> float:
         return -(arm.pulls * divergence(self._family, arm.mean, self._best_mean) + arm.log_pulls)

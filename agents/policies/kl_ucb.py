@@ -1,7 +1,4 @@
-"""Kullback-Leibler divergences between two arms of one family, given their means.
-
-KL-UCB.
-"""
+"""KL-UCB, and the Kullback-Leibler divergences that it shares with IMED."""
 
 import math
 from typing import NamedTuple
@@ -10,8 +7,8 @@ from numpy.random import Generator
 
 from agents.policies import grids
 from agents.policies.arm_state import ArmState
-from agents.policies.base import optional_positive
-from agents.policies.index_policy import IndexPolicy, known_variance, unsuitable
+from agents.policies.index_policy import known_variance, unsuitable
+from agents.policies.variance_policy import VariancePolicy
 from bandit_gym import Problem
 
 GAUSSIAN, BERNOULLI, EXPONENTIAL, POISSON = range(4)
@@ -25,6 +22,8 @@ _SUPPORTS = {GAUSSIAN: (-math.inf, math.inf), BERNOULLI: (0, 1)}
 
 
 class Family(NamedTuple):
+    """A reward family, as one of the codes in `KINDS`, with its variance if it is Gaussian."""
+
     kind: int
     gaussian_variance: float
 
@@ -37,6 +36,7 @@ def log_term(x: float, y: float) -> float:
 
 
 def divergence(p: Family, mean: float, other: float) -> float:
+    """Return the Kullback-Leibler divergence between two arms of a family, given their means."""
     if p.kind == GAUSSIAN:
         return (mean - other) * (mean - other) / (2 * p.gaussian_variance)
     if p.kind == BERNOULLI:
@@ -48,17 +48,12 @@ def divergence(p: Family, mean: float, other: float) -> float:
     return mean / other - 1 - math.log(mean / other)
 
 
-class FamilyPolicy(IndexPolicy):
-    """A policy for the four families above. Given `variance`, it treats any arms as Gaussian."""
-
-    variance: float | None = None
-
-    def __post_init__(self) -> None:
-        self.variance = optional_positive("variance", self.variance)
+class FamilyPolicy(VariancePolicy):
+    """A policy for the families in `KINDS`. Given `variance`, it treats any arms as Gaussian."""
 
     @classmethod
     def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
-        """`None` is the family's own model."""
+        """Return variances for a Gaussian model, and `None` for the family's own model."""
         return {"variance": [None, *grids.variances(deviation)]}
 
     def prepare(self) -> None:
@@ -96,7 +91,7 @@ def upper_mean(p: Family, mean: float, level: float) -> float:
 
 
 def log_ratio(level: float) -> float:
-    """Solve exp(-u) - 1 + u = level for u > 0: the exponential's divergence, convex in u."""
+    """Return the u > 0 at which exp(-u) - 1 + u, the exponential's divergence, equals `level`."""
     u = level + math.sqrt(2 * level)
     for _ in range(50):
         fall = math.expm1(-u)

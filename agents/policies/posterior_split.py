@@ -1,11 +1,10 @@
-"""Each arm's chance of being best, under independent normal or Beta posteriors.
+"""Each arm's chance of being best, and the base class of the policies that split by it.
 
-The chance is the integral of the arm's density times the others' distribution functions. One march
-from the highest plausible mean downward takes all of those integrals, by the trapezoid rule with
-its slope correction, in strides that suit the narrowest posterior in reach. Beta posteriors are
-taken in log odds, where they are smooth. The functions run as they are, and compiled.
-
-What the policies that split by their posteriors share.
+The posteriors are independent, and normal or Beta. An arm's chance is the integral of its density
+times the others' distribution functions. One pass from the highest plausible mean downward computes
+all of those integrals, by the trapezoid rule with its slope correction, in steps that suit the
+narrowest posterior nearby. Beta posteriors are taken in log odds, where they are smooth. The
+functions run both in Python and compiled.
 """
 
 import math
@@ -21,10 +20,10 @@ from agents.policies.split_policy import SplitPolicy
 from agents.policies.thompson import floored_beta_model, normal_model, posterior
 from bandit_gym.core.arrays import Floats
 
-FINE = 0.2  # a stride, in standard deviations, that leaves errors of about a millionth
+STEP_SIZE = 0.2  # in standard deviations; it leaves errors of about a millionth
 _REACH = 6.0  # standard deviations
 _FALL = _REACH**2 / 2  # of the log density, that far out
-_NOTHING = 1e-9
+_NEGLIGIBLE = 1e-9
 _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 
 
@@ -41,36 +40,41 @@ def chances_of_best(first: Floats, second: Floats, *, beta: bool = False) -> Flo
             set_beta(arm, one, other)
         else:
             set_normal(arm, one - float(level), other)
-    find_chances(arms, FINE)
+    find_chances(arms, STEP_SIZE)
     return np.array([arm.chance for arm in arms])
 
 
 def start_posteriors(arms: Sequence[ArmState]) -> None:
+    """Give each arm the attributes that `find_chances` works on."""
     for arm in arms:
         arm.alpha = arm.beta = arm.mode = arm.width = arm.top = arm.bottom = arm.log_peak = 0.0
         arm.density = arm.slope = arm.below = arm.joint = arm.joint_slope = arm.joint_rivals = 0.0
-        arm.chance = arm.closeness = 0.0
+        arm.chance = arm.tie_density = 0.0
 
 
 def set_normal(arm: ArmState, mean: float, deviation: float) -> None:
-    """Give means less the leader's, or a stride could be lost in their rounding."""
+    """Give the arm a normal posterior.
+
+    Subtract the leader's mean first, or a step could be lost in the rounding of large means.
+    """
     arm.alpha, arm.mode, arm.width = 0.0, mean, deviation
     arm.top, arm.bottom = mean + _REACH * deviation, mean - _REACH * deviation
     arm.log_peak = -math.log(deviation) - _LOG_ROOT_TWO_PI
 
 
 def set_beta(arm: ArmState, alpha: float, beta: float) -> None:
+    """Give the arm a Beta posterior, in log odds."""
     arm.alpha, arm.beta = alpha, beta
     arm.mode, arm.width = math.log(alpha / beta), math.sqrt(1 / alpha + 1 / beta)
-    excess = _over_stirling(alpha) + _over_stirling(beta) - _over_stirling(alpha + beta)
+    excess = _stirling_error(alpha) + _stirling_error(beta) - _stirling_error(alpha + beta)
     arm.log_peak = -math.log(arm.width) - _LOG_ROOT_TWO_PI - excess
     reach = 2 * arm.width
-    while _shape(arm, reach)[0] > -_FALL:
+    while _log_density(arm, reach)[0] > -_FALL:
         reach *= 1.2
     arm.top, arm.bottom = arm.mode + reach, arm.mode - _REACH * arm.width - _FALL / alpha
 
 
-def _over_stirling(x: float) -> float:
+def _stirling_error(x: float) -> float:
     """Return log Gamma(x) less Stirling's formula. Differences of `lgamma` would lose digits."""
     total = 0.0
     while x < 10:
@@ -79,7 +83,7 @@ def _over_stirling(x: float) -> float:
     return total + (1 - 1 / (30 * x * x)) / (12 * x)
 
 
-def _shape(arm: ArmState, offset: float) -> tuple[float, float, float]:
+def _log_density(arm: ArmState, offset: float) -> tuple[float, float, float]:
     """Return the log density less its peak, its slope, and the length over which it bends."""
     if not arm.alpha:
         z = offset / arm.width
@@ -91,27 +95,27 @@ def _shape(arm: ArmState, offset: float) -> tuple[float, float, float]:
     return arm.alpha * offset - count * math.log1p(excess), arm.alpha - successes, bend**-0.5
 
 
-def find_chances(arms: Sequence[ArmState], stride: float) -> None:
-    """Set each arm's `chance`, and its `closeness`: the density of a tie with the best other."""
+def find_chances(arms: Sequence[ArmState], step_size: float) -> None:
+    """Set each arm's `chance`, and its `tie_density`: that of a tie with the best other arm."""
     x = bottom = -math.inf
     for arm in arms:
         x, bottom = max(x, arm.top), max(bottom, arm.bottom)
-        arm.below, arm.density, arm.joint, arm.chance, arm.closeness = 1.0, 0.0, 0.0, 0.0, 0.0
+        arm.below, arm.density, arm.joint, arm.chance, arm.tie_density = 1.0, 0.0, 0.0, 0.0, 0.0
     step, all_below, total = 0.0, 1.0, 0.0
-    while x > bottom and all_below > _NOTHING:
+    while x > bottom and all_below > _NEGLIGIBLE:
         all_below, hazard, next_step = 1.0, 0.0, math.inf
         for arm in arms:
             if x > arm.top:
-                next_step = min(next_step, max(x - arm.top, stride * arm.width))
+                next_step = min(next_step, max(x - arm.top, step_size * arm.width))
                 continue
-            fall, slope, length = _shape(arm, x - arm.mode)
+            fall, slope, length = _log_density(arm, x - arm.mode)
             density = math.exp(arm.log_peak + fall)
             if arm.density:
                 mass = _area(step, density, slope, arm.density, arm.slope)
-                arm.below = max(arm.below - mass, _NOTHING)
+                arm.below = max(arm.below - mass, _NEGLIGIBLE)
             arm.density, arm.slope = density, slope
             all_below, hazard = all_below * arm.below, hazard + density / arm.below
-            next_step = min(next_step, stride * length)
+            next_step = min(next_step, step_size * length)
         for arm in arms:
             if arm.density:
                 _add_wins(arm, step, all_below, hazard)
@@ -124,66 +128,68 @@ def find_chances(arms: Sequence[ArmState], stride: float) -> None:
 
 
 def _add_wins(arm: ArmState, step: float, all_below: float, hazard: float) -> None:
-    """`joint` is the density of the arm's being here and best."""
+    """Add one step to the arm's integrals. `joint` is the density of its being here and best."""
     own = arm.density / arm.below
     joint, rivals = own * all_below, max(hazard - own, 0.0)
     if arm.joint:
         arm.chance += _area(step, joint, arm.slope + rivals, arm.joint, arm.joint_slope)
-        arm.closeness += step * (joint * rivals + arm.joint * arm.joint_rivals) / 2
+        arm.tie_density += step * (joint * rivals + arm.joint * arm.joint_rivals) / 2
     arm.joint, arm.joint_slope, arm.joint_rivals = joint, arm.slope + rivals, rivals
 
 
 def _area(step: float, low: float, low_slope: float, high: float, high_slope: float) -> float:
-    """Integrate over a step, from the values at its ends and the slopes of their logs."""
+    """Return the integral over a step, from the values at its ends and their log slopes."""
     return step * ((low + high) / 2 + step * (low * low_slope - high * high_slope) / 12)
 
 
 class PosteriorSplit(SplitPolicy):
-    """Batches are equal until each arm has been seen. The largest posterior mean is recommended.
+    """A policy that splits by its posteriors, and recommends the largest posterior mean.
 
-    Bernoulli arms have the problem's Beta prior or else Beta(1, 1). Other arms, and all arms if
-    `variance` is given, get Thompson's Gaussian model. A subclass's `_divide` sets each `share`.
+    Batches are equal until each arm has been seen. Bernoulli arms have the problem's Beta prior or
+    else Beta(1, 1). Other arms, and all arms if `variance` is given, get Thompson's Gaussian model.
+    A subclass's `_divide` sets each arm's `share`.
     """
 
     variance: float | None = None
 
-    opening_rounds = 0  # `plan` opens, since it also draws the luck that settles a tie at the end
+    opening_rounds = 0  # `plan` splits the first batches, as it must also draw each `tie_break`
 
     def __post_init__(self) -> None:
         self.variance = optional_positive("variance", self.variance)
 
     def prepare(self) -> None:
-        self._coins = self.problem.family == "bernoulli" and self.variance is None
+        self._bernoulli = self.problem.family == "bernoulli" and self.variance is None
         self._beta = floored_beta_model(self.problem)
-        variance = 0.25 if self._coins else known_variance(self, self.variance)
+        variance = 0.25 if self._bernoulli else known_variance(self, self.variance)
         self._normal = normal_model(self.problem, variance)
-        self.reward_range = (0, 1) if self._coins else (-math.inf, math.inf)
+        self.reward_range = (0, 1) if self._bernoulli else (-math.inf, math.inf)
 
     def start_run(self) -> None:
         start_posteriors(self.arms)
         for arm in self.arms:
-            arm.share = arm.luck = 0.0
+            arm.share = arm.tie_break = 0.0
 
     def plan(self, pulls: float, earlier: float, rng: Generator) -> None:
         all_seen = True
         for arm in self.arms:
-            arm.share, all_seen = 1 / len(self.arms), all_seen and arm.pulls > 0
+            arm.share = 1 / len(self.arms)
+            all_seen = all_seen and arm.pulls > 0
         if all_seen:
             self._divide(pulls, earlier)
         else:
             for arm in self.arms:
-                arm.luck = rng.random()
+                arm.tie_break = rng.random()
 
     def index(self, arm: ArmState, t: float, rng: Generator) -> float:
         return arm.share
 
     def recommend(self) -> int:
-        found, top, luck = 0, -math.inf, -1.0
+        found, top, tie_break = 0, -math.inf, -1.0
         for arm in self.arms:
-            known = self._coins or self._normal.prior_pulls + arm.pulls > 0
-            mean = self._belief(arm)[0] if known else -math.inf
-            if mean > top or (mean == top and arm.luck > luck):
-                found, top, luck = arm.number, mean, arm.luck
+            known = self._bernoulli or self._normal.prior_pulls + arm.pulls > 0
+            mean = self._posterior(arm)[0] if known else -math.inf
+            if mean > top or (mean == top and arm.tie_break > tie_break):
+                found, top, tie_break = arm.number, mean, arm.tie_break
         return found
 
     def _divide(self, pulls: float, earlier: float) -> None:
@@ -192,9 +198,9 @@ class PosteriorSplit(SplitPolicy):
     def _counts(self, arm: ArmState) -> tuple[float, float]:
         return self._beta.alpha + arm.total, self._beta.beta + (arm.pulls - arm.total)
 
-    def _belief(self, arm: ArmState) -> tuple[float, float]:
+    def _posterior(self, arm: ArmState) -> tuple[float, float]:
         """Return the posterior's mean and standard deviation."""
-        if not self._coins:
+        if not self._bernoulli:
             return posterior(self._normal, arm)
         alpha, beta = self._counts(arm)
         return alpha / (alpha + beta), math.sqrt(alpha * beta / (alpha + beta + 1)) / (alpha + beta)
@@ -202,16 +208,16 @@ class PosteriorSplit(SplitPolicy):
     def _highest_mean(self) -> float:
         top = -math.inf
         for arm in self.arms:
-            top = max(top, self._belief(arm)[0])
+            top = max(top, self._posterior(arm)[0])
         return top
 
     def _find_chances(self) -> None:
         level = self._highest_mean()
         for arm in self.arms:
-            if self._coins:
+            if self._bernoulli:
                 alpha, beta = self._counts(arm)
                 set_beta(arm, alpha, beta)
             else:
                 mean, deviation = posterior(self._normal, arm)
                 set_normal(arm, mean - level, deviation)
-        find_chances(self.arms, FINE)
+        find_chances(self.arms, STEP_SIZE)

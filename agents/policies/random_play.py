@@ -1,4 +1,4 @@
-"""Uniformly random play."""
+"""Uniformly random play, as a baseline that learns nothing."""
 
 from numpy.random import Generator
 

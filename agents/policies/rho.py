@@ -1,4 +1,4 @@
-"""RHO: residual horizon optimisation."""
+"""RHO (residual horizon optimisation), which splits batches to find the best arm."""
 
 import math
 
@@ -7,19 +7,19 @@ from agents.policies.posterior_split import PosteriorSplit, find_chances, set_no
 from bandit_gym import Problem
 
 _ROUNDS = 12
-_STRIDE = 0.7  # in standard deviations: only the ratios of the slopes matter
+_STEP_SIZE = 0.7  # in standard deviations: only the ratios of the slopes matter
 _LEAST_SHARE = 1e-6
 
 
 class RHO(PosteriorSplit, name="rho"):
-    """For simple regret: play the fixed shares that would be best for all the pulls left.
+    """Play the fixed shares that would give the least simple regret over all the pulls left.
 
     With posterior means m and variances v, and n pulls left, the shares r maximise
     E max_k [m_k + Z_k s_k], for standard normal Z and s_k^2 = v_k^2 r_k n / (D + v_k r_k n). It
     plans anew for each batch. For a Bernoulli arm, D is m (1 - m).
 
     Source: Che and Namkoong, "Adaptive Experimentation at Scale" (2023). They climb a sampled
-    gradient. Here it is integrated: the slope in s_k is s_k times the arm's closeness.
+    gradient. Here it is integrated: the slope in s_k is s_k times the density of a tie.
 
     >>> from numpy.random import default_rng
     >>> agent = RHO()
@@ -32,7 +32,7 @@ class RHO(PosteriorSplit, name="rho"):
 
     @classmethod
     def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
-        """`None` is the family's own model."""
+        """Return variances for a Gaussian model, and `None` for the family's own model."""
         return {"variance": [None, *grids.ladder(0.01 * deviation**2, 10 * deviation**2, 2)]}
 
     def prepare(self) -> None:
@@ -45,20 +45,21 @@ class RHO(PosteriorSplit, name="rho"):
             arm.noise_left = 0.0  # D over D + v r n
 
     def _divide(self, pulls: float, earlier: float) -> None:
-        """Scale each share by the root of its slope, which evens the slopes with no step size."""
-        level, left = self._highest_mean(), max(self._horizon - earlier, pulls)
+        """Set the shares by scaling each by the root of its slope, until the slopes are equal."""
+        level = self._highest_mean()
+        left = max(self._horizon - earlier, pulls)
         for _ in range(_ROUNDS):
             for arm in self.arms:
-                mean, deviation = self._belief(arm)
+                mean, deviation = self._posterior(arm)
                 unit = self._normal.deviation
-                noise = mean * (1 - mean) if self._coins else unit * unit
+                noise = mean * (1 - mean) if self._bernoulli else unit * unit
                 signal = deviation * deviation * arm.share * left
                 arm.noise_left = noise / (noise + signal)
                 set_normal(arm, mean - level, deviation * math.sqrt(signal / (noise + signal)))
-            find_chances(self.arms, _STRIDE)
+            find_chances(self.arms, _STEP_SIZE)
             total = 0.0
             for arm in self.arms:
-                arm.index = arm.width * math.sqrt(arm.share * arm.closeness * arm.noise_left)
+                arm.index = arm.width * math.sqrt(arm.share * arm.tie_density * arm.noise_left)
                 total += arm.index
             if not total:  # no split can change the recommendation
                 return

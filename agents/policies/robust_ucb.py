@@ -1,4 +1,4 @@
-"""Robust UCB, with the median of means."""
+"""Robust UCB, which handles heavy tails with the median of means."""
 
 import math
 
@@ -33,10 +33,8 @@ class RobustUCB(IndexPolicy, name="robust-ucb"):
 
     def __post_init__(self) -> None:
         self.moment = check.number("moment", self.moment, above=1, high=2)
-        self.bound, self.c = (
-            optional_positive("bound", self.bound),
-            check.number("c", self.c, low=0),
-        )
+        self.bound = optional_positive("bound", self.bound)
+        self.c = check.number("c", self.c, low=0)
 
     @classmethod
     def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
@@ -47,7 +45,8 @@ class RobustUCB(IndexPolicy, name="robust-ucb"):
             raise unsuitable(self, "it has no variance; give a finite moment= and its bound=")
         require_steps(self, 10**8 // (self.problem.n_arms + 1))
         bound = self.bound or (self.problem.variance or 0) ** (self.moment / 2)
-        self._scale, self._power = self.c * (12 * bound) ** (1 / self.moment), 1 - 1 / self.moment
+        self._scale = self.c * (12 * bound) ** (1 / self.moment)
+        self._power = 1 - 1 / self.moment
         self._steps = len(self.problem.batch_sizes)
 
     def start_run(self) -> None:

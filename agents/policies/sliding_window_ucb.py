@@ -1,4 +1,4 @@
-"""Sliding-window UCB."""
+"""Sliding-window UCB, which follows changing means by using only recent rewards."""
 
 import math
 
@@ -13,15 +13,10 @@ from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
 
-def kept_index(arm: ArmState, radius_at_one_pull: float) -> float:
-    """Return the mean of what is remembered plus its radius; inf for a forgotten arm."""
-    n = arm.kept_pulls
-    return arm.kept_total / n + radius_at_one_pull / math.sqrt(n) if n > 1e-200 else math.inf
-
-
-def exploration(problem: Problem, deviation: float) -> grids.Grid:
-    """Return the part of a default grid that sets the radius."""
-    return grids.factor_of_the_variance("xi", problem, deviation, 3)
+def recent_index(arm: ArmState, radius_at_one_pull: float) -> float:
+    """Return the mean of the arm's recent rewards plus its radius, or inf if it has none."""
+    n = arm.recent_pulls
+    return arm.recent_total / n + radius_at_one_pull / math.sqrt(n) if n > 1e-200 else math.inf
 
 
 class SlidingWindowUCB(IndexPolicy, name="sliding-window-ucb"):
@@ -51,7 +46,8 @@ class SlidingWindowUCB(IndexPolicy, name="sliding-window-ucb"):
     @classmethod
     def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
         windows = grids.counts(problem.horizon / 300, problem.horizon / 2, 3)
-        return {"window": sorted({*windows, problem.horizon}), **exploration(problem, deviation)}
+        xi = grids.factor_of_the_variance("xi", problem, deviation, 3)
+        return {"window": sorted({*windows, problem.horizon}), **xi}
 
     def prepare(self) -> None:
         steps = len(sizes := self.problem.batch_sizes)
@@ -66,17 +62,15 @@ class SlidingWindowUCB(IndexPolicy, name="sliding-window-ucb"):
         self._ring_rewards, self._ring_pulls = np.zeros((2, self._slots))
         self._oldest = self._next = self._pulls_in_ring = 0.0
         for arm in self.arms:
-            arm.kept_pulls = arm.kept_total = 0.0
+            arm.recent_pulls = arm.recent_total = 0.0
 
     def learn(self, arm: ArmState, reward: float, pulls: float) -> None:
         at = int(self._next) % self._slots
-        self._ring_arms[at], self._ring_rewards[at], self._ring_pulls[at] = (
-            arm.number,
-            reward,
-            pulls,
-        )
-        arm.kept_pulls += pulls
-        arm.kept_total += reward
+        self._ring_arms[at] = arm.number
+        self._ring_rewards[at] = reward
+        self._ring_pulls[at] = pulls
+        arm.recent_pulls += pulls
+        arm.recent_total += reward
         self._next += 1
         self._pulls_in_ring += pulls
         at = int(self._oldest) % self._slots
@@ -85,8 +79,10 @@ class SlidingWindowUCB(IndexPolicy, name="sliding-window-ucb"):
             or self._next - self._oldest == self._slots
         ):
             old = self.arms[self._ring_arms[at]]
-            old.kept_pulls -= self._ring_pulls[at]
-            old.kept_total = old.kept_total - self._ring_rewards[at] if old.kept_pulls else 0.0
+            old.recent_pulls -= self._ring_pulls[at]
+            old.recent_total = (
+                old.recent_total - self._ring_rewards[at] if old.recent_pulls else 0.0
+            )
             self._pulls_in_ring -= self._ring_pulls[at]
             self._oldest += 1
             at = int(self._oldest) % self._slots
@@ -95,4 +91,4 @@ class SlidingWindowUCB(IndexPolicy, name="sliding-window-ucb"):
         return self._scale * math.sqrt(math.log(min(t, 1.0 * self._window)))
 
     def index(self, arm: ArmState, t: float, rng: Generator) -> float:
-        return kept_index(arm, self.time_term)
+        return recent_index(arm, self.time_term)

@@ -1,4 +1,4 @@
-"""Softmax exploration, and the parts that other sampling policies share with it."""
+"""Softmax exploration, and the base class that Exp3 and the gradient bandit share with it."""
 
 import math
 
@@ -12,12 +12,12 @@ from bandit_gym.core import checks as check
 
 
 def chance_when_chosen(arm: ArmState) -> float:
-    """In `learn`, return the chance that the arm had at the choice which is being paid."""
+    """Return the chance that the arm had when the batch that `learn` is given was chosen."""
     return arm.chance if arm.index_then < 0 else arm.index_then
 
 
-class ByChance(IndexPolicy):
-    """Plays each arm with a chance, its index, that follows from its preference."""
+class SoftmaxPolicy(IndexPolicy):
+    """A policy that draws its arm from the softmax of preferences. An arm's index is its chance."""
 
     def start_run(self) -> None:
         for arm in self.arms:
@@ -35,7 +35,7 @@ class ByChance(IndexPolicy):
         return len(self.arms) - 1
 
     def _set_chances(self, temperature: float, floor: float) -> None:
-        """Take the softmax of the preferences, mixed with a `floor` share of even play."""
+        """Set the chances to the softmax of the preferences, with a share `floor` made uniform."""
         top, total = -math.inf, 0.0
         for arm in self.arms:
             top = max(top, arm.preference)
@@ -46,7 +46,7 @@ class ByChance(IndexPolicy):
             arm.chance = (1 - floor) * arm.chance / total + floor / len(self.arms)
 
 
-class Softmax(ByChance, name="softmax"):
+class Softmax(SoftmaxPolicy, name="softmax"):
     """Try each arm, then play each with a chance in proportion to exp(mean / temperature).
 
     Source: Sutton and Barto, "Reinforcement Learning: An Introduction", first edition, section 2.3.

@@ -1,4 +1,4 @@
-"""Thompson sampling for split batches."""
+"""Thompson sampling for split batches, with shares that follow the chances of being best."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""BaSE: batched successive elimination."""
+"""BaSE (batched successive elimination), which drops arms that are clearly worse."""
 
 import math
 
@@ -53,7 +53,8 @@ class BaSE(SplitPolicy, name="base"):
     def plan(self, pulls: float, earlier: float, rng: Generator) -> None:
         for arm in self.arms:
             arm.index = arm.mean if arm.active else -math.inf
-        leader, last = self.arms[self.largest_index(rng)], earlier + pulls >= self.problem.horizon
+        leader = self.arms[self.largest_index(rng)]
+        last = earlier + pulls >= self.problem.horizon
         for arm in self.arms:
             radius = math.sqrt(self._squared_radius * (1 / arm.pulls + 1 / leader.pulls) / 2)
             if arm.number != leader.number and (last or leader.mean - arm.mean >= radius):

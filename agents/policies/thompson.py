@@ -1,4 +1,4 @@
-"""Thompson sampling."""
+"""Thompson sampling, and the posterior models that other Bayesian policies share with it."""
 
 import math
 from collections.abc import Callable
@@ -8,8 +8,8 @@ from numpy.random import Generator
 
 from agents.policies import grids
 from agents.policies.arm_state import ArmState
-from agents.policies.base import optional_positive
-from agents.policies.index_policy import IndexPolicy, known_variance
+from agents.policies.index_policy import known_variance
+from agents.policies.variance_policy import VariancePolicy
 from bandit_gym import Problem
 
 _LEAST_SHAPE = 0.05  # below this, Numba's Beta sampler parts from NumPy's, and odds overflow
@@ -24,6 +24,8 @@ class Normal(NamedTuple):
 
 
 class Beta(NamedTuple):
+    """The Beta prior of a Bernoulli arm."""
+
     alpha: float = 1.0
     beta: float = 1.0
 
@@ -34,11 +36,12 @@ def beta_model(problem: Problem) -> Beta:
 
 
 def floored_beta_model(problem: Problem) -> Beta:
+    """Return the problem's Beta prior, with parameters large enough to sample safely."""
     return Beta(*(max(each, _LEAST_SHAPE) for each in beta_model(problem)))
 
 
 def normal_model(problem: Problem, variance: float) -> Normal:
-    """A Beta prior becomes the normal with its mean and variance."""
+    """Return the Gaussian model. A Beta prior becomes the normal with its mean and variance."""
     prior = problem.prior or {}
     if "std" in prior:
         return Normal(math.sqrt(variance), prior["mean"], variance / prior["std"] ** 2)
@@ -71,7 +74,7 @@ def poisson_draw(p: object, arm: ArmState, rng: Generator) -> float:
     return float(rng.standard_gamma(0.5 + arm.total) / arm.pulls)
 
 
-class Thompson(IndexPolicy, name="thompson"):
+class Thompson(VariancePolicy, name="thompson"):
     """Draw each arm's mean from its posterior, and play the largest.
 
     Bernoulli arms have the problem's Beta prior or else Beta(1, 1), and exponential and Poisson
@@ -86,14 +89,9 @@ class Thompson(IndexPolicy, name="thompson"):
     8
     """
 
-    variance: float | None = None
-
-    def __post_init__(self) -> None:
-        self.variance = optional_positive("variance", self.variance)
-
     @classmethod
     def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
-        """`None` is the family's own model."""
+        """Return variances for a Gaussian model, and `None` for the family's own model."""
         return {"variance": [None, *grids.variances(deviation)]}
 
     def prepare(self) -> None:

@@ -1,4 +1,4 @@
-"""Top-two Thompson sampling."""
+"""Top-two Thompson sampling, which splits batches to find the best arm."""
 
 import math
 from collections.abc import Sequence
@@ -9,11 +9,11 @@ from agents.policies.posterior_split import PosteriorSplit
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
-_REMOTE = 1e-4  # under this, the chances of the leader's rivals are too rough to compare
+_SMALL_CHANCE = 1e-4  # under this, the chances of the leader's rivals are too rough to compare
 
 
 class TopTwoThompson(PosteriorSplit, name="top-two"):
-    """For finding the best arm: give `beta` of a batch to likely leaders, the rest to challengers.
+    """Give `beta` of a batch to likely leaders and the rest to challengers, to find the best arm.
 
     With chances p of being best, arm k gets p_k (beta + (1 - beta) S_k), where S_k sums
     p_j / (1 - p_j) over the other arms.
@@ -45,7 +45,7 @@ class TopTwoThompson(PosteriorSplit, name="top-two"):
         leader, odds = self.arms[0], 0.0
         for arm in self.arms:
             leader = arm if arm.chance > leader.chance else leader
-        _share_out_the_challenge(self.arms, leader)
+        _set_challenger_shares(self.arms, leader)
         for arm in self.arms:
             odds += 0.0 if arm.number == leader.number else arm.chance / (1 - arm.chance)
         for arm in self.arms:
@@ -54,13 +54,13 @@ class TopTwoThompson(PosteriorSplit, name="top-two"):
             arm.share = self.beta * arm.chance + (1 - self.beta) * challenging
 
 
-def _share_out_the_challenge(arms: Sequence[ArmState], leader: ArmState) -> None:
+def _set_challenger_shares(arms: Sequence[ArmState], leader: ArmState) -> None:
     """Set each `share` to the arm's chance of being best, given that the leader is not."""
     top, total = -math.inf, 0.0
     for arm in arms:
         if arm.number == leader.number:
             arm.share = -math.inf
-        elif 1 - leader.chance > _REMOTE:
+        elif 1 - leader.chance > _SMALL_CHANCE:
             arm.share = math.log(arm.chance) if arm.chance else -math.inf
         else:  # the log of the normal tail that it must reach
             variance = arm.width * arm.width + leader.width * leader.width

@@ -1,4 +1,4 @@
-"""UCB1."""
+"""UCB1, the classic upper confidence bound."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""UCB1-LT."""
+"""UCB1-LT, an upper confidence bound for rewards with light tails."""
 
 import math
 from typing import NamedTuple
@@ -14,7 +14,9 @@ from bandit_gym.bounds import ROUNDING
 from bandit_gym.core import checks as check
 
 
-class Constants(NamedTuple):
+class TailConstants(NamedTuple):
+    """The constants of UCB1-LT: the arms' zeta and u0, and the weights of its two indices."""
+
     zeta: float
     u0: float
     a1: float
@@ -55,8 +57,8 @@ def least_zeta(problem: Problem, u0: float) -> float:
     return problem.zeta if u0 == problem.u0 else min(problem.zeta, exact or problem.variance or 0)
 
 
-def shortfall(problem: Problem, p: Constants) -> str | None:
-    """Say which constants are below what Theorem 1 needs."""
+def shortfall(problem: Problem, p: TailConstants) -> str | None:
+    """Return a warning that names the constants below what Theorem 1 needs, or None."""
     needs = {"zeta": least_zeta(problem, p.u0), "a1": 8 * p.zeta, "a2": p.a1 / (p.zeta * p.u0)}
     short = [
         f"{name}={getattr(p, name):g} is below {need:g}"
@@ -67,7 +69,7 @@ def shortfall(problem: Problem, p: Constants) -> str | None:
 
 
 class UCB1LT(IndexPolicy, name="ucb1-lt"):
-    """UCB1 for light tails: mean + sqrt(a1 log t / n), or mean + a2 log t / n while n is small.
+    """Play the largest mean + sqrt(a1 log t / n), or mean + a2 log t / n while n is small.
 
     `zeta` and `u0` default to the problem's. Given `u0` alone, zeta is recomputed where the family
     and variance determine it. `a1` and `a2` default to the least that the regret bound allows,
@@ -89,7 +91,8 @@ class UCB1LT(IndexPolicy, name="ucb1-lt"):
     a2: float | None = None
 
     def __post_init__(self) -> None:
-        self.zeta, self.a1 = optional_positive("zeta", self.zeta), optional_positive("a1", self.a1)
+        self.zeta = optional_positive("zeta", self.zeta)
+        self.a1 = optional_positive("a1", self.a1)
         self.u0 = None if self.u0 is None else check.number("u0", self.u0, above=0, infinite=True)
         self.a2 = None if self.a2 is None else check.number("a2", self.a2, low=0)
 
@@ -114,14 +117,15 @@ class UCB1LT(IndexPolicy, name="ucb1-lt"):
         return math.sqrt(self._a1 * math.log(t))
 
     def index(self, arm: ArmState, t: float, rng: Generator) -> float:
-        """Index (8) while its radius is under zeta u0, and otherwise (9): a2 log t / n."""
+        """Return index (8) while its radius is under zeta u0, and otherwise (9): a2 log t / n."""
         radius = self.time_term * arm.inverse_root
         if self._sub_gaussian:  # the test below always passes, and costs a fifth of the speed
             return arm.mean + radius
         return arm.mean + (radius if radius < self._threshold else self._ratio * radius * radius)
 
 
-def constants_for(policy: UCB1LT, problem: Problem) -> Constants:
+def constants_for(policy: UCB1LT, problem: Problem) -> TailConstants:
+    """Return the constants that the policy uses on this problem, or raise if some are unknown."""
     u0 = policy.u0 or problem.u0
     if u0 is None:
         raise unsuitable(
@@ -133,4 +137,4 @@ def constants_for(policy: UCB1LT, problem: Problem) -> Constants:
     if not zeta:
         raise unsuitable(policy, f"its family and variance don't fix zeta at u0={u0}; give zeta=")
     a1 = policy.a1 or 8 * zeta
-    return Constants(zeta, u0, a1, a1 / (zeta * u0) if policy.a2 is None else policy.a2)
+    return TailConstants(zeta, u0, a1, a1 / (zeta * u0) if policy.a2 is None else policy.a2)

@@ -1,17 +1,15 @@
-"""UCB1-Tuned."""
+"""UCB1-Tuned, an upper confidence bound that uses each arm's sample variance."""
 
 import math
 
 from numpy.random import Generator
 
-from agents.policies import grids
 from agents.policies.arm_state import ArmState, new_squares
-from agents.policies.base import optional_positive
-from agents.policies.index_policy import IndexPolicy, known_variance
-from bandit_gym import Problem
+from agents.policies.index_policy import known_variance
+from agents.policies.variance_policy import VariancePolicy
 
 
-class UCB1Tuned(IndexPolicy, name="ucb1-tuned"):
+class UCB1Tuned(VariancePolicy, name="ucb1-tuned"):
     """Play the largest mean + sqrt(min(D, V) log t / n).
 
     V is the arm's sample variance + 4 D sqrt(2 log t / n). The paper has rewards in [0, 1], where
@@ -25,20 +23,11 @@ class UCB1Tuned(IndexPolicy, name="ucb1-tuned"):
     7
     """
 
-    variance: float | None = None
-
-    def __post_init__(self) -> None:
-        self.variance = optional_positive("variance", self.variance)
-
-    @classmethod
-    def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
-        return {"variance": grids.variances(deviation)}
-
     def prepare(self) -> None:
         self._variance = known_variance(self, self.variance)
-        # For coins the mean gives the sample variance exactly, even in batches.
-        self._coins = self.problem.family == "bernoulli"
-        self.reward_range = (0, 1) if self._coins else (-math.inf, math.inf)
+        # For Bernoulli arms the mean gives the sample variance exactly, even in batches.
+        self._bernoulli = self.problem.family == "bernoulli"
+        self.reward_range = (0, 1) if self._bernoulli else (-math.inf, math.inf)
 
     def start_run(self) -> None:
         for arm in self.arms:
@@ -46,7 +35,7 @@ class UCB1Tuned(IndexPolicy, name="ucb1-tuned"):
 
     def learn(self, arm: ArmState, reward: float, pulls: float) -> None:
         arm.squares += new_squares(arm, reward, pulls)
-        arm.mean_square = arm.mean * (1 - arm.mean) if self._coins else arm.squares / arm.steps
+        arm.mean_square = arm.mean * (1 - arm.mean) if self._bernoulli else arm.squares / arm.steps
 
     def time_term_at(self, t: float) -> float:
         return math.log(t)

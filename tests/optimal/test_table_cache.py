@@ -85,7 +85,7 @@ def test_a_process_waits_for_another_and_uses_its_table(folder, monkeypatch):
 
 def test_a_builder_that_never_ends_is_not_waited_for(folder, monkeypatch, caplog):
     monkeypatch.setattr(cache, "QUIET_SECONDS", 0)
-    monkeypatch.setattr(cache, "_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(cache, "_LOCK_TIMEOUT", 0)
     with FileLock(folder / "table-v1-5.lock"):
         assert builds(5)
     assert caplog.messages == [f"Waiting for another process to build {folder / 'table-v1-5.npz'}"]
@@ -93,8 +93,8 @@ def test_a_builder_that_never_ends_is_not_waited_for(folder, monkeypatch, caplog
 
 FILL = """
 from agents.optimal import bayes
-induct, built = bayes._induct, []
-bayes._induct = lambda horizon: built.append(horizon) or induct(horizon)
+induct, built = bayes._backward_induction, []
+bayes._backward_induction = lambda horizon: built.append(horizon) or induct(horizon)
 print(flush=True)
 input()
 rewards = [bayes.bayes_reward(n) for n in range(1, 40)]
