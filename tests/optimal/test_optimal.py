@@ -1,3 +1,5 @@
+"""The exact optima, the Gittins indices, and the floors that results show."""
+
 import math
 from functools import cache
 
@@ -14,7 +16,6 @@ from agents import (
     BayesOptimal,
     Gittins,
     Minimax,
-    Random,
     Thompson,
     compare,
     evaluate,
@@ -22,20 +23,20 @@ from agents import (
 )
 from agents.optimal import bayes_reward, minimax_risk
 from agents.optimal.gittins_tables import gaussian_indices
-from agents.reproduce import rl2
-from agents.reproduce.common import Effort
 from agents.results.floors import Floor, with_floor
 from agents.results.table import Table
 
 CLOSE, COINS = "CloseGaussianBandit-v0", "BernoulliBandit-v0"
 
 
+@pytest.mark.slow
 def test_minimax_risk():
     assert [minimax_risk(k) for k in (50, 100)] == pytest.approx([0.652, 0.644], abs=0.002)
     assert minimax_risk(2) == 5  # both batches are forced, and the gap is 10
 
 
 @pytest.mark.parametrize("gap", [2, 3.25, 6, 20])
+@pytest.mark.slow
 def test_the_minimax_policy_meets_its_floor_and_no_more(gap):
     result = evaluate(Minimax(), make(CLOSE, gap=gap, variance=9), runs=200_000)
     stderr = result.stderr * result.scaled_mean / result.mean
@@ -44,6 +45,7 @@ def test_the_minimax_policy_meets_its_floor_and_no_more(gap):
         assert_near(result.scaled_mean, stderr, minimax_risk(50))
 
 
+@pytest.mark.slow
 def test_bayes_reward_and_the_policy_that_earns_it():
     assert bayes_reward(10) == pytest.approx(6.021785714285714, rel=1e-14)
     assert bayes_reward(60) == pytest.approx(38.562343246635564, rel=1e-14)
@@ -69,6 +71,7 @@ def exact_coin_index(wins, losses, left):
 @pytest.mark.parametrize(
     ("horizon", "history"), [(2, (0, 0)), (30, (3, 9)), (100, (40, 20)), (200, (51, 62))]
 )
+@pytest.mark.slow
 def test_bernoulli_gittins_against_a_direct_recursion(horizon, history):
     steps = [(0, 1.0, 1)] * history[0] + [(0, 0.0, 1)] * history[1]
     found = indices(Gittins(), problem(horizon=horizon, family="bernoulli"), steps)
@@ -91,6 +94,7 @@ def test_gaussian_gittins_with_two_steps_left_against_quadrature(std):
     )
 
 
+@pytest.mark.slow
 def test_gaussian_gittins_converges_with_the_grid():
     assert abs(gaussian_indices(100, 1.0) - gaussian_indices(100, 1.0, 0.01)).max() < 1e-3
 
@@ -117,11 +121,13 @@ def dense_gaussian_indices(steps, weight):
 @pytest.mark.parametrize(
     ("steps", "weight"), [(1, 1.0), (10, 1e-6), (20, 0.25), (60, 1.0), (30, 300.5), (20, 1e6)]
 )
+@pytest.mark.slow
 def test_the_banded_gaussian_table_is_the_dense_one(steps, weight):
     dense = dense_gaussian_indices(steps, weight)
     np.testing.assert_allclose(gaussian_indices(steps, weight), dense, rtol=1.2e-7, atol=1e-14)
 
 
+@pytest.mark.slow
 def test_gittins_treats_a_batch_as_one_observation():
     def scaled(size):
         env = make(CLOSE, horizon=50 * size, batch_size=size)
@@ -130,16 +136,10 @@ def test_gittins_treats_a_batch_as_one_observation():
     assert scaled(1000) == pytest.approx(scaled(1))
 
 
+@pytest.mark.slow
 def test_gittins_on_five_coins():
     result = evaluate(Gittins(), COINS, runs=100_000)
     assert_near(result.mean, result.stderr, 4.683, 0.011)
-
-
-@pytest.mark.parametrize("case", rl2.PUBLISHED)
-def test_random_and_thompson_match_the_rl2_table(case):
-    ours = rl2.rewards({"Random": Random(), "Thompson": Thompson()}, *case, Effort(runs=1000))
-    for estimate, published in zip(ours.values(), rl2.PUBLISHED[case], strict=False):
-        assert_near(estimate.mean, estimate.stderr, published, rl2.STDERR[case[0]])
 
 
 @pytest.mark.parametrize(
@@ -162,6 +162,7 @@ def floor(env):
     return compare([UCB1()], env, runs=2, compiled=False).floor
 
 
+@pytest.mark.slow
 def test_the_bayes_floor_shows_only_under_its_prior():
     env = make(COINS, n_arms=2, horizon=10)
     comparison = compare([Thompson()], env)
@@ -186,6 +187,7 @@ def test_fixed_means_show_the_asymptotic_rate(id, arguments, factor):
     assert "asymptotic" in found.name
 
 
+@pytest.mark.slow
 def test_bound_ten_stands_beside_ucb1_lt_where_it_holds(tmp_path):
     comparison = compare({"lt": UCB1LT(), "other": Thompson()}, make(COINS, means=[0.9, 0.6]))
     assert comparison["lt"].bound == pytest.approx(8 / 0.3 * math.log(100) + 0.3 * 4.289868)
@@ -196,6 +198,7 @@ def test_bound_ten_stands_beside_ucb1_lt_where_it_holds(tmp_path):
     assert evaluate(UCB1LT(), COINS).bound is None
 
 
+@pytest.mark.slow
 def test_the_minimax_floor_shows_only_over_the_gap():
     def over(argument, values, **fixed):
         return sweep([BatchUCB()], make(CLOSE, **fixed), argument, values, runs=10, compiled=False)

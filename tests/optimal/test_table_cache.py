@@ -102,6 +102,7 @@ print(len(built), rewards)
 """
 
 
+@pytest.mark.slow
 def test_two_processes_share_the_building(folder):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     both = [subprocess.Popen([sys.executable, "-c", FILL], **pipes) for _ in range(2)]
@@ -152,6 +153,7 @@ def test_slow_work_is_quiet_at_first_and_then_speaks_now_and_again(monkeypatch, 
         (minimax._minimax_thresholds, (21,), "minimax table for 21 batches"),
     ],
 )
+@pytest.mark.slow
 def test_a_slow_table_says_what_how_far_and_where(
     table, arguments, name, folder, monkeypatch, caplog
 ):

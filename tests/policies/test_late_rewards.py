@@ -72,6 +72,7 @@ def test_numpy_s_floats_are_checked_in_silence(kind):
             agent.update(0, kind(bad), 1)
 
 
+@pytest.mark.slow
 def test_a_tensor_with_one_integer_is_an_arm():
     import torch
 

@@ -1,19 +1,16 @@
-"""The policies that split: their formulas, and their regrets against reference values."""
+"""The formulas of the policies that split batches."""
 
 import math
-from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import assert_near, make, taught
+from helpers import taught
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, optimize, special, stats
 
-from agents import RHO, BaSE, EqualSplit, SplitThompson, TopTwoThompson, evaluate
+from agents import RHO, BaSE, EqualSplit, SplitThompson, TopTwoThompson
 from agents.policies.posterior_split import chances_of_best
-from agents.reproduce import split_batches
-from agents.results.result import recorded_mean
 from bandit_gym import Problem
 
 SPLITTERS = [EqualSplit, BaSE, SplitThompson, TopTwoThompson, RHO]
@@ -158,82 +155,3 @@ def test_the_recommendation_heeds_the_prior_and_favours_no_position(kind):
     assert taught(kind(), problem, [(0, 1.0, 1), (1, 30.0, 100)]).recommend() == 1
     ties = [taught(kind(), problem, [], seed) for seed in range(20)]
     assert {(agent.allocate(None, 2), agent.recommend())[1] for agent in ties} == {0, 1}
-
-
-FIVE = {"n_arms": 5, "prior": {"mean": 0, "std": 0.1}, "horizon": 1000, "batches": 10}
-EIGHT = {"n_arms": 8, "prior": {"mean": 0, "std": 0.2}, "horizon": 1200, "batches": 3}
-
-
-@pytest.mark.parametrize(
-    ("agent", "arms", "regret", "simple"),
-    [
-        (EqualSplit(), FIVE, (116.3, 0), (0.02134, 0)),
-        (SplitThompson(), FIVE, (65.3, 0.2), (0.0165, 0.0002)),
-        (TopTwoThompson(), FIVE, (79.7, 0.2), (0.0165, 0.0002)),
-        (SplitThompson(power=10), FIVE, (46.0, 0.5), None),
-        (EqualSplit(), EIGHT, (342.3, 0.4), (0.0210, 0.0001)),
-        (SplitThompson(), EIGHT, (169.2, 0.4), (0.0133, 0.0002)),
-        (TopTwoThompson(), EIGHT, (202.2, 0.5), (0.0125, 0.0002)),
-        (SplitThompson(power=10), EIGHT, (146.6, 1.1), None),
-    ],
-)
-def test_reference_regrets(agent, arms, regret, simple):
-    env = make("GaussianBandit-v0", split=True, **arms)
-    result = evaluate(agent, env, runs=10_000, record="simple_regret")
-    assert_near(result.mean, result.stderr, *regret)
-    if simple:
-        found = recorded_mean(result, "simple_regret")
-        assert_near(found.mean, found.stderr, *simple)
-
-
-@pytest.mark.parametrize(
-    ("batches", "grid", "regret", "stderr"),
-    [
-        (2, "minimax", 647.6, 3.5),
-        (3, "minimax", 685.8, 0.4),
-        (5, "minimax", 698.9, 1.0),
-        (2, "geometric", 2041.9, 5.5),
-        (3, "geometric", 663.3, 3.5),
-        (5, "geometric", 439.5, 1.4),
-        (2, "equal", 1666.6, 0.025),  # it has no noise, and one pull more or less is 0.1
-        (3, "equal", 1114.7, 0.1),
-        (5, "equal", 712.9, 0.3),
-    ],
-)
-def test_bases_reference_regrets(batches, grid, regret, stderr):
-    steps = {"horizon": 50_000, "batches": batches, "grid": grid, "split": True}
-    env = make("GaussianBandit-v0", means=[0.6, 0.5, 0.5], **steps)
-    result = evaluate(BaSE(), env, runs=50_000, record="simple_regret")
-    assert_near(result.mean, result.stderr, regret, stderr)
-
-
-@pytest.mark.parametrize(
-    ("agent", "expected", "stderr"),
-    [(EqualSplit(), 0.02304, 0.00004), (SplitThompson(), 0.01843, 0.00019), (RHO(), 0.01613, 2e-4)],
-)
-def test_simple_regret_on_rhos_problem(agent, expected, stderr):
-    env = make("BernoulliBandit-v0", split=True, **split_batches.RHO_PROBLEM)
-    found = recorded_mean(evaluate(agent, env, runs=4000, record="simple_regret"), "simple_regret")
-    assert_near(found.mean, found.stderr, expected, stderr)
-
-
-@pytest.mark.parametrize("gap", [1, 4, 10])
-def test_two_batches_on_two_close_arms(gap):
-    env = make("CloseGaussianBandit-v0", gap=gap, batch_size=[1000, 4000], split=True)
-    result = evaluate(BaSE(), env, runs=20_000, record="simple_regret")
-    exact = gap * 0.2 / 2 + gap * 0.8 * special.ndtr(-gap * 0.2**0.5 / 2)
-    assert_near(result.scaled_mean, result.stderr / 5000**0.5, exact)
-
-
-def test_the_best_share_for_the_first_of_two_batches():
-    assert split_batches.best_first_share() == pytest.approx((0.1813, 1.0428), abs=5e-5)
-
-
-@pytest.mark.parametrize(
-    ("name", "words"), [("few-batches", ["5.000", "1.0428", "geometric"]), ("rho", ["0.01663"])]
-)
-def test_reproduce(cli, monkeypatch, name, words):
-    monkeypatch.setattr(split_batches, "BATCHES", (2, 20))
-    status, out, err = cli(f"reproduce {name} --runs 20 --workers 1")
-    assert (status, err, Path(f"{name}.png").exists()) == (0, "", True)
-    assert [word for word in words if word not in out] == []

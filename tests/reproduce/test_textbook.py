@@ -9,6 +9,8 @@ from helpers import assert_near
 from agents.reproduce import REPRODUCTIONS
 from agents.reproduce.common import Effort
 
+pytestmark = pytest.mark.slow
+
 BEST_MEAN = 1.53875  # the expected largest of ten standard normals
 
 

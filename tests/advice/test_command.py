@@ -106,7 +106,9 @@ def test_it_says_when_the_variance_cannot_be_estimated(advise, rows):
     assert advise(f"arm,pulls,reward\n{rows}", "--agent ucb1")["chosen_by_agent"]
 
 
-@pytest.mark.parametrize("name", sorted(BUILT_IN))
+@pytest.mark.parametrize(
+    "name", [*sorted(BUILT_IN.keys() - {"online"}), pytest.param("online", marks=pytest.mark.slow)]
+)
 def test_every_agent_advises_or_asks_for_a_horizon(run, name):
     content = PULLS if name == "minimax" else COINS
     options = f"--agent {name}"

@@ -128,6 +128,7 @@ def test_robust_ucb_shrugs_off_an_outlier():
     assert indices(RobustUCB(moment=1.5, bound=3), NORMALS, history)[0] == pytest.approx(3 + radius)
 
 
+@pytest.mark.slow
 def test_heavy_tails():
     env = make("HeavyTailedBandit-v0", shape=1.5)
     with pytest.raises(ValueError, match=r"tails are heavy.*zeta= and u0="):

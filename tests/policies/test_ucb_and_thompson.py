@@ -1,3 +1,5 @@
+"""The formulas and argument checks of the UCB policies, Thompson sampling and ε-greedy."""
+
 import math
 import pickle
 
@@ -25,6 +27,7 @@ def test_ucb1_lt_uses_each_index_on_its_side_of_the_threshold():
     assert found == pytest.approx([1 + 32 * 6.907755 / 9, 0.334127], abs=1e-5)
 
 
+@pytest.mark.slow
 def test_ucb1_lt_is_ucb1_on_the_unit_interval():
     first, second = (evaluate(a, "BernoulliBandit-v0", runs=200) for a in (UCB1(), UCB1LT()))
     assert np.array_equal(first.regrets, second.regrets)

@@ -188,6 +188,7 @@ def test_what_pandas_writes_is_read_back(tmp_path_factory, rows, delimiter):
     assert rows_of(read(path, Reading(decimal="."))) == rows
 
 
+@pytest.mark.slow
 def test_importing_loads_no_pandas():
     code = "import sys, agents.cli; sys.exit('pandas' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=False).returncode == 0
@@ -231,6 +232,7 @@ def test_bad_arguments(arguments, message):
 
 
 @pytest.mark.parametrize("batch_size", [1, 7])
+@pytest.mark.slow
 def test_the_compiled_loop_is_the_same_experiment(batch_size):
     env = make(FRAME[:5], horizon=60, batch_size=batch_size, shuffle=True)
     fast, slow = (evaluate(BatchUCB(), env, runs=30, compiled=each) for each in (True, False))
@@ -239,6 +241,7 @@ def test_the_compiled_loop_is_the_same_experiment(batch_size):
     assert len(set(fast.regrets)) > 2
 
 
+@pytest.mark.slow
 def test_the_checkers_pass():
     check_env(make(horizon=20, batch_size=3, render_mode="ansi").unwrapped)
     pytest.importorskip("stable_baselines3.common.env_checker").check_env(make().unwrapped)

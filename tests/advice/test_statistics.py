@@ -75,6 +75,7 @@ def test_an_estimated_variance_widens_the_margin_until_its_degrees_are_many():
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("setting", [{}, {"trend": 0.2, "periods": True}], ids=["flat", "trend"])
+@pytest.mark.slow
 def test_equal_arms_rarely_get_a_verdict(kind, setting):
     assert at_most(Campaign(kind, batches=12, **setting).outcomes(50)[0], 0.05, 50)
 

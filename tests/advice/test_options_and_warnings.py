@@ -71,7 +71,13 @@ def test_the_split_follows_the_chances_but_starves_no_rival():
 
 
 @pytest.mark.filterwarnings("ignore:.*outside its training range")
-@pytest.mark.parametrize("name", sorted(BUILT_IN.keys() - {"online"}))
+@pytest.mark.parametrize(
+    "name",
+    [
+        *sorted(BUILT_IN.keys() - {"online", "gittins"}),
+        pytest.param("gittins", marks=pytest.mark.slow),
+    ],
+)
 def test_all_options_work_with_every_agent(name):
     """Within each week A has fewer, though it has more in all. C has fewest, but is withdrawn."""
     weeks = [("A", 1, 9, 6), ("B", 1, 3, 3), ("C", 1, 3, 0), ("A", 2, 3, 0), ("B", 2, 9, 3)]
@@ -178,7 +184,7 @@ def test_a_column_that_looks_like_the_pulls(text, header):
     assert not advise(table(text), reward_is="single").warnings
 
 
-def test_a_doubt_withholds_only_a_verdict_that_it_could_change():
+def test_a_warning_withholds_only_a_verdict_that_it_could_change():
     rows = table(SENT + SENT.partition("\n")[2] * 5)
     assert (advise(rows).winner, advise(rows.assign(sent=8000)).winner) == (None, "A")
 
@@ -233,6 +239,7 @@ def test_a_period_with_one_arm_is_left_out():
     assert "Rows left out, as their period has one arm: 2." in advice.notes
 
 
+@pytest.mark.slow
 def test_users_text_stays_text(tmp_path):
     advice = advise(table(CLEAR.replace("B", r"<b>$\x$")), plot=tmp_path / "p.png", **COINS)
     assert "<b>" not in advice._repr_html_()

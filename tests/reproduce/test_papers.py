@@ -1,0 +1,35 @@
+"""The reproductions of papers run, and agree with what was published."""
+
+from pathlib import Path
+
+import pytest
+from helpers import assert_near
+
+from agents import Gittins, Random, Thompson
+from agents.reproduce import rl2, split_batches
+from agents.reproduce.common import Effort
+
+
+def test_the_best_share_for_the_first_of_two_batches():
+    assert split_batches.best_first_share() == pytest.approx((0.1813, 1.0428), abs=5e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "words"), [("few-batches", ["5.000", "1.0428", "geometric"]), ("rho", ["0.01663"])]
+)
+@pytest.mark.slow
+def test_reproduce(cli, monkeypatch, name, words):
+    monkeypatch.setattr(split_batches, "BATCHES", (2, 20))
+    status, out, err = cli(f"reproduce {name} --runs 20 --workers 1")
+    assert (status, err, Path(f"{name}.png").exists()) == (0, "", True)
+    assert [word for word in words if word not in out] == []
+
+
+@pytest.mark.parametrize("case", rl2.PUBLISHED)
+@pytest.mark.slow
+def test_policies_match_the_rl2_table(case):
+    """The paper tuned a discounted Gittins index for each row, where ours needs no tuning."""
+    agents = {"Random": Random(), "Thompson": Thompson(), "Gittins": Gittins()}
+    for name, ours in rl2.rewards(agents, *case, Effort(runs=1000)).items():
+        published = rl2.PUBLISHED[case][rl2.COLUMNS.index(name)]
+        assert_near(ours.mean, ours.stderr, published, rl2.STDERR[case[0]])
