@@ -1,4 +1,4 @@
-"""A study as one HTML page, with its tables and figures exported."""
+"""Writes a study as one HTML page, and exports its tables and figures."""
 
 from agents.reports.api import write_report
 

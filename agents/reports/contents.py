@@ -1,29 +1,31 @@
-"""What a report says, whatever the format."""
+"""Assembles the sections, tables and notes of a report, for every format to write."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from agents.reports import limits
-from agents.reports.figures import Picture, point_pictures, sweep_pictures
-from agents.reports.pairs import pair_table
-from agents.reports.spread import spread_table
-from agents.results.comparison import Comparison
-from agents.results.figure_options import Look
+from agents.reports import tables
+from agents.reports.figures import RenderedFigure, point_figures, sweep_figures
+from agents.results.comparison import Comparison, subset
+from agents.results.figure_options import FigureOptions
 from agents.results.records import REGRET, SIMPLE_MEANING
 from agents.results.result import ranked
-from agents.results.sweep import Sweep, grid_table, measure_of
+from agents.results.statistics import MIN_DIFFERING
+from agents.results.sweep import Sweep, by_worst_case, grid_table, measure_of
 from agents.results.table import Table, table_of, title_of
 from agents.rl.trained import OUTSIDE_TRAINING
 from agents.studies.results import Study
 
+TABULATED = 100  # points, and as many sweeps
+DRAWN = 24  # points, and as many sweeps
 _METHOD = (
     "Regret is pseudo-regret: pulls times the gap to the best mean. Lower is better. Scaled regret "
     "is regret over the square root of the variance times the horizon.",
     "In rankings and sweeps, ± is a 95% Student t interval for that figure alone. For an agent "
     "with several training seeds, it is taken over the seeds, and Welch's rule adds the noise of "
-    "the runs that they share.",
+    "the runs that they share. A mean has no interval, and a difference no test, after one run, or "
+    f"where most runs give one value and fewer than {MIN_DIFFERING} give another.",
     "Run i has the same instance for every agent, so differences are paired by run. Tables of "
     "paired differences are corrected for all pairs of agents at their point, and not across "
     "points: intervals by Bonferroni's method, and two-sided p-values by Holm's.",
@@ -39,45 +41,46 @@ _UNCORRECTED = "Only the paired differences below are corrected for the number o
 
 
 @dataclass(frozen=True)
-class Part:
-    """A grid point; or a sweep, with its points inside it."""
+class ReportSection:
+    """The section on one grid point, or on a sweep with its points' sections inside it."""
 
     title: str
     lead: Table
-    pictures: Sequence[Picture]
+    figures: Sequence[RenderedFigure]
     tables: Sequence[Table]
-    inner: Sequence["Part"] = ()
+    inner: Sequence["ReportSection"] = ()
 
 
 @dataclass(frozen=True)
 class Report:
+    """Everything that a report says, in the order of its page."""
+
     study: Study
     summary: str
     notes: Sequence[str]
-    sections: Sequence[Part]
+    sections: Sequence[ReportSection]
     floors: Table
     method: Sequence[str]
     versions: Table
 
-    def parts(self) -> Iterator[Part]:
+    def all_sections(self) -> Iterator[ReportSection]:
         return (part for section in self.sections for part in (section, *section.inner))
 
 
-def assemble(study: Study, notes: Sequence[str], look: Look) -> Report:
-    look.pick(dict.fromkeys(name for comparison in study.values() for name in comparison))
+def assemble(study: Study, notes: Sequence[str], options: FigureOptions) -> Report:
+    options.pick(dict.fromkeys(name for comparison in study.values() for name in comparison))
     sweeps = list(study.sweeps.values())
     swept = {title_of(each) for sweep in sweeps for each in sweep.comparisons}
     # Points outside sweeps get the figures first, since no other figure shows them.
     order = [label for label in study if label not in swept]
     order += [title_of(each) for sweep in sweeps for each in sweep.comparisons]
     points = {
-        label: _point(study[label], number, look)
-        for number, label in enumerate(order[: limits.TABULATED], 1)
+        label: _point(study[label], number, options)
+        for number, label in enumerate(order[:TABULATED], 1)
     }
     sections = [part for label, part in points.items() if label not in swept]
     sections += [
-        _sweep(sweep, number, points, look)
-        for number, sweep in enumerate(sweeps[: limits.TABULATED], 1)
+        _sweep(sweep, number, points, options) for number, sweep in enumerate(sweeps[:TABULATED], 1)
     ]
     agents = len({name for comparison in study.values() for name in comparison})
     summary = (
@@ -89,23 +92,31 @@ def assemble(study: Study, notes: Sequence[str], look: Look) -> Report:
     return Report(study, summary, notes, sections, _floors(study), method, _versions(study))
 
 
-def _point(comparison: Comparison, number: int, look: Look) -> Part:
-    pictures = point_pictures(comparison, number, look) if number <= limits.DRAWN else []
-    pairs = [pair_table(comparison)] if len(comparison) > 1 else []
-    tables = [*pairs, spread_table(comparison)]
+def _point(comparison: Comparison, number: int, options: FigureOptions) -> ReportSection:
+    figures = point_figures(comparison, number, options) if number <= DRAWN else []
+    pairs = [tables.pair_table(comparison)] if len(comparison) > 1 else []
     ranking = table_of(comparison)
     if len(comparison) > 2:
         ranking = replace(ranking, notes=[*ranking.notes, _UNCORRECTED])
-    return Part(title_of(comparison), ranking, pictures, tables)
+    return ReportSection(
+        title_of(comparison), ranking, figures, [*pairs, tables.spread_table(comparison)]
+    )
 
 
-def _sweep(sweep: Sweep, number: int, points: dict[str, Part], look: Look) -> Part:
-    grid = grid_table(limits.best_of_sweep(sweep, limits.TABULATED_AGENTS))
-    notes = limits.only_best(limits.TABULATED_AGENTS, len(sweep.worst))
-    return Part(
+def _sweep(
+    sweep: Sweep, number: int, points: dict[str, ReportSection], options: FigureOptions
+) -> ReportSection:
+    best = by_worst_case(sweep)[: tables.TABULATED_AGENTS]
+    names = [name for name in sweep.comparisons[0] if name in best]
+    comparisons = [subset(each, names) for each in sweep.comparisons]
+    grid = grid_table(
+        Sweep(title_of(sweep), sweep.argument, sweep.values, comparisons, sweep.scaled)
+    )
+    notes = [*grid.notes, *tables.only_best(len(best), len(sweep.worst))]
+    return ReportSection(
         f"{title_of(sweep)}, over {sweep.argument}",
         table_of(sweep),
-        sweep_pictures(sweep, number, look) if number <= limits.DRAWN else [],
+        sweep_figures(sweep, number, options) if number <= DRAWN else [],
         [replace(grid, notes=notes)],
         [points[title_of(each)] for each in sweep.comparisons if title_of(each) in points],
     )
@@ -129,33 +140,33 @@ def _left_out(total: int, things: str) -> list[str]:
     return [
         f"Only the first {limit:,} of {total:,} {things} have their own {what}."
         for limit, what in (
-            (limits.DRAWN, "figures"),
-            (limits.TABULATED, "tables; results.csv has every result"),
+            (DRAWN, "figures"),
+            (TABULATED, "tables; results.csv has every result"),
         )
         if total > limit
     ]
 
 
 def _floors(study: Study) -> Table:
-    rows = list(islice(_floor_rows(study), limits.TABULATED + 1))
+    rows = list(islice(_floor_rows(study), TABULATED + 1))
     notes = [
         "No agent's expected regret is below a floor, though a measured mean can be, by chance. "
         "An asymptotic rate can be beaten at any finite horizon."
         if rows
         else "No floor is known for these problems."
     ]
-    if len(rows) > limits.TABULATED:
-        notes.append(f"These are the first {limits.TABULATED}; the CSV files have them all.")
+    if len(rows) > TABULATED:
+        notes.append(f"These are the first {TABULATED}; the CSV files have them all.")
     header = ["problem", "floor", "best agent", "its regret"]
-    return Table("The best agent beside each known floor", header, rows[: limits.TABULATED], notes)
+    return Table("The best agent beside each known floor", header, rows[:TABULATED], notes)
 
 
 def _floor_rows(study: Study) -> Iterator[list[str]]:
     for label, sweep in study.sweeps.items():
         if sweep.floor is not None:
-            name, worst = min(sweep.worst.items(), key=lambda item: item[1].regret.mean)
+            name = by_worst_case(sweep)[0]
             problem = f"{label}, worst {measure_of(sweep)} over {sweep.argument}"
-            yield [problem, format(sweep.floor), name, format(worst.regret)]
+            yield [problem, format(sweep.floor), name, format(sweep.worst[name].regret)]
     for label, comparison in study.items():
         if comparison.floor is not None:
             name = ranked(comparison)[0]

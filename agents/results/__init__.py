@@ -1,3 +1,3 @@
-"""What play gives: estimates, comparisons, floors, tables and plots. Import from `agents`."""
+"""Summarises played runs as estimates, comparisons, tables and plots. Import from `agents`."""
 
 __all__: list[str] = []

@@ -1,35 +1,47 @@
-"""Several agents' results on the same instances.
-
-Draws a comparison's curves, and its ranking by simple regret.
-
-Records as means over the runs, for a comparison's table and rows.
-"""
+"""Ranks several agents' results on the same instances, in a table, in rows and in a figure."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Unpack
 
 from agents.files.writing import PathLike
 from agents.results import plots
-from agents.results.figure_options import PLAIN, FigureOptions, Look, look_of
+from agents.results.figure_options import DEFAULT_OPTIONS, FigureKeywords, FigureOptions, look_of
 from agents.results.floors import Floor, floor_cells, floor_of, with_floor
 from agents.results.records import REGRET, in_words, is_per, ranking_cells
-from agents.results.remarks import ranking_notes, reading_notes, remark_cells, remarks
-from agents.results.result import Entry, Result, paired_difference, ranked, recorded_mean
-from agents.results.statistics import Estimate, within_noise
-from agents.results.table import Table, Tabular
-from bandit_gym.core import checks as check
+from agents.results.remarks import (
+    name_with_seeds,
+    ranking_notes,
+    reading_notes,
+    remark_cells,
+    remarks,
+)
+from agents.results.result import LabelledResult, Result, paired_difference, ranked, recorded_mean
+from agents.results.statistics import (
+    Estimate,
+    always_zero,
+    can_be_judged,
+    interval_cells,
+    margin_of,
+    no_interval_notes,
+    within_noise,
+)
+from agents.results.table import ByAgent, Table
 from bandit_gym.problems.setting import Setting
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+_TWO_PANELS = 5  # the least width in inches
+_SHOWN_ARMS = 10
 
-class Comparison(Tabular, Mapping[str, Result]):
-    """What `compare` returns: each agent's `Result` by name. Printing it ranks the agents.
+
+class Comparison(ByAgent[Result]):
+    """Each agent's `Result` by name, as `compare` returns them. Printing it ranks the agents.
 
     Attributes:
         rank_by: The measure of its order, its differences and its plot.
@@ -43,37 +55,33 @@ class Comparison(Tabular, Mapping[str, Result]):
         setting: Setting | None,
         rank_by: str = REGRET,
     ) -> None:
-        self._setting, self.rank_by = setting, rank_by
-        self._results, self._title, self._seed = dict(results), title, seed
-
-    def __getitem__(self, name: str) -> Result:
-        if name not in self._results:
-            raise KeyError(f"no agent is named {name!r}. {check.nearest(name, self._results)}")
-        return self._results[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._results)
-
-    def __len__(self) -> int:
-        return len(self._results)
+        self._by_agent = dict(results)
+        self._title = title
+        self._seed = seed
+        self._setting = setting
+        self.rank_by = rank_by
 
     @cached_property
     def floor(self) -> Floor | None:
-        """The Bayes optimum where it is known, or with fixed means the Lai–Robbins rate."""
-        return None if self._setting is None else floor_of(self._setting)
+        """The Bayes optimum where it is known, or with fixed means the Lai–Robbins rate.
+
+        Floors are of the whole horizon, so there is none where a wrapper ended runs early.
+        """
+        return floor_of(self._setting) if self._setting and reached_horizon(self) else None
 
     def difference(self, first: str, second: str) -> Estimate:
         """Return the first agent's mean of `rank_by` minus the second's, paired by instance."""
         return paired_difference(self[first], self[second], self.rank_by)
 
-    def plot(self, path: PathLike | None = None, **options: Unpack[FigureOptions]) -> Figure:
+    def plot(self, path: PathLike | None = None, **keywords: Unpack[FigureKeywords]) -> Figure:
         """Draw regret and the share of optimal pulls. Without a `path`, pyplot can show it.
 
-        Ranked by simple regret, it draws that and then regret. The options are `agents`, `size`,
+        Ranked by simple regret, it draws that and then regret. The keywords are `agents`, `size`,
         `title`, `log_x` and `log_y`. A figure under five inches wide shows the first panel alone.
         """
-        drawn = keeping(self, (look := look_of(options)).pick(self))
-        figure = comparison_figure(drawn, self._caption, look, on_screen=path is None)
+        options = look_of(keywords)
+        drawn = subset(self, options.pick(self))
+        figure = comparison_figure(drawn, self._caption, options, on_screen=path is None)
         return plots.save(figure, path)
 
     @property
@@ -81,13 +89,15 @@ class Comparison(Tabular, Mapping[str, Result]):
         runs = len(next(iter(self.values())).regrets)
         return f"{self._title}: {runs:,} run{'s' * (runs > 1)}, seed {self._seed}"
 
-    def _entries(self) -> Iterator[Entry]:
+    def _entries(self) -> Iterator[LabelledResult]:
         return ((name, result, {}) for name, result in self.items())
 
     def _rows(self) -> list[dict[str, Any]]:
-        order, rows = ranking(self), []
+        order = ranking(self)
+        rows = []
         for rank, name in enumerate(order, 1):
-            result, behind = self[name], self.difference(name, order[0])
+            result = self[name]
+            behind = self.difference(name, order[0])
             rows.append(
                 {
                     "agent": name,
@@ -97,17 +107,15 @@ class Comparison(Tabular, Mapping[str, Result]):
                     "seeds": 1 if result.seed_means is None else len(result.seed_means),
                     "mean": result.mean,
                     "stderr": result.stderr,
-                    "low": result.interval[0],
-                    "high": result.interval[1],
+                    **interval_cells("", result.estimate),
                     "scaled_mean": result.scaled_mean,
                     "final_optimal": float(result.optimal_curve.mean[-1]),
                     "behind_leader": behind.mean,
-                    "behind_low": behind.interval[0],
-                    "behind_high": behind.interval[1],
-                    "within_noise": within_noise(behind),
+                    **interval_cells("behind_", behind),
+                    "within_noise": within_noise(behind) if can_be_judged(behind) else None,
                     **floor_cells(self.floor, result.mean),
                     "bound_10": result.bound,
-                    **record_cells(result),
+                    **_record_cells(result),
                     **remark_cells(result),
                 }
             )
@@ -116,45 +124,73 @@ class Comparison(Tabular, Mapping[str, Result]):
     def _table(self) -> Table:
         order = ranking(self)
         results = [self[name] for name in order]
-        names = [
-            name if each.seed_means is None else f"{name} ({len(each.seed_means)} seeds)"
-            for name, each in zip(order, results, strict=True)
-        ]
+        behind = [self.difference(name, order[0]) for name in order[1:]]
+        measures = [REGRET, *(name for name in results[0].records if is_per("run", name))]
+        means = {name: [recorded_mean(each, name) for each in results] for name in measures}
+        notes = reading_notes(results[0].problem) + ranking_notes(self.rank_by, results)
         table = Table(
             self._caption + f", ranked by {in_words(self.rank_by)}" * (self.rank_by != REGRET),
             ["#", "agent"],
-            [[str(rank), name] for rank, name in enumerate(names, 1)],
-            reading_notes(results[0].problem),
+            [[str(rank), name_with_seeds(name, self[name])] for rank, name in enumerate(order, 1)],
+            notes + no_interval_notes(chain(behind, *means.values())),
             remarks({name: [self[name]] for name in order}),
-            {(0, 1), (0, 2)} if order[1:] else (),
+            {(0, 1), (0, 2)} if behind else (),
             in_words(self.rank_by),
         )
-        for header, cells in self._columns(order).items():
-            table = table.with_column(header, cells)
-        if self.rank_by != REGRET:  # floors and bounds are of regret
-            table = replace(table, notes=[*table.notes, *ranking_notes(self.rank_by, results)])
-            return with_records(table, results, but=self.rank_by)
-        table = with_floor(table, self.floor, [each.mean for each in results])
-        table = with_records(table, results, but=self.rank_by)
-        bounds = [f"{each.bound:.0f}" if each.bound else "" for each in results]
-        return table.with_column("Liu–Zhao bound", bounds) if any(bounds) else table
-
-    def _columns(self, order: Sequence[str]) -> dict[str, list[str]]:
-        results = [self[name] for name in order]
-        gaps = [self.difference(name, order[0]) for name in order[1:]]
-        behind = [f"{gap}{' (within noise)' * within_noise(gap)}" for gap in gaps]
-        verdicts = {"behind the leader": ["leader", *behind]}
-        of_regret = {
-            "regret": [format(each.estimate) for each in results],
+        columns = {
+            REGRET: [format(each.estimate) for each in results],
             "scaled": [
                 "-" if each.scaled_mean is None else f"{each.scaled_mean:.3f}" for each in results
             ],
             "optimal": [f"{each.optimal_curve.mean[-1]:.1%}" for each in results],
         }
-        if self.rank_by == REGRET:
-            return of_regret | verdicts
-        means = [format(recorded_mean(each, self.rank_by)) for each in results]
-        return {in_words(self.rank_by): means} | verdicts | of_regret
+        verdicts = {"behind the leader": ["leader", *map(_with_verdict, behind)]}
+        first = {in_words(self.rank_by): [format(each) for each in means[self.rank_by]]}
+        columns = columns | verdicts if self.rank_by == REGRET else first | verdicts | columns
+        for header, cells in columns.items():
+            table = table.with_column(header, cells)
+        if self.rank_by == REGRET:  # floors and bounds are of regret
+            table = with_floor(table, self.floor, [each.mean for each in results])
+        for name in results[0].records:
+            if name in means and name != self.rank_by:
+                table = table.with_column(in_words(name), [format(each) for each in means[name]])
+            elif is_per("arm", name):
+                cells = [_by_arm(each, name) for each in results]
+                table = table.with_column(f"{name} by arm", cells)
+        bounds = [f"{each.bound:.0f}" if each.bound else "" for each in results]
+        if any(bounds) and self.rank_by == REGRET:
+            table = table.with_column("Liu–Zhao bound", bounds)
+        return table
+
+
+def _with_verdict(difference: Estimate) -> str:
+    if always_zero(difference):
+        return "0 (equal in every run)"
+    if not can_be_judged(difference):
+        return f"{difference} (no interval)"
+    return f"{difference} (within noise)" if within_noise(difference) else format(difference)
+
+
+def _record_cells(result: Result) -> dict[str, float]:
+    """Return the mean over the runs of each record that is not by step."""
+    cells: dict[str, float] = {}
+    for name, rows in result.records.items():
+        if is_per("run", name):
+            estimate = recorded_mean(result, name)
+            cells |= {name: estimate.mean, **interval_cells(f"{name}_", estimate)}
+        elif is_per("arm", name):
+            cells |= {f"{name}_{arm}": mean for arm, mean in enumerate(rows.mean(axis=0).tolist())}
+    return cells
+
+
+def _by_arm(result: Result, name: str) -> str:
+    means = result.records[name].mean(axis=0)
+    shown = [format(mean, ".1f" if name == "pulls" else ".3g") for mean in means[:_SHOWN_ARMS]]
+    return ", ".join(shown + ["..."] * (len(means) > _SHOWN_ARMS))
+
+
+def reached_horizon(comparison: Comparison) -> bool:
+    return all(each.mean_pulls is None for each in comparison.values())
 
 
 def ranking(comparison: Comparison) -> list[str]:
@@ -162,7 +198,7 @@ def ranking(comparison: Comparison) -> list[str]:
     return ranked(comparison, comparison.rank_by)
 
 
-def keeping(comparison: Comparison, names: Iterable[str]) -> Comparison:
+def subset(comparison: Comparison, names: Iterable[str]) -> Comparison:
     """Return the comparison of these agents alone, in this order."""
     results = {name: comparison[name] for name in names}
     kept = Comparison(results, comparison._title, comparison._seed, None, comparison.rank_by)
@@ -170,47 +206,40 @@ def keeping(comparison: Comparison, names: Iterable[str]) -> Comparison:
     return kept
 
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-    pass
-
-_TWO_PANELS = 5  # inches
-
-
 def comparison_figure(
-    comparison: Comparison, title: str, look: Look = PLAIN, *, on_screen: bool
+    comparison: Comparison, title: str, options: FigureOptions = DEFAULT_OPTIONS, *, on_screen: bool
 ) -> Figure:
-    panels = 1 if look.size and look.size[0] < _TWO_PANELS else 2
+    panels = 1 if options.size and options.size[0] < _TWO_PANELS else 2
     figure, axes = plots.new_figure(1, panels, on_screen=on_screen, width=4.6)
     by_regret = comparison.rank_by == REGRET
     drawings = (draw_regret, _draw_optimal) if by_regret else (draw_ranking, draw_regret)
     for draw, panel in zip(drawings, axes, strict=False):
-        draw(comparison, panel, look)
+        draw(comparison, panel, options)
     if by_regret:
-        return look.frame(figure, axes[0], f"{title}, 95% bands")
-    return look.frame(figure, axes[-1], f"{title}, 95% intervals")
+        return options.finish(figure, axes[0], f"{title}, 95% bands")
+    return options.finish(figure, axes[-1], f"{title}, 95% intervals")
 
 
-def draw_ranking(comparison: Comparison, axes: Axes, look: Look) -> None:
+def draw_ranking(comparison: Comparison, axes: Axes, options: FigureOptions) -> None:
     """Draw each agent's mean with its interval, the leader on top, in the colour of its curves."""
     order = ranked(comparison, comparison.rank_by)
     for position, (name, result) in enumerate(comparison.items()):
         estimate = recorded_mean(result, comparison.rank_by)
-        margin = estimate.interval[1] - estimate.mean
         style: Any = {"color": plots.colour(position), "marker": plots.marker(position)}
-        axes.errorbar(estimate.mean, order.index(name), xerr=margin, capsize=3, **style)
+        axes.errorbar(
+            estimate.mean, order.index(name), xerr=margin_of(estimate), capsize=3, **style
+        )
     axes.set_yticks(range(len(order)), [plots.literal(name, 22) for name in order])
     axes.set(xlabel=f"mean {in_words(comparison.rank_by)}", ylim=(len(order) - 0.5, -0.5))
-    if look.log_x:
+    if options.log_x:
         axes.set_xscale("log")
     else:
         axes.set_xlim(0, None)
         axes.locator_params(axis="x", nbins=4)
 
 
-def draw_regret(comparison: Comparison, axes: Axes, look: Look) -> None:
+def draw_regret(comparison: Comparison, axes: Axes, options: FigureOptions) -> None:
+    """Draw each agent's regret curve, and mark the floor and the bounds at the horizon."""
     for position, (name, result) in enumerate(comparison.items()):
         plots.band(axes, result.regret_curve, name, position)
     horizon = result.problem.horizon
@@ -223,10 +252,10 @@ def draw_regret(comparison: Comparison, axes: Axes, look: Look) -> None:
         if result.bound is not None and result.bound < 3 * comparison[ranked(comparison)[-1]].mean:
             label = plots.literal(f"Liu–Zhao bound on {name}", 24)
             axes.plot(horizon, result.bound, "v", color=plots.colour(position), label=label)
-    axes.set(xlabel="pulls", ylabel="mean regret", xscale="log" if look.log_x else "linear")
-    plots.scale_regret_axis(axes, look.log_y)
+    axes.set(xlabel="pulls", ylabel="mean regret", xscale="log" if options.log_x else "linear")
+    plots.scale_regret_axis(axes, options.log_y)
     *others, last = ranked(comparison)
-    if look.log_y is not None or len(others) < 2:
+    if options.log_y is not None or len(others) < 2:
         return
     rest = max(comparison[others[-1]].mean, comparison.floor.value if comparison.floor else 0)
     if comparison[last].mean > 4 * rest > 0:
@@ -235,40 +264,8 @@ def draw_regret(comparison: Comparison, axes: Axes, look: Look) -> None:
         axes.set_title(plots.literal(note), fontsize="small")
 
 
-def _draw_optimal(comparison: Comparison, axes: Axes, look: Look) -> None:
+def _draw_optimal(comparison: Comparison, axes: Axes, options: FigureOptions) -> None:
     for position, (name, result) in enumerate(comparison.items()):
         plots.band(axes, result.optimal_curve, name, position)
     axes.set(xlabel="pulls", ylabel="share of optimal pulls", ylim=(0, 1.02))
-    axes.set_xscale("log" if look.log_x else "linear")
-
-
-_SHOWN_ARMS = 10
-
-
-def record_cells(result: Result) -> dict[str, float]:
-    cells: dict[str, float] = {}
-    for name, rows in result.records.items():
-        if is_per("run", name):
-            estimate = recorded_mean(result, name)
-            low, high = estimate.interval
-            cells |= {name: estimate.mean, f"{name}_low": low, f"{name}_high": high}
-        elif is_per("arm", name):
-            cells |= {f"{name}_{arm}": mean for arm, mean in enumerate(rows.mean(axis=0).tolist())}
-    return cells
-
-
-def with_records(table: Table, results: Sequence[Result], *, but: str) -> Table:
-    for name in results[0].records:
-        if is_per("run", name) and name != but:
-            cells = [format(recorded_mean(each, name)) for each in results]
-            table = table.with_column(name.replace("_", " "), cells)
-        elif is_per("arm", name):
-            table = table.with_column(f"{name} by arm", [_by_arm(each, name) for each in results])
-    return table
-
-
-def _by_arm(result: Result, name: str) -> str:
-    means = result.records[name].mean(axis=0)
-    form = ".1f" if name == "pulls" else ".3g"
-    shown = [format(mean, form) for mean in means[:_SHOWN_ARMS]]
-    return ", ".join(shown + ["..."] * (len(means) > _SHOWN_ARMS))
+    axes.set_xscale("log" if options.log_x else "linear")

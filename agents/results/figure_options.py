@@ -1,4 +1,4 @@
-"""The options that every figure takes, and the frame that they give it."""
+"""Checks the options that every figure takes, and applies its size, title and legend."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from matplotlib.text import Text
 
-_LARGEST = 50  # inches
+_MAX_INCHES = 50
 
 
-class FigureOptions(TypedDict, total=False):
+class FigureKeywords(TypedDict, total=False):
     """The keywords of every `plot`.
 
     Attributes:
@@ -35,7 +35,9 @@ class FigureOptions(TypedDict, total=False):
 
 
 @dataclass(frozen=True)
-class Look:
+class FigureOptions:
+    """The checked `FigureKeywords` of one figure, with their defaults."""
+
     agents: Sequence[str] | None = None
     size: tuple[float, float] | None = None
     title: str | bool = True
@@ -54,8 +56,8 @@ class Look:
         text = plots.literal(default if self.title is True else self.title, width)
         return figure.suptitle(text, fontsize="medium")
 
-    def frame(self, figure: Figure, axes: Axes, title: str) -> Figure:
-        """Add the title and the legend."""
+    def finish(self, figure: Figure, axes: Axes, title: str) -> Figure:
+        """Set the size, add the title and the legend of `axes`, and return the figure."""
         self.add_title(figure, title)
         if self.size is None:
             plots.side_legend(figure, axes)
@@ -65,22 +67,23 @@ class Look:
         return figure
 
 
-PLAIN = Look()
+DEFAULT_OPTIONS = FigureOptions()
 
 
-def look_of(options: Mapping[str, Any]) -> Look:
-    check.keywords("a figure", Look, options)
+def look_of(options: Mapping[str, Any]) -> FigureOptions:
+    """Return the checked options, or raise an error that names the bad one."""
+    check.keywords("a figure", FigureOptions, options)
     given = {name: value for name, value in options.items() if value is not None}
     if (names := given.get("agents")) is not None:
         listed = [names] if isinstance(names, str) else check.items("agents", names, low=1)
         given["agents"] = list(dict.fromkeys(listed))
     if (size := given.get("size")) is not None:
         given["size"] = tuple(
-            check.number("each side of size, in inches,", side, low=1, high=_LARGEST)
+            check.number("each side of size, in inches,", side, low=1, high=_MAX_INCHES)
             for side in check.items("size", size, high=2)
         )
     if not isinstance(given.get("title", True), str | bool):
         raise TypeError(check.wrong("title", given["title"], "text, or False for none"))
     for name in given.keys() & {"log_x", "log_y"}:
         check.flag(name, given[name])
-    return Look(**given)
+    return FigureOptions(**given)

@@ -1,4 +1,7 @@
-"""Floors under regret. Each is given only for problems on which it really is one."""
+"""Finds the known lower bounds on regret, or floors, and the Liu–Zhao upper bound.
+
+Each is given only for the problems on which it holds.
+"""
 
 import math
 from collections.abc import Sequence
@@ -17,7 +20,8 @@ from bandit_gym.problems.priors import Close, Fixed
 from bandit_gym.problems.setting import Setting
 
 # Past these sizes a floor takes too long to compute for a table that is merely being printed.
-_BAYES_HORIZON, _MINIMAX_BATCHES = 300, 400
+_BAYES_HORIZON = 300
+_MINIMAX_BATCHES = 400
 _NEAR_THE_PEAK = 0.005
 
 
@@ -39,7 +43,7 @@ class Floor(NamedTuple):
 
 
 def with_floor(table: Table, floor: Floor | None, means: Sequence[float]) -> Table:
-    """Add each row's distance to the floor."""
+    """Return the table with a column for each row's distance from the floor."""
     if floor is None:
         return table
     if floor.asymptotic:
@@ -59,7 +63,9 @@ def floor_cells(floor: Floor | None, mean: float) -> dict[str, Any]:
 
 
 def floor_of(setting: Setting) -> Floor | None:
-    problem, law = setting.problem, setting.law
+    """Return the floor under the mean regret at the horizon, if one is known."""
+    problem = setting.problem
+    law = setting.law
     if setting.drift is not None:
         return None
     if isinstance(law, Fixed):
@@ -76,9 +82,10 @@ def floor_of(setting: Setting) -> Floor | None:
 def worst_case_floor(settings: Sequence[Setting]) -> Floor | None:
     """Return the floor under the worst scaled regret over a grid that varies the gap alone.
 
-    It is that of one arm a batch. A delay only adds to regret, but a split can beat it.
+    It holds for one arm a batch. A delay only adds to regret, but a split can beat it.
     """
-    problem, gaps = settings[0].problem, []
+    problem = settings[0].problem
+    gaps = []
     if problem.split:
         return None
     for setting in settings:

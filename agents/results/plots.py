@@ -1,6 +1,6 @@
-"""The shared look of all plots. Matplotlib loads on the first use.
+"""Makes, styles and saves figures, and draws the bands and error bars that they share.
 
-Draws estimates over a grid of values: lines over numbers, and points over categories.
+Matplotlib is imported on the first use.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from agents.files.writing import PathLike, atomic, check_writable
-from agents.results.statistics import Estimate
+from agents.results.statistics import Estimate, margin_of
 from bandit_gym.core import checks as check
 from bandit_gym.core.user_code import name_of
 
@@ -34,10 +34,11 @@ _DASHES = ("-", "--", "-.", ":")
 _MARKERS = "osD^vPX<>"
 EMBEDDED_FONTS: Any = {"pdf.fonttype": 42}  # publishers refuse Type 3 fonts
 _FORMATS = (".png", ".pdf", ".svg")
+_LOG_AXIS_RATIO = 30  # the ratio of a grid's ends from which a log axis may suit it
 
 
 def check_target(path: PathLike) -> None:
-    """Refuse a path that can't take a plot, before the work that would be lost."""
+    """Raise an error if no plot can be saved at this path. Call it before any long work."""
     target = Path(path)
     if target.suffix.lower() not in _FORMATS:
         raise ValueError(check.wrong("a plot's file name", target.name, "*.png, *.pdf or *.svg"))
@@ -54,7 +55,7 @@ def new_figure(
 
         figure = plt.figure(**options)
         if plt.get_backend().endswith("inline"):
-            vars(figure)["_repr_mimebundle_"] = partial(_leave_pyplot, figure)
+            vars(figure)["_repr_mimebundle_"] = partial(_close_in_pyplot, figure)
     else:
         from matplotlib.figure import Figure
 
@@ -67,8 +68,8 @@ def new_figure(
     return figure, panels
 
 
-def _leave_pyplot(figure: Figure, **_: Any) -> None:
-    """A notebook calls this as it shows a figure. It would show pyplot's again after the cell."""
+def _close_in_pyplot(figure: Figure, **_: Any) -> None:
+    """Close the figure in pyplot as a notebook shows it, or it would be shown a second time."""
     import matplotlib.pyplot as plt
 
     plt.close(figure)
@@ -95,9 +96,9 @@ def marker(position: int) -> str:
 
 
 def literal(text: str, width: int = 60) -> str:
-    """Keep a user's text from being read as mathtext, or hidden for a leading underscore."""
+    """Return a user's text, wrapped, and escaped so that Matplotlib shows it as it is."""
     shown = textwrap.fill(text, width).replace("$", r"\$")
-    return f" {shown}" if shown.startswith("_") else shown
+    return f" {shown}" if shown.startswith("_") else shown  # a legend hides such a label
 
 
 def band(axes: Axes, curve: Sequence[Any], label: str, position: int) -> None:
@@ -116,6 +117,7 @@ def draw_estimates(
 
 
 def reference(axes: Axes, level: float, label: str) -> None:
+    """Draw a dotted horizontal line to compare the curves with."""
     axes.axhline(level, color="0.4", linewidth=1, linestyle=(0, (1, 2)), label=label)
 
 
@@ -128,7 +130,8 @@ def side_legend(figure: Figure, axes: Axes) -> None:
 
 def legend_below(figure: Figure, axes: Axes, **text: Any) -> Legend | None:
     """Put the legend, if there is one, under the axes, in as many columns as fit."""
-    (handles, labels), legend = axes.get_legend_handles_labels(), None
+    handles, labels = axes.get_legend_handles_labels()
+    legend = None
     for columns in range(min(len(labels), 5), 0, -1):
         legend = figure.legend(
             handles, labels, loc="outside lower center", frameon=False, ncols=columns, **text
@@ -169,19 +172,16 @@ def save(figure: Figure, path: PathLike | None) -> Figure:
     return figure
 
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-_DECADES = 30  # the ratio of a grid's ends from which a log axis may suit it
-
-
 class Series(NamedTuple):
+    """One line of a plot over a grid, with an estimate at each of the grid's values."""
+
     label: str
     values: Sequence[Any]
     estimates: Sequence[Estimate]
 
 
-def shown(value: Any) -> str:
+def value_text(value: Any) -> str:
+    """Return a value of a grid as short text."""
     return f"{value:g}" if isinstance(value, float) else name_of(value) or str(value)
 
 
@@ -190,19 +190,20 @@ def is_number(value: Any) -> bool:
 
 
 def spans_decades(values: Sequence[float]) -> bool:
-    """Whether a log axis would space the grid more evenly, and is worth it.
+    """Return whether a log axis would space the grid more evenly, and is worth it.
 
     >>> [spans_decades(grid) for grid in ([10, 100, 1000], [0, 0.01, 0.1, 1], range(1, 200))]
     [True, True, False]
     """
     grid = np.unique([value for value in values if value])
-    if not len(grid) or grid[0] < 0 or grid[-1] < _DECADES * grid[0]:
+    if not len(grid) or grid[0] < 0 or grid[-1] < _LOG_AXIS_RATIO * grid[0]:
         return False
     plain, logarithmic = (steps.max() / steps.sum() for steps in np.diff([grid, np.log(grid)]))
     return bool(logarithmic <= plain)
 
 
 def draw_over_grid(axes: Axes, series: Sequence[Series], log_x: bool | None) -> None:
+    """Draw lines in bands over a grid of numbers, or points with error bars over categories."""
     values = [value for each in series for value in each.values]
     if not all(map(is_number, values)):
         _draw_points(axes, series)
@@ -227,13 +228,13 @@ def _draw_points(axes: Axes, series: Sequence[Series]) -> None:
         axes.errorbar(
             [places[repr(value)] + aside for value in values],
             [each.mean for each in estimates],
-            [each.interval[1] - each.mean for each in estimates],
+            [margin_of(each) for each in estimates],
             label=literal(label, 36),
             linestyle="none",
             color=colour(position),
             marker=marker(position),
             markersize=5,
         )
-    labels = [literal(shown(value), 14) for value in distinct.values()]
+    labels = [literal(value_text(value), 14) for value in distinct.values()]
     axes.set_xticks(range(len(labels)), labels, rotation=90 * (len(labels) > 8))
     axes.set_xlim(-0.5, len(labels) - 0.5)

@@ -1,4 +1,4 @@
-"""The tuning or training that came before an agent's runs."""
+"""Describes the tuning or training that came before an agent's runs."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -7,7 +7,7 @@ from agents.results.statistics import for_print
 
 
 class Preparation(NamedTuple):
-    """What was chosen, where, and at what cost. For several training seeds, the cost is of each.
+    """How an agent was tuned or trained, and at what cost; for several seeds, the cost of each.
 
     Attributes:
         method: `"tuned"` or `"trained"`.
@@ -33,6 +33,7 @@ class Preparation(NamedTuple):
 
 
 def cost_of(preparations: Sequence[Preparation]) -> str:
+    """Return the total cost in words, as the end of a sentence."""
     steps = sum(each.steps for each in preparations)
     seconds = sum(each.cpu_seconds for each in preparations)
     count = f"{steps / 1e6:,.{int(steps < 10**7)}f} million" if steps >= 10**6 else f"{steps:,}"
@@ -40,13 +41,14 @@ def cost_of(preparations: Sequence[Preparation]) -> str:
 
 
 def from_recipe(recipe: Mapping[str, Any]) -> Preparation | None:
+    """Return the training that a trained agent's recipe records, if it records one."""
     if not (recipe.keys() >= {"algo", "env", "cpu_seconds"} and recipe.get("curve")):
         return None
     steps = recipe["curve"][-1]["steps"]
     return Preparation("trained", recipe["algo"], {}, recipe["env"], steps, recipe["cpu_seconds"])
 
 
-def typical(seeds: Sequence[Preparation | None]) -> Preparation | None:
+def mean_preparation(seeds: Sequence[Preparation | None]) -> Preparation | None:
     """Return the training seeds' mean cost, if every one's is known."""
     known = [each for each in seeds if each is not None]
     if len(known) < len(seeds):

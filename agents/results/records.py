@@ -1,8 +1,6 @@
-"""The measures that can be recorded of each run, and their sizes.
+"""Defines what is kept of played runs: their records, and the blocks that hold them.
 
-What a block of runs leaves behind: the unit that is sent between workers and stored.
-
-The measures that agents can be ranked by: regret, and simple regret.
+It also names the two measures that agents can be ranked by, regret and simple regret.
 """
 
 import math
@@ -32,7 +30,7 @@ KINDS: dict[str, tuple[str, type[Any]]] = {
 
 
 class Records(dict[str, NDArray[Any]]):
-    """Arrays by name, each with a row for each run."""
+    """The recorded arrays by name, each with a row for each run."""
 
     def __missing__(self, name: str) -> NoReturn:
         raise KeyError(
@@ -42,7 +40,7 @@ class Records(dict[str, NDArray[Any]]):
 
 
 def record_names(record: Any) -> tuple[str, ...]:
-    """Check the argument `record`: some names, or one."""
+    """Return the checked names in the argument `record`, which holds some names or one."""
     given = [record] if isinstance(record, str) else () if record is None else record
     if not isinstance(given, Iterable):
         raise TypeError(check.wrong("record", record, "a list of names"))
@@ -50,12 +48,14 @@ def record_names(record: Any) -> tuple[str, ...]:
 
 
 def is_per(unit: str, name: str) -> bool:
+    """Return whether the record has a value for each `unit`: "run", "arm" or "step"."""
     return KINDS[name][0] == unit
 
 
 def shape_per_run(name: str, problem: Problem) -> tuple[int, ...]:
-    """Where batches are split, a step's action is the pulls of each arm."""
-    arms, steps = (problem.n_arms,), (len(problem.batch_sizes),)
+    """Return the shape of one run's record. A split batch's action is the pulls of each arm."""
+    arms = (problem.n_arms,)
+    steps = (len(problem.batch_sizes),)
     if name == "actions" and problem.split:
         return steps + arms
     return {"run": (), "arm": arms, "step": steps}[KINDS[name][0]]
@@ -66,6 +66,7 @@ def values_per_run(names: Iterable[str], problem: Problem) -> int:
 
 
 def check_size(values: int) -> None:
+    """Raise `ValueError` if records of this many values would take too much memory."""
     if values > MAX_VALUES:
         raise ValueError(
             f"the records would hold {values:,} values, past the limit of {MAX_VALUES:,}; "
@@ -103,14 +104,18 @@ class Block(NamedTuple):
 
 
 def add_up(blocks: Iterable[Block], runs: int) -> Block:
-    """Join blocks in order, so that rounding is the same however they were played."""
-    regrets, sums, records, done = np.empty(runs), np.zeros(()), Records(), 0
+    """Return the blocks as one. They are added in order, so that rounding is always the same."""
+    regrets = np.empty(runs)
+    sums = np.zeros(())
+    records = Records()
     pulls = []
+    done = 0
     for block in blocks:
         if block.pulls is not None:
             pulls.append(block.pulls)
         own = slice(done, done := done + len(block.regrets))
-        regrets[own], sums = block.regrets, sums + block.sums
+        regrets[own] = block.regrets
+        sums = sums + block.sums
         for name, rows in block.records.items():
             if name not in records:
                 records[name] = np.empty((runs, *rows.shape[1:]), rows.dtype)
@@ -137,5 +142,5 @@ def in_words(measure: str) -> str:
 
 
 def ranking_cells(rank_by: str) -> dict[str, str]:
-    """Mark a row whose rank, differences and worst case are not of regret."""
+    """Return the cell that marks a row whose rank, differences and worst case are not of regret."""
     return {} if rank_by == REGRET else {"rank_by": rank_by}

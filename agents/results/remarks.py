@@ -1,4 +1,4 @@
-"""What a table says about results beside their figures: how each was prepared, and its notes."""
+"""Writes the sentences under a table: how to read it, and how each agent was prepared."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -20,7 +20,7 @@ def remarks(results: Mapping[str, Sequence[Result]], *, over: str = "point") -> 
     ]
     named: dict[str, list[str]] = {}
     for name, own in results.items():
-        notes = list(dict.fromkeys(note for result in own for note in result.notes))
+        notes = list(dict.fromkeys(note for result in own for note in _notes(result)))
         if len(notes) > _MOST_NOTES + 1:
             notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES} more notes, at other points"]
         for note in notes:
@@ -31,7 +31,20 @@ def remarks(results: Mapping[str, Sequence[Result]], *, over: str = "point") -> 
     return sentences
 
 
+def _notes(result: Result) -> tuple[str, ...]:
+    if result.mean_pulls is None:
+        return result.notes
+    pulls = f"{result.mean_pulls:,.0f} of {result.problem.horizon:,} pulls"
+    return *result.notes, f"a wrapper ended the runs early, after {pulls} on average"
+
+
+def name_with_seeds(name: str, result: Result | None) -> str:
+    seeds = result.seed_means if result else None
+    return name if seeds is None else f"{name} ({len(seeds)} seeds)"
+
+
 def preparation_remark(name: str, results: Sequence[Result], over: str) -> str | None:
+    """Return a sentence on how an agent was tuned or trained, at one point or over several."""
     known = [each.preparation for each in results if each.preparation is not None]
     if not known:
         return None
@@ -47,7 +60,7 @@ def preparation_remark(name: str, results: Sequence[Result], over: str) -> str |
 
 
 def reading_notes(problem: Problem) -> list[str]:
-    """Say how to read a ranking on this problem."""
+    """Return the notes that say how to read a ranking on this problem."""
     optimal = "the last batch's share on a best arm" if problem.split else "at the last step"
     notes = [f"± is a 95% interval. Differences are paired. Optimal is {optimal}."]
     if 0 < (steps := len(problem.batch_sizes)) - 1 <= problem.delay:
@@ -59,6 +72,7 @@ def reading_notes(problem: Problem) -> list[str]:
 
 
 def ranking_notes(rank_by: str, results: Iterable[Result]) -> list[str]:
+    """Return the notes that a ranking by simple regret needs."""
     if rank_by == REGRET:
         return []
     tuned = any(each.preparation and each.preparation.method == "tuned" for each in results)
@@ -66,6 +80,7 @@ def ranking_notes(rank_by: str, results: Iterable[Result]) -> list[str]:
 
 
 def remark_cells(result: Result) -> dict[str, Any]:
+    """Return the same facts as cells of a row, where they apply."""
     cells: dict[str, Any] = {}
     if (prepared := result.preparation) is not None:
         cells |= {
@@ -75,5 +90,9 @@ def remark_cells(result: Result) -> dict[str, Any]:
             "preparation_steps": prepared.steps,
             "preparation_cpu_seconds": prepared.cpu_seconds,
         }
-    texts = {"wrappers": ", ".join(result.wrappers), "notes": ". ".join(result.notes)}
-    return cells | {key: text for key, text in texts.items() if text}
+    optional = {
+        "wrappers": ", ".join(result.wrappers),
+        "mean_pulls": result.mean_pulls,
+        "notes": ". ".join(result.notes),
+    }
+    return cells | {key: value for key, value in optional.items() if value}

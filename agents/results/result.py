@@ -1,12 +1,7 @@
-"""One agent's runs on one problem.
-
-Results as tidy data frames, with a row for each run or for each point of the curves.
-"""
-
-from __future__ import annotations
+"""Summarises one agent's runs on one problem as a `Result`, and lays results out as data frames."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -14,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.results.preparation import Preparation, typical
+from agents.results.preparation import Preparation, mean_preparation
 from agents.results.records import (
     OPTIMAL,
+    REGRET,
     REGRET_SQUARES,
     REGRET_SUM,
     REWARD,
@@ -30,9 +26,11 @@ from agents.results.statistics import (
     divided,
     estimate_of,
     for_print,
+    paired_estimate,
     seeds_curve,
     share_curve,
     t_curve,
+    with_variance_of,
 )
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
@@ -42,7 +40,7 @@ from bandit_gym.core.user_code import name_of
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """What `evaluate` returns.
+    """One agent's runs on one problem, as `evaluate` returns them.
 
     Attributes:
         problem: The problem that was played.
@@ -84,7 +82,7 @@ class Result:
 
     @property
     def mean(self) -> float:
-        """The mean regret at the horizon."""
+        """The mean of the runs' final regrets."""
         return self.estimate.mean
 
     @property
@@ -94,7 +92,7 @@ class Result:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """The 95% Student t interval of the mean regret, (low, high)."""
+        """The 95% Student t interval of the mean regret, (low, high), or two NaNs for none."""
         return self.estimate.interval
 
     @property
@@ -105,16 +103,16 @@ class Result:
     @cached_property
     def estimate(self) -> Estimate:
         """The mean regret with its interval. It prints as mean ± half-width."""
-        return _over_runs_and_seeds(self.regrets, self.seed_means)
+        return _with_seeds(estimate_of(self.regrets), self.seed_means)
 
     def to_frame(self, *, curves: bool = False) -> Any:
         """Return a data frame with each run's regret and records or, with `curves`, the curves."""
-        return curves_frame(self, {}) if check.flag("curves", curves) else runs_frame(self, {})
+        return _curves_frame(self, {}) if check.flag("curves", curves) else _runs_frame(self, {})
 
     @property
     def _scale(self) -> float | None:
-        variance, pulls = self.problem.variance, self.mean_pulls or self.problem.horizon
-        return math.sqrt(variance * pulls) if variance else None
+        pulls = self.mean_pulls or self.problem.horizon
+        return math.sqrt(self.problem.variance * pulls) if self.problem.variance else None
 
     def __repr__(self) -> str:
         seeds = "" if self.seed_means is None else f"{len(self.seed_means)} seeds of "
@@ -126,37 +124,36 @@ class Result:
 
 
 def result_of(problem: Problem, pulls: Ints, block: Block, **facts: Any) -> Result:
-    """Summarise all of an agent's runs.
+    """Return the `Result` of all of an agent's runs.
 
-    `pulls` are those made at each point of the curves. `facts` are the fields that no run tells.
+    Args:
+        pulls: The pulls that were made by each point of the curves.
+        facts: The `Result` fields that are known before any run is played.
     """
-    sums, runs = block.sums, np.full(len(pulls), len(block.regrets))
+    sums = block.sums
+    runs = np.full(len(pulls), len(block.regrets))
     if block.pulls is not None and block.pulls.min() < problem.horizon:
         runs -= np.sort(block.pulls).searchsorted(pulls)
         pulls, sums, runs = pulls[runs > 0], sums[:, runs > 0], runs[runs > 0]
         facts["mean_pulls"] = float(block.pulls.mean())
     regret = t_curve(pulls, sums[REGRET_SUM], sums[REGRET_SQUARES], runs)
+    if not estimate_of(block.regrets).degrees:  # too few runs differ, which sums can't show
+        regret = regret._replace(low=regret.low * np.nan, high=regret.high * np.nan)
     optimal = share_curve(pulls, sums[OPTIMAL], runs)
     reward = None
     if not np.isnan(sums[REWARD]).any():
         reward = t_curve(pulls, sums[REWARD], sums[REWARD_SQUARES], runs)
-    return Result(
-        problem,
-        block.regrets,
-        regret,
-        optimal,
-        reward_curve=reward,
-        records=block.records,
-        **facts,
-    )
+    facts |= {"reward_curve": reward, "records": block.records}
+    return Result(problem, block.regrets, regret, optimal, **facts)
 
 
 def over_seeds(seeds: Sequence[Result]) -> Result:
-    """Join the results of an algorithm's training seeds."""
+    """Return one result for all of an algorithm's training seeds."""
     if len(seeds) == 1:
         return seeds[0]
     regrets = np.array([seed.regrets for seed in seeds])
-    runs, horizon = regrets.shape[1], seeds[0].problem.horizon
+    runs = regrets.shape[1]
+    horizon = seeds[0].problem.horizon
     mean_pulls = float(np.mean([seed.mean_pulls or horizon for seed in seeds]))
     optimal = seeds_curve([seed.optimal_curve for seed in seeds], runs)
     rewards = [seed.reward_curve for seed in seeds if seed.reward_curve is not None]
@@ -176,7 +173,7 @@ def over_seeds(seeds: Sequence[Result]) -> Result:
             {name: each.mean(axis=0) for name, each in records.items() if name != "actions"}
         ),
         seed_records=records,
-        preparation=typical([seed.preparation for seed in seeds]),
+        preparation=mean_preparation([seed.preparation for seed in seeds]),
         wrappers=seeds[0].wrappers,
         notes=tuple(dict.fromkeys(note for seed in seeds for note in seed.notes)),
         mean_pulls=mean_pulls if mean_pulls < horizon else None,
@@ -184,46 +181,59 @@ def over_seeds(seeds: Sequence[Result]) -> Result:
 
 
 def regret_of(result: Result, *, scaled: bool) -> Estimate:
+    """Return the mean regret. Scaled, it is NaN where the problem has no variance."""
     return divided(result.estimate, (result._scale or math.nan) if scaled else 1)
 
 
 def recorded_mean(result: Result, name: str) -> Estimate:
     """Return the mean of regret, or of a record that has one value for each run."""
-    return result.estimate if name == "regret" else _over_runs_and_seeds(*_samples(result, name))
+    if name == REGRET:
+        return result.estimate
+    values, seed_means = _samples(result, name)
+    return _with_seeds(estimate_of(values), seed_means)
 
 
 def paired_difference(first: Result, second: Result, name: str) -> Estimate:
-    """Pair the runs, and add the spread between training seeds by Welch's rule."""
-    (ours, our_seeds), (theirs, their_seeds) = _samples(first, name), _samples(second, name)
-    paired = estimate_of(ours - theirs)
-    seeds = [estimate_of(each) for each in (our_seeds, their_seeds) if each is not None]
-    return paired if first is second else paired._widened(*seeds)
+    """Return the mean difference of paired runs, with the spread of any training seeds added."""
+    if first is second:
+        return Estimate(0.0, 0.0, math.inf)  # the one difference that is known exactly
+    ours, our_seeds = _samples(first, name)
+    theirs, their_seeds = _samples(second, name)
+    return _with_seeds(paired_estimate(ours, theirs), our_seeds, their_seeds)
 
 
 def _samples(result: Result, name: str) -> tuple[Floats, Floats | None]:
     """Return each run's value and, for several training seeds, each seed's mean."""
-    if name == "regret":
+    if name == REGRET:
         return result.regrets, result.seed_means
     seeds = None if result.seed_records is None else result.seed_records[name].mean(axis=1)
     return result.records[name], seeds
 
 
-def _over_runs_and_seeds(runs: Floats, seed_means: Floats | None) -> Estimate:
-    over_runs = estimate_of(runs)
-    return over_runs if seed_means is None else estimate_of(seed_means)._widened(over_runs)
+def _with_seeds(over_runs: Estimate, *seed_means: Floats | None) -> Estimate:
+    """Return the estimate with the variance between training seeds added, by Welch's rule."""
+    seeds = [estimate_of(each) for each in seed_means if each is not None]
+    return with_variance_of(over_runs.mean, [over_runs, *seeds]) if seeds else over_runs
 
 
-def ranked(results: Mapping[str, Result], by: str = "regret") -> list[str]:
+def runs_by_seed(result: Result) -> Floats:
+    """Return a row of final regrets for each training seed. Their mean would thin the tail."""
+    return result.regrets[None] if result.seed_regrets is None else result.seed_regrets
+
+
+def ranked(results: Mapping[str, Result], by: str = REGRET) -> list[str]:
     """Return the names, from the least mean up."""
     return sorted(results, key=lambda name: recorded_mean(results[name], by).mean)
 
 
 Labels = Mapping[str, Any]
-Entry = tuple[str, "Result", Labels]  # an agent's name, its result, and where it played
+LabelledResult = tuple[str, Result, Labels]  # an agent's name, its result, and where it played
 
 
-def frame_of(rows: Any, entries: Iterable[Entry], *, per_run: bool, curves: bool) -> Any:
-    """Serve every `to_frame`. `rows` is called for the summary, if neither flag is set."""
+def frame_of(
+    rows: Callable[[], Any], entries: Iterable[LabelledResult], *, per_run: bool, curves: bool
+) -> Any:
+    """Return the data frame of every run, of the curves, or else of the summary `rows`."""
     import pandas as pd
 
     if check.flag("curves", curves) and per_run:
@@ -231,26 +241,24 @@ def frame_of(rows: Any, entries: Iterable[Entry], *, per_run: bool, curves: bool
     if not (per_run or curves):
         return pd.DataFrame(rows())
     frames = [
-        curves_frame(result, {"agent": name, **place})
+        _curves_frame(result, {"agent": name, **place})
         if curves
-        else runs_frame(result, {"agent": name, "replicate": 0, **place})
+        else _runs_frame(result, {"agent": name, "replicate": 0, **place})
         for name, result, place in entries
     ]
     return pd.concat(frames, ignore_index=True)
 
 
-def runs_frame(result: Result, labels: Labels) -> Any:
+def _runs_frame(result: Result, labels: Labels) -> Any:
     import pandas as pd
 
-    regrets, records, runs = result.regrets, result.records, np.arange(len(result.regrets))
-    if result.seed_regrets is not None:
-        seeds, regrets = len(result.seed_regrets), result.seed_regrets.ravel()
-        records = {name: np.concatenate(each) for name, each in (result.seed_records or {}).items()}
-        labels, runs = (
-            {**labels, "replicate": np.arange(seeds).repeat(len(runs))},
-            np.tile(runs, seeds),
-        )
-    parts = [pd.DataFrame({"run": runs, "regret": regrets, **labels})]
+    regrets = runs_by_seed(result)
+    seeds, runs = np.indices(regrets.shape).reshape(2, -1)
+    records = result.records
+    if result.seed_records is not None:
+        records = {name: np.concatenate(each) for name, each in result.seed_records.items()}
+        labels = {**labels, "replicate": seeds}
+    parts = [pd.DataFrame({"run": runs, "regret": regrets.ravel(), **labels})]
     parts += [
         pd.DataFrame(rows.reshape(len(rows), -1), columns=_columns(name, rows.shape[1:]))
         for name, rows in records.items()
@@ -259,7 +267,7 @@ def runs_frame(result: Result, labels: Labels) -> Any:
 
 
 def _columns(name: str, shape: tuple[int, ...]) -> list[str]:
-    """A record takes a column for each of a run's values.
+    """Return a record's column names, one for each of a run's values.
 
     >>> _columns("reward", ()), _columns("pulls", (2,)), _columns("actions", (1, 2))
     (['reward'], ['pulls_0', 'pulls_1'], ['actions_0_0', 'actions_0_1'])
@@ -267,7 +275,7 @@ def _columns(name: str, shape: tuple[int, ...]) -> list[str]:
     return ["_".join([name, *map(str, place)]) for place in np.ndindex(shape)]
 
 
-def curves_frame(result: Result, labels: Labels) -> Any:
+def _curves_frame(result: Result, labels: Labels) -> Any:
     import pandas as pd
 
     columns: dict[str, Any] = {"pulls": result.regret_curve.pulls}

@@ -1,7 +1,4 @@
-"""The worst 5% of runs.
-
-One agent's regret over tuned UCB's, on each problem of the suite and on all of them.
-"""
+"""Scores one agent by its regret over tuned UCB's, on each problem of the suite and on all."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -9,31 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents.results.result import Result
-from agents.results.statistics import Estimate, estimate_of
+from agents.results.result import Result, runs_by_seed
+from agents.results.statistics import (
+    divided,
+    estimate_of,
+    paired_estimate,
+    tail_terms,
+    with_variance_of,
+)
 from bandit_gym.core.arrays import Floats
 
 
-def runs_by_seed(result: Result) -> Floats:
-    """Return a row of final regrets for each training seed. Their mean would thin the tail."""
-    return result.regrets[None] if result.seed_regrets is None else result.seed_regrets
-
-
-def tail_terms(regrets: Floats) -> Floats:
-    """Return a term for each run. Their mean is that of the worst 5%, with its standard error.
-
-    Source: Rockafellar and Uryasev, "Optimization of Conditional Value-at-Risk" (2000).
-
-    >>> float(tail_terms(np.arange(1.0, 41)).mean())
-    39.5
-    """
-    worst = math.ceil(regrets.size / 20)
-    threshold = np.partition(regrets, -worst, axis=None)[-worst]
-    return np.asarray(threshold + np.maximum(regrets - threshold, 0) * (regrets.size / worst))
-
-
 class Ratio(NamedTuple):
-    """A regret over tuned UCB's, or a geometric mean of such, with its 95% interval."""
+    """A regret over tuned UCB's, or a geometric mean of such, with its 95% interval.
+
+    `low` and `high` are NaN where too few runs differ to give one.
+    """
 
     value: float
     low: float
@@ -41,11 +29,11 @@ class Ratio(NamedTuple):
 
     def __str__(self) -> str:
         if math.isnan(self.low):
-            return shown_ratio(self.value)
-        return "{} ({} to {})".format(*map(shown_ratio, self))
+            return ratio_text(self.value)
+        return "{} ({} to {})".format(*map(ratio_text, self))
 
 
-def shown_ratio(value: float) -> str:
+def ratio_text(value: float) -> str:
     return f"{value:.{2 if value < 10 else 1 if value < 100 else 0}f}"
 
 
@@ -60,20 +48,21 @@ def geometric_ratio(problems: Sequence[tuple[Floats, Floats]]) -> Ratio:
         ratio = 0.0 if all(reference.any() for _, reference in problems) else math.nan
         return Ratio(ratio, math.nan, math.nan)
     logarithm = np.mean([math.log(own.mean() / reference.mean()) for own, reference in problems])
-    first, *others = (
-        estimate_of((own.mean(axis=0) / own.mean() - reference / reference.mean()) / len(problems))
-        for own, reference in problems
-    )
+    parts = [
+        divided(paired_estimate(own.mean(axis=0) / own.mean(), ucb / ucb.mean()), len(problems))
+        for own, ucb in problems
+    ]
     seeds = np.mean([own.mean(axis=1) / own.mean() for own, _ in problems], axis=0)
-    others += [estimate_of(seeds)] * (len(seeds) > 1)
-    estimate = Estimate(float(logarithm), first.stderr, first.degrees)._widened(*others)
+    if len(seeds) > 1 and any(part.degrees for part in parts):  # seeds alone give no interval
+        parts.append(estimate_of(seeds))
+    estimate = with_variance_of(float(logarithm), parts)
     return Ratio(*map(math.exp, (estimate.mean, *estimate.interval)))
 
 
 class Score:
-    """One agent's line of a `Scorecard`. Lower is better, and 1 is tuned UCB.
+    """One agent's scores in a `Scorecard`. Lower is better, and 1 is tuned UCB.
 
-    What would take a refused problem is `None`, so that it can't be compared by mistake.
+    A figure that needs a refused problem is `None`, so that it can't be compared by mistake.
 
     Attributes:
         score, interval: The geometric mean of the problems' ratios, and its 95% interval.
@@ -93,7 +82,8 @@ class Score:
         reference: Mapping[str, Result],
         groups: Mapping[str, Sequence[str]],
     ) -> None:
-        self.results, self.refused = dict(results), dict(refused)
+        self.results = dict(results)
+        self.refused = dict(refused)
 
         def over(names: Iterable[str], terms: Callable[[Floats], Floats] = np.asarray) -> Ratio:
             return geometric_ratio(
@@ -116,7 +106,7 @@ class Score:
     def __str__(self) -> str:
         if self.partial:
             played, total = len(self.results), len(self.results) + len(self.refused)
-            return f"partial: {shown_ratio(self.partial.value)} on {played} of {total}"
+            return f"partial: {ratio_text(self.partial.value)} on {played} of {total}"
         return str(self._whole or "refused")
 
     def __repr__(self) -> str:

@@ -1,27 +1,34 @@
-"""Several agents' scores on the suite.
-
-A scorecard's two tables: the scores, and the ratio on each problem.
-"""
+"""Shows several agents' scores on the suite, in two tables, in rows and as a heat map."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
+
+import numpy as np
 
 from agents.files.writing import PathLike
 from agents.results import plots
-from agents.results.figure_options import FigureOptions, look_of
-from agents.results.remarks import preparation_remark, remark_cells
-from agents.results.result import Entry, Result
-from agents.results.score import Ratio, Score, shown_ratio
-from agents.results.scorecard_plot import scorecard_figure
-from agents.results.table import Table, Tabular
+from agents.results.figure_options import FigureKeywords, FigureOptions, look_of
+from agents.results.remarks import name_with_seeds, preparation_remark, remark_cells
+from agents.results.result import LabelledResult, Result
+from agents.results.score import Ratio, Score, ratio_text
+from agents.results.table import ByAgent, Table
 from agents.rl.trained import OUTSIDE_TRAINING
 from bandit_gym.core import checks as check
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.collections import QuadMesh
     from matplotlib.figure import Figure
+
+_MOST_NAMED = 4  # problems, or reasons, in a remark
+_NO_INTERVAL = "A ratio without brackets has no interval, as too few runs differ. Raise runs."
+_COLOUR_TICKS = {"1/3": 1 / 3, "1/2": 1 / 2, "1": 1, "2": 2, "3": 3}
+_SUMMARIES = ("score", "tail")
+_GAP = 0.35  # of a cell, between groups
+_WIDTH, _ROW, _MARGINS = 12.5, 0.36, 2.3  # inches
 
 
 class Reference(NamedTuple):
@@ -33,8 +40,8 @@ class Reference(NamedTuple):
     result: Result
 
 
-class Scorecard(Tabular, Mapping[str, Score]):
-    """What `benchmark` returns: each agent's `Score` by name. Printing it ranks the agents.
+class Scorecard(ByAgent[Score]):
+    """Each agent's `Score` by name, as `benchmark` returns them. Printing it ranks the agents.
 
     `to_frame()` has a row for each agent on each problem, with the agent's scores.
 
@@ -52,43 +59,30 @@ class Scorecard(Tabular, Mapping[str, Score]):
         version: int,
         title: str,
     ) -> None:
-        self.reference, self.version, self._title = dict(reference), version, title
+        self.reference = dict(reference)
+        self.version = version
+        self._title = title
         self._groups: dict[str, list[str]] = {}
         for problem, each in reference.items():
             self._groups.setdefault(each.group, []).append(problem)
         played = {problem: each.result for problem, each in reference.items()}
-        self._scores = {
+        self._by_agent = {
             name: Score(own, refused[name], played, self._groups) for name, own in results.items()
         }
 
-    def __getitem__(self, name: str) -> Score:
-        if name not in self._scores:
-            raise KeyError(f"no agent is named {name!r}. {check.nearest(name, self._scores)}")
-        return self._scores[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._scores)
-
-    def __len__(self) -> int:
-        return len(self._scores)
-
-    def plot(self, path: PathLike | None = None, **options: Unpack[FigureOptions]) -> Figure:
+    def plot(self, path: PathLike | None = None, **keywords: Unpack[FigureKeywords]) -> Figure:
         """Draw every ratio as a coloured cell. Without a `path`, pyplot can show it.
 
-        The options are `agents`, `size` and `title`.
+        The keywords are `agents`, `size` and `title`.
         """
-        look = look_of(options)
-        check.absent("to a scorecard", log_x=look.log_x, log_y=look.log_y)
-        scores = {name: self[name] for name in look.pick(self._ranking())}
-        figure = scorecard_figure(scores, self._groups, self._title, look, on_screen=path is None)
+        options = look_of(keywords)
+        check.absent("to a scorecard", log_x=options.log_x, log_y=options.log_y)
+        scores = {name: self[name] for name in options.pick(self._ranking())}
+        figure = _heat_map(scores, self._groups, self._title, options, on_screen=path is None)
         return plots.save(figure, path)
 
-    @property
-    def _caption(self) -> str:
-        return self._title
-
     def _ranking(self) -> list[str]:
-        """The whole scores from the least up, and then the partial ones as they were given."""
+        """Return the names from the least score up, and then those with a partial score."""
         scores = {
             name: math.inf if each.score is None else each.score for name, each in self.items()
         }
@@ -96,12 +90,12 @@ class Scorecard(Tabular, Mapping[str, Score]):
 
     def _table(self) -> Table:
         scores = {name: self[name] for name in self._ranking()}
-        return score_table(scores, list(self._groups), self._title)
+        return _score_table(scores, list(self._groups), self._title)
 
     def _tables(self) -> list[Table]:
         return [problem_table(self, self._ranking()), self._table()]
 
-    def _entries(self) -> Iterator[Entry]:
+    def _entries(self) -> Iterator[LabelledResult]:
         for name, score in self.items():
             for problem, result in score.results.items():
                 yield name, result, {"problem": problem}
@@ -114,7 +108,8 @@ class Scorecard(Tabular, Mapping[str, Score]):
         ]
 
     def _row(self, name: str, problem: str) -> dict[str, Any]:
-        score, reference = self[name], self.reference[problem]
+        score = self[name]
+        reference = self.reference[problem]
         result = score.results.get(problem)
         return {
             "problem": problem,
@@ -156,21 +151,17 @@ def _cells(name: str, ratio: Ratio | None) -> dict[str, Any]:
     return dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))
 
 
-_MOST_NAMED = 4  # problems, or reasons
-
-
-def score_table(scores: Mapping[str, Score], groups: Sequence[str], title: str) -> Table:
+def _score_table(scores: Mapping[str, Score], groups: Sequence[str], title: str) -> Table:
     rows = []
     for rank, (name, score) in enumerate(scores.items(), 1):
-        seeds = next((each.seed_means for each in score.results.values()), None)
         parts = (score.groups[group] for group in groups)
-        worst = score.worst and f"{shown_ratio(score.ratios[score.worst].value)} on {score.worst}"
+        worst = score.worst and f"{ratio_text(score.ratios[score.worst].value)} on {score.worst}"
         rows.append(
             [
                 "-" if score.refused else str(rank),
-                name if seeds is None else f"{name} ({len(seeds)} seeds)",
+                name_with_seeds(name, next(iter(score.results.values()), None)),
                 str(score),
-                *(shown_ratio(part.value) if part else "-" for part in parts),
+                *(ratio_text(part.value) if part else "-" for part in parts),
                 worst or "-",
                 str(score.tail or "-"),
             ]
@@ -179,6 +170,7 @@ def score_table(scores: Mapping[str, Score], groups: Sequence[str], title: str) 
         "The score is the geometric mean of regret over tuned UCB's. Lower is better; 1 is a tie.",
         "Tail is the same for the worst 5% of runs. Brackets hold 95% intervals.",
     ]
+    notes += _interval_notes(each for own in scores.values() for each in (own._whole, own.tail))
     if any(score.refused for score in scores.values()):
         notes.append("A partial score leaves out refused problems, and compares with no other.")
     remarks = [remark for name, score in scores.items() for remark in _remarks(name, score)]
@@ -186,6 +178,7 @@ def score_table(scores: Mapping[str, Score], groups: Sequence[str], title: str) 
 
 
 def problem_table(card: Scorecard, names: Sequence[str]) -> Table:
+    """Return the table of these agents' ratios on each problem."""
     rows = [
         [
             group,
@@ -198,7 +191,13 @@ def problem_table(card: Scorecard, names: Sequence[str]) -> Table:
         for problem, (group, _, agent, result) in card.reference.items()
     ]
     header = ["group", "problem", "runs", "tuned UCB", "its regret", *names]
-    return Table("Mean regret over tuned UCB's on each problem, with 95% intervals", header, rows)
+    title = "Mean regret over tuned UCB's on each problem, with 95% intervals"
+    notes = _interval_notes(each for name in names for each in card[name].ratios.values())
+    return Table(title, header, rows, notes)
+
+
+def _interval_notes(ratios: Iterable[Ratio | None]) -> list[str]:
+    return [_NO_INTERVAL] if any(each and math.isnan(each.low) for each in ratios) else []
 
 
 def _remarks(name: str, score: Score) -> Iterator[str]:
@@ -219,3 +218,83 @@ def _remarks(name: str, score: Score) -> Iterator[str]:
 
 def _listed(problems: Sequence[str]) -> str:
     return ", ".join(problems) if len(problems) <= _MOST_NAMED else f"{len(problems)} problems"
+
+
+def _heat_map(
+    scores: Mapping[str, Score],
+    groups: Mapping[str, Sequence[str]],
+    title: str,
+    options: FigureOptions,
+    *,
+    on_screen: bool,
+) -> Figure:
+    """Return a figure with a row for each agent, and a coloured cell for each problem."""
+    figure, (axes,) = plots.new_figure(on_screen=on_screen)
+    figure.set_size_inches(options.size or (_WIDTH, _MARGINS + _ROW * len(scores)))
+    font_size = min(9, 9.5 * figure.get_figwidth() / _WIDTH)
+    cells = [{"score": own._whole, "tail": own.tail, **own.ratios} for own in scores.values()]
+    left = 0.0
+    places: dict[str, float] = {}
+    for group, names in {"all problems": _SUMMARIES, **groups}.items():
+        rows = [[row.get(name) for name in names] for row in cells]
+        mesh = _draw_cells(axes, left, rows, font_size, summary=names is _SUMMARIES)
+        axes.text(left + len(names) / 2, -0.15, group, fontsize=font_size + 1, ha="center")
+        places |= {name: left + column + 0.5 for column, name in enumerate(names)}
+        left += len(names) + _GAP
+    axes.set_xticks([*places.values()], [*places], rotation=40, ha="right", rotation_mode="anchor")
+    axes.set_yticks(np.arange(len(scores)) + 0.5, [plots.literal(name, 28) for name in scores])
+    axes.set(xlim=(0, left - _GAP), ylim=(len(scores), 0))
+    axes.tick_params(length=0, labelsize=font_size)
+    axes.spines[:].set_visible(False)
+    axes.grid(visible=False)
+    bar = figure.colorbar(
+        mesh, location="bottom", shrink=0.3, aspect=30, fraction=0.3, pad=0.02, extend="both"
+    )
+    bar.set_ticks(
+        list(map(math.log, _COLOUR_TICKS.values())), labels=list(_COLOUR_TICKS), fontsize=font_size
+    )
+    bar.set_label(
+        "Regret over tuned UCB's: blue is better, and red worse. Italics can't be told from 1.",
+        fontsize=font_size,
+    )
+    options.add_title(figure, title)
+    return figure
+
+
+def _draw_cells(
+    axes: Axes,
+    left: float,
+    rows: Sequence[Sequence[Ratio | None]],
+    font_size: float,
+    *,
+    summary: bool,
+) -> QuadMesh:
+    from matplotlib import colormaps
+
+    limit = math.log(max(_COLOUR_TICKS.values()))
+    values = np.array([[cell.value if cell else np.nan for cell in row] for row in rows])
+    shades = np.log(values.clip(math.exp(-limit), math.exp(limit)))
+    for (row, column), shade in np.ndenumerate(shades):
+        cell = rows[row][column]
+        text = "partial" if summary else "refused"
+        style: dict[str, Any] = {"fontsize": 0.75 * font_size}
+        if cell is not None:
+            text = ratio_text(cell.value)
+            style = {
+                "fontsize": font_size,
+                "color": "white" if abs(shade) > 0.6 * limit else "black",
+                "fontweight": "bold" if summary else "normal",
+                "fontstyle": "normal" if cell.low > 1 or cell.high < 1 else "italic",
+            }
+        place = left + column + 0.5, row + 0.5
+        axes.text(*place, text, style, ha="center", va="center", in_layout=False)
+    return axes.pcolormesh(
+        left + np.arange(len(rows[0]) + 1),
+        np.arange(len(rows) + 1),
+        shades,
+        cmap=colormaps["RdBu_r"].with_extremes(bad="0.8"),
+        vmin=-limit,
+        vmax=limit,
+        edgecolors="white",
+        linewidth=0.5,
+    )

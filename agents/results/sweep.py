@@ -1,4 +1,4 @@
-"""Comparisons over a grid of one environment argument."""
+"""Holds the comparisons over a grid of one environment argument, and finds the worst cases."""
 
 from __future__ import annotations
 
@@ -10,14 +10,14 @@ import numpy as np
 
 from agents.files.writing import PathLike
 from agents.results import plots
-from agents.results.comparison import Comparison
-from agents.results.figure_options import PLAIN, FigureOptions, Look, look_of
+from agents.results.comparison import Comparison, reached_horizon
+from agents.results.figure_options import DEFAULT_OPTIONS, FigureKeywords, FigureOptions, look_of
 from agents.results.floors import Floor, with_floor, worst_case_floor
-from agents.results.plots import Series, draw_over_grid, shown
+from agents.results.plots import Series, draw_over_grid, value_text
 from agents.results.records import REGRET, in_words
 from agents.results.remarks import ranking_notes, remarks
-from agents.results.result import Entry, Result, as_cell, recorded_mean, regret_of
-from agents.results.statistics import Estimate
+from agents.results.result import LabelledResult, Result, as_cell, recorded_mean, regret_of
+from agents.results.statistics import Estimate, no_interval_notes
 from agents.results.table import Table, Tabular
 from bandit_gym.core.user_code import name_of
 
@@ -34,7 +34,7 @@ class WorstCase(NamedTuple):
 
 
 class Sweep(Tabular):
-    """What `sweep` returns.
+    """The comparisons at each value of one argument, as `sweep` returns them.
 
     Attributes:
         argument, values: The grid.
@@ -52,8 +52,11 @@ class Sweep(Tabular):
         comparisons: list[Comparison],
         scaled: bool,
     ) -> None:
-        self._title, self.argument, self.values = title, argument, values
-        self.comparisons, self.rank_by = comparisons, comparisons[0].rank_by
+        self._title = title
+        self.argument = argument
+        self.values = values
+        self.comparisons = comparisons
+        self.rank_by = comparisons[0].rank_by
         self.scaled = scaled and self.rank_by == REGRET
         self.worst: dict[str, WorstCase] = {}
 
@@ -61,18 +64,19 @@ class Sweep(Tabular):
     def floor(self) -> Floor | None:
         """The minimax risk, for a sweep of regret over the gap between two close arms."""
         settings = [each._setting for each in self.comparisons if each._setting is not None]
-        return worst_case_floor(settings) if settings and self.rank_by == REGRET else None
+        applies = self.rank_by == REGRET and all(map(reached_horizon, self.comparisons))
+        return worst_case_floor(settings) if settings and applies else None
 
     def curve(self, name: str) -> list[Estimate]:
         """Return an agent's mean of `rank_by` at each value."""
         return [self._measured(comparison[name]) for comparison in self.comparisons]
 
-    def plot(self, path: PathLike | None = None, **options: Unpack[FigureOptions]) -> Figure:
+    def plot(self, path: PathLike | None = None, **keywords: Unpack[FigureKeywords]) -> Figure:
         """Draw each agent's curve over the grid. Without a `path`, pyplot can show it.
 
-        The options are `agents`, `size`, `title`, `log_x` and `log_y`.
+        The keywords are `agents`, `size`, `title`, `log_x` and `log_y`.
         """
-        return plots.save(sweep_figure(self, look_of(options), on_screen=path is None), path)
+        return plots.save(sweep_figure(self, look_of(keywords), on_screen=path is None), path)
 
     def _measured(self, result: Result) -> Estimate:
         if self.scaled:
@@ -83,7 +87,7 @@ class Sweep(Tabular):
     def _caption(self) -> str:
         return self.comparisons[0]._caption.replace(self.comparisons[0]._title, self._title, 1)
 
-    def _entries(self) -> Iterator[Entry]:
+    def _entries(self) -> Iterator[LabelledResult]:
         for value, comparison in zip(self.values, self.comparisons, strict=True):
             for name, result in comparison.items():
                 yield name, result, {self.argument: as_cell(value)}
@@ -100,7 +104,7 @@ class Sweep(Tabular):
         ]
 
     def _worst_cells(self, name: str, value: Any) -> dict[str, float | None]:
-        """The confirmed worst case, on the row of the value where it falls."""
+        """Return the cells of the worst case, which are empty but on the row of its value."""
         worst = self.worst[name]
         figures = (
             (worst.regret.mean, *worst.regret.interval) if worst.value is value else [None] * 3
@@ -109,12 +113,14 @@ class Sweep(Tabular):
         return row | {"worst_floor": None if self.floor is None else self.floor.value}
 
     def _table(self) -> Table:
-        ranked = sorted(self.worst.items(), key=lambda item: item[1].regret.mean)
-        rows = [[name, format(worst.regret), shown(worst.value)] for name, worst in ranked]
+        worst = {name: self.worst[name] for name in by_worst_case(self)}
+        regrets = [each.regret for each in worst.values()]
+        rows = [[name, format(each.regret), value_text(each.value)] for name, each in worst.items()]
         header = ["agent", f"worst {measure_of(self)}", f"at {self.argument}"]
         notes = ["± is a 95% interval. Each worst point was measured again on fresh runs."]
-        results = {name: [each[name] for each in self.comparisons] for name, _ in ranked}
         notes += ranking_notes(self.rank_by, self.comparisons[0].values())
+        notes += no_interval_notes(regrets)
+        results = {name: [each[name] for each in self.comparisons] for name in worst}
         table = Table(
             f"Worst case over {self.argument} on {self._caption}",
             header,
@@ -124,14 +130,21 @@ class Sweep(Tabular):
             {(0, 0), (0, 1)} if rows[1:] else (),
             in_words(self.rank_by),
         )
-        return with_floor(table, self.floor, [worst.regret.mean for _, worst in ranked])
+        return with_floor(table, self.floor, [each.mean for each in regrets])
 
 
-def sweep_figure(sweep: Sweep, look: Look = PLAIN, *, on_screen: bool) -> Figure:
-    look.pick(sweep.comparisons[0])  # before pyplot has a figure to show
+def by_worst_case(sweep: Sweep) -> list[str]:
+    """Return the agents' names, from the least worst case up."""
+    return sorted(sweep.worst, key=lambda name: sweep.worst[name].regret.mean)
+
+
+def sweep_figure(
+    sweep: Sweep, options: FigureOptions = DEFAULT_OPTIONS, *, on_screen: bool
+) -> Figure:
+    options.pick(sweep.comparisons[0])  # before pyplot has a figure to show
     figure, (axes,) = plots.new_figure(on_screen=on_screen, width=6)
-    draw_sweep(sweep, axes, look)
-    return look.frame(figure, axes, f"{sweep._caption}, 95% intervals")
+    draw_sweep(sweep, axes, options)
+    return options.finish(figure, axes, f"{sweep._caption}, 95% intervals")
 
 
 def peaks(sweep: Sweep) -> dict[str, int]:
@@ -141,6 +154,7 @@ def peaks(sweep: Sweep) -> dict[str, int]:
 
 
 def confirm_peaks(sweep: Sweep, fresh: Sequence[Result]) -> None:
+    """Set each agent's worst case from its result on fresh runs at its peak."""
     for (name, at), result in zip(peaks(sweep).items(), fresh, strict=True):
         sweep.worst[name] = WorstCase(sweep.values[at], sweep._measured(result))
 
@@ -149,27 +163,29 @@ def measure_of(sweep: Sweep) -> str:
     return "scaled regret" if sweep.scaled else in_words(sweep.rank_by)
 
 
-def draw_sweep(sweep: Sweep, axes: Axes, look: Look = PLAIN) -> None:
-    names = look.pick(sweep.comparisons[0])
+def draw_sweep(sweep: Sweep, axes: Axes, options: FigureOptions = DEFAULT_OPTIONS) -> None:
+    names = options.pick(sweep.comparisons[0])
     draw_over_grid(
-        axes, [Series(name, sweep.values, sweep.curve(name)) for name in names], look.log_x
+        axes, [Series(name, sweep.values, sweep.curve(name)) for name in names], options.log_x
     )
     if sweep.floor is not None:
         plots.reference(
             axes, sweep.floor.value, plots.literal(f"{sweep.floor}, a floor on each peak", 24)
         )
     axes.set(xlabel=plots.literal(sweep.argument), ylabel=f"mean {measure_of(sweep)}")
-    plots.scale_regret_axis(axes, look.log_y)
+    plots.scale_regret_axis(axes, options.log_y)
 
 
 def grid_table(sweep: Sweep) -> Table:
+    """Return a table with a row for each value of the grid, and a column for each agent."""
     curves = {name: sweep.curve(name) for name in sweep.comparisons[0]}
-    columns = [map(shown, sweep.values), *(map(format, curve) for curve in curves.values())]
+    columns = [map(value_text, sweep.values), *(map(format, curve) for curve in curves.values())]
     means = np.array([[each.mean for each in curve] for curve in curves.values()])
     table = Table(
         f"{sweep._caption}; {measure_of(sweep)}",
         [sweep.argument, *curves],
         list(zip(*columns, strict=True)),
+        no_interval_notes(each for curve in curves.values() for each in curve),
         leaders=set(enumerate((1 + means.argmin(axis=0)).tolist())) if len(curves) > 1 else (),
         measure=in_words(sweep.rank_by),
     )

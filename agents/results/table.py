@@ -1,4 +1,4 @@
-"""Tables of text, for a terminal or a notebook, and rows of values as CSV or JSON."""
+"""Shows tables as text, Markdown or HTML, and writes rows of values as CSV or JSON."""
 
 import csv
 import html
@@ -6,12 +6,16 @@ import io
 import json
 import math
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
-from agents.results.result import Entry, frame_of
+from agents.results.result import LabelledResult, frame_of
 from agents.results.statistics import for_print
+from bandit_gym.core import checks as check
+
+Value = TypeVar("Value")
 
 JSON_VERSION = 1
 _DASHES_UNDER_THE_HEADER = "    \n" * 2 + " -- \n" + "    \n" * 5
@@ -19,9 +23,12 @@ _DASHES_UNDER_THE_HEADER = "    \n" * 2 + " -- \n" + "    \n" * 5
 
 @dataclass(frozen=True)
 class Table:
-    """`notes` say how to read it, and `remarks` concern single agents.
+    """A table whose cells are text.
 
-    `leaders` are the best cells, each as its row and column: those with the least `measure`.
+    Attributes:
+        notes: Sentences that say how to read it.
+        remarks: Sentences about single agents.
+        leaders: The row and column of each cell that has the least `measure`.
     """
 
     title: str
@@ -77,26 +84,26 @@ class Table:
         )
 
 
-class Tabular:
-    """Shows itself as its table, in print and in Jupyter, and gives its rows as a data frame."""
+class Tabular(ABC):
+    """The base of results that show as tables, in print and in Jupyter, and give data frames."""
 
     _title: str
 
     @property
     def _caption(self) -> str:
-        raise NotImplementedError
+        return self._title
 
-    def _table(self) -> Table:
-        raise NotImplementedError
+    @abstractmethod
+    def _table(self) -> Table: ...
+
+    @abstractmethod
+    def _rows(self) -> list[dict[str, Any]]: ...
+
+    @abstractmethod
+    def _entries(self) -> Iterator[LabelledResult]: ...
 
     def _tables(self) -> list[Table]:
         return [self._table()]
-
-    def _rows(self) -> list[dict[str, Any]]:
-        raise NotImplementedError
-
-    def _entries(self) -> Iterator[Entry]:
-        raise NotImplementedError
 
     def to_frame(self, *, per_run: bool = False, curves: bool = False) -> Any:
         """Return the table's figures, unrounded, as a pandas data frame.
@@ -112,6 +119,23 @@ class Tabular:
 
     def _repr_html_(self) -> str:
         return "".join(table.html() for table in self._tables())
+
+
+class ByAgent(Tabular, Mapping[str, Value]):
+    """The base of results that hold a value for each agent, by name."""
+
+    _by_agent: dict[str, Value]
+
+    def __getitem__(self, name: str) -> Value:
+        if name not in self._by_agent:
+            raise KeyError(f"no agent is named {name!r}. {check.nearest(name, self._by_agent)}")
+        return self._by_agent[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._by_agent)
+
+    def __len__(self) -> int:
+        return len(self._by_agent)
 
 
 def title_of(result: Tabular) -> str:
@@ -139,11 +163,10 @@ def to_csv(records: Sequence[Mapping[str, Any]]) -> str:
     out = io.StringIO()
     columns = list(dict.fromkeys(key for record in records for key in record))
     writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(map(_inert, columns))
-    writer.writerows([_inert(plain(record.get(key))) for key in columns] for record in records)
-    return out.getvalue().replace(
-        "\r", " "
-    )  # `csv` leaves one unquoted, where it would start a row
+    writer.writerow(map(_no_formula, columns))
+    writer.writerows([_no_formula(plain(record.get(key))) for key in columns] for record in records)
+    # `csv` leaves a carriage return unquoted, where it would start a row.
+    return out.getvalue().replace("\r", " ")
 
 
 def to_json(content: Mapping[str, Any]) -> str:
@@ -151,21 +174,23 @@ def to_json(content: Mapping[str, Any]) -> str:
 
 
 def markdown_text(text: str) -> str:
+    """Return the text on one line, escaped so that Markdown shows it as it is."""
     return re.sub(r"[\\`*_\[\]<>|$&~]|:(?=//)|(?<=www)\.|@", r"\\\g<0>", " ".join(text.split()))
 
 
 def _list_item(text: str) -> str:
-    """Keep an agent's name from starting a heading or a list of its own."""
+    """Return the text escaped, so that an agent's name can't start a heading or a list."""
     return re.sub(r"^(\d*)([#+.)-])", r"\1\\\2", markdown_text(text))
 
 
-def _inert(cell: Any) -> Any:
-    """Keep a spreadsheet from reading text as a formula."""
+def _no_formula(cell: Any) -> Any:
+    """Return the cell, with a quote before text that a spreadsheet would read as a formula."""
     risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{cell}" if risky else cell
 
 
 def plain(value: Any) -> Any:
+    """Return the value in JSON's own types: lists for arrays, and `None` for NaN or infinity."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Mapping):

@@ -1,9 +1,4 @@
-"""One candidate's runs in a tuning.
-
-What a tuning tried, and what it chose.
-
-Draws a tuning: regret over the parameter, or the mean against the tail.
-"""
+"""Shows which candidates a tuning tried and which it chose, in tables and in figures."""
 
 from __future__ import annotations
 
@@ -14,19 +9,34 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 from agents.files.writing import PathLike
 from agents.results import plots
 from agents.results.comparison import Comparison
-from agents.results.figure_options import FigureOptions, Look, look_of
-from agents.results.plots import Series, draw_over_grid, is_number, shown
+from agents.results.figure_options import FigureKeywords, FigureOptions, look_of
+from agents.results.plots import Series, draw_over_grid, is_number, value_text
 from agents.results.remarks import remark_cells
-from agents.results.result import Entry, as_cell
-from agents.results.score import tail_terms
-from agents.results.statistics import Estimate, estimate_of
+from agents.results.result import LabelledResult, as_cell
+from agents.results.statistics import (
+    Estimate,
+    estimate_of,
+    interval_cells,
+    margin_of,
+    no_interval_notes,
+    tail_terms,
+)
 from agents.results.table import Table, Tabular
 from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Floats
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_SHOWN_ALONE = 30  # candidates in the table of one agent
+_SHOWN_OF_SEVERAL = 5  # candidates of each agent, in the table of several
+_WIDE = 4  # the ratio of regrets past which a plain axis would flatten the minimum
+_NEAR = 1.5  # times the least mean: the part of the trade-off that one might choose from
+
 
 class Trial(NamedTuple):
-    """`agent` is the name that was tuned, and `kind` the class: tuned UCB has five."""
+    """One candidate's runs. `agent` is the name that was tuned, and `kind` its class."""
 
     agent: str
     kind: str
@@ -43,19 +53,13 @@ class Trial(NamedTuple):
         return estimate_of(tail_terms(self.regrets))
 
     @property
-    def standing(self) -> tuple[bool, int, float]:
-        """Less is better. A candidate that was dropped early has few runs, and may look lucky."""
+    def sort_key(self) -> tuple[bool, int, float]:
+        """The order of merit. Runs count before regret, as a mean of few runs may be lucky."""
         return not self.chosen, -len(self.regrets), float(self.regrets.mean())
 
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-_SHOWN_ALONE, _SHOWN_OF_SEVERAL = 30, 5  # candidates of one agent
-
-
 class Tuning(Tabular):
-    """What `tune` returns. Printing it shows the candidates, and the chosen ones on fresh runs.
+    """The candidates that `tune` tried. Printing it shows them, and the chosen on fresh runs.
 
     Attributes:
         best: The chosen agent; of several, the one that did best in tuning.
@@ -66,8 +70,12 @@ class Tuning(Tabular):
     def __init__(
         self, trials: Sequence[Trial], agents: Mapping[str, Any], best: str, fresh: Comparison
     ) -> None:
-        self._trials, self._best, self._title = trials, best, fresh._title
-        self.best, self.agents, self.comparison = agents[best], dict(agents), fresh
+        self._trials = trials
+        self._best = best
+        self._title = fresh._title
+        self.best = agents[best]
+        self.agents = dict(agents)
+        self.comparison = fresh
 
     def plot(
         self,
@@ -75,22 +83,23 @@ class Tuning(Tabular):
         *,
         over: str | None = None,
         tail: bool = False,
-        **options: Unpack[FigureOptions],
+        **keywords: Unpack[FigureKeywords],
     ) -> Figure:
         """Draw each agent's regret over its parameter. Without a `path`, pyplot can show it.
 
         Args:
             over: Which of several parameters to draw, with the others at their best for each value.
             tail: Draw the mean regret against that of the worst 5% of runs.
-            options: `agents`, `size`, `title`, `log_x` and `log_y`.
+            keywords: `agents`, `size`, `title`, `log_x` and `log_y`.
         """
-        look = look_of(options)
-        trials = [trial for name in look.pick(self.agents) for trial in self._of(name)]
+        options = look_of(keywords)
+        trials = [trial for name in options.pick(self.agents) for trial in self._of(name)]
         if over is not None:
             check.choice("parameter", over, dict.fromkeys(k for t in trials for k in t.values))
-        tail = check.flag("tail", tail)
-        figure = tuning_figure(trials, self._caption, look, over, tail, on_screen=path is None)
-        return plots.save(figure, path)
+        draw = _draw_tail if check.flag("tail", tail) else _draw_regret
+        figure, (axes,) = plots.new_figure(on_screen=path is None, width=6)
+        draw(axes, _lines(trials, over), options)
+        return plots.save(options.finish(figure, axes, f"{self._caption}, 95% intervals"), path)
 
     @property
     def _caption(self) -> str:
@@ -99,27 +108,26 @@ class Tuning(Tabular):
     def _of(self, name: str) -> list[Trial]:
         return [trial for trial in self._trials if trial.agent == name]
 
-    def _entries(self) -> Iterator[Entry]:
+    def _entries(self) -> Iterator[LabelledResult]:
         return self.comparison._entries()
 
     def _rows(self) -> list[dict[str, Any]]:
         return [self._row(trial) for trial in self._trials]
 
     def _row(self, trial: Trial) -> dict[str, Any]:
-        regret, fresh = trial.regret, self.comparison[trial.agent]
+        regret = trial.regret
+        fresh = self.comparison[trial.agent]
         row = {
             "runs": len(trial.regrets),
             "mean": regret.mean,
             "stderr": regret.stderr,
-            "low": regret.interval[0],
-            "high": regret.interval[1],
+            **interval_cells("", regret),
             "worst_5_percent_mean": trial.tail.mean,
             "chosen": trial.chosen,
             "best": trial.chosen and trial.agent == self._best,
         }
         if trial.chosen:
-            low, high = fresh.interval
-            row |= {"fresh_mean": fresh.mean, "fresh_low": low, "fresh_high": high}
+            row |= {"fresh_mean": fresh.mean, **interval_cells("fresh_", fresh.estimate)}
             row |= remark_cells(fresh)
         taken = {"agent", "class", *row}
         values = {f"{'arg_' * (k in taken)}{k}": as_cell(v) for k, v in trial.values.items()}
@@ -132,11 +140,15 @@ class Tuning(Tabular):
     def _table(self) -> Table:
         most = _SHOWN_ALONE if len(self.agents) == 1 else _SHOWN_OF_SEVERAL
         rows = []
+        estimates = []
         for own in map(self._of, self.agents):
-            kept = sorted(range(len(own)), key=lambda at: own[at].standing)[:most]
+            kept = sorted(range(len(own)), key=lambda at: own[at].sort_key)[:most]
             several = len({trial.kind for trial in own}) > 1
             rows += [_cells(own[at], several) for at in sorted(kept)]
+            estimates += [each for at in kept for each in (own[at].regret, own[at].tail)]
         notes = ["± is a 95% interval. These runs made the choice, so they flatter it."]
+        if missing := no_interval_notes(estimates):
+            notes += [*missing, "The worst 5% needs over 200 runs for one."]
         if len(rows) < len(self._trials):
             notes.append(f"These are the {len(rows)} of {len(self._trials):,} that got furthest.")
         header = ["agent", "candidate", "runs", "regret", "worst 5%", ""]
@@ -144,7 +156,7 @@ class Tuning(Tabular):
 
 
 def _cells(trial: Trial, with_kind: bool) -> list[str]:
-    values = ", ".join(f"{name}={shown(value)}" for name, value in trial.values.items())
+    values = ", ".join(f"{name}={value_text(value)}" for name, value in trial.values.items())
     return [
         trial.agent,
         f"{trial.kind}({values})" if with_kind else values,
@@ -155,15 +167,7 @@ def _cells(trial: Trial, with_kind: bool) -> list[str]:
     ]
 
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-_WIDE = 4  # the ratio of regrets past which a plain axis would flatten the minimum
-_NEAR = 1.5  # times the least mean: the part of the trade-off that one might choose from
-
-
-class Line(NamedTuple):
+class ParameterLine(NamedTuple):
     """One class's best trial at each value of one parameter."""
 
     name: str
@@ -179,21 +183,7 @@ class Line(NamedTuple):
         return [trial.values[self.parameter] for trial in self.trials]
 
 
-def tuning_figure(
-    trials: Sequence[Trial],
-    title: str,
-    look: Look,
-    over: str | None,
-    tail: bool,
-    *,
-    on_screen: bool,
-) -> Figure:
-    figure, (axes,) = plots.new_figure(on_screen=on_screen, width=6)
-    (_draw_tail if tail else _draw_regret)(axes, _lines(trials, over), look)
-    return look.frame(figure, axes, f"{title}, 95% intervals")
-
-
-def _lines(trials: Sequence[Trial], over: str | None) -> list[Line]:
+def _lines(trials: Sequence[Trial], over: str | None) -> list[ParameterLine]:
     groups: dict[tuple[str, str], list[Trial]] = {}
     for trial in trials:
         groups.setdefault((trial.agent, trial.kind), []).append(trial)
@@ -206,13 +196,13 @@ def _lines(trials: Sequence[Trial], over: str | None) -> list[Line]:
         best: dict[str, Trial] = {}
         for trial in own:
             value = repr(trial.values[parameter])
-            best[value] = min(trial, best.get(value, trial), key=lambda each: each.standing)
+            best[value] = min(trial, best.get(value, trial), key=lambda each: each.sort_key)
         kinds = sum(name == agent for name, _ in groups)
-        lines.append(Line(agent if kinds == 1 else kind, parameter, list(best.values())))
+        lines.append(ParameterLine(agent if kinds == 1 else kind, parameter, list(best.values())))
     return lines
 
 
-def _draw_regret(axes: Axes, lines: Sequence[Line], look: Look) -> None:
+def _draw_regret(axes: Axes, lines: Sequence[ParameterLine], options: FigureOptions) -> None:
     numeric = all(is_number(value) or value is None for line in lines for value in line.values)
     numeric = numeric and all(any(map(is_number, line.values)) for line in lines)
     series = []
@@ -220,27 +210,28 @@ def _draw_regret(axes: Axes, lines: Sequence[Line], look: Look) -> None:
         drawn = []
         for value, trial in zip(line.values, line.trials, strict=True):
             if numeric and value is None:  # it has no place on the axis
-                label, colour = plots.literal(f"{line.label}=None", 36), plots.colour(position)
+                label = plots.literal(f"{line.label}=None", 36)
+                colour = plots.colour(position)
                 axes.axhline(trial.regret.mean, color=colour, linewidth=0.8, label=label)
                 continue
             drawn.append((value, trial.regret))
             if numeric and trial.chosen:
-                _mark(axes, value, trial.regret.mean, position)
+                _draw_star(axes, value, trial.regret.mean, position)
         series.append(Series(line.label, *zip(*drawn, strict=True)))
-    log_x = look.log_x
+    log_x = options.log_x
     if log_x is None and len(lines) > 1:  # their scales differ
         log_x = all(value > 0 for each in series for value in each.values) if numeric else None
     draw_over_grid(axes, series, log_x)
     means = [trial.regret.mean for line in lines for trial in line.trials]
     wide = max(means) > _WIDE * min(means) > 0
-    plots.scale_regret_axis(axes, wide if look.log_y is None else look.log_y)
+    plots.scale_regret_axis(axes, wide if options.log_y is None else options.log_y)
     names = ", ".join(dict.fromkeys(line.parameter for line in lines))
     axes.set(xlabel=plots.literal(names), ylabel="mean regret")
     if numeric:
-        _explain_mark(axes)
+        _add_star_to_legend(axes)
 
 
-def _draw_tail(axes: Axes, lines: Sequence[Line], look: Look) -> None:
+def _draw_tail(axes: Axes, lines: Sequence[ParameterLine], options: FigureOptions) -> None:
     for position, line in enumerate(lines):
         pairs = list(zip(line.values, line.trials, strict=True))
         numeric = all(map(is_number, line.values))
@@ -255,8 +246,8 @@ def _draw_tail(axes: Axes, lines: Sequence[Line], look: Look) -> None:
         axes.errorbar(
             [each.mean for each in x],
             [each.mean for each in y],
-            [each.interval[1] - each.mean for each in y],
-            [each.interval[1] - each.mean for each in x],
+            [margin_of(each) for each in y],
+            [margin_of(each) for each in x],
             label=plots.literal(line.label, 36),
             ecolor=(plots.colour(position), 0.2),
             **style,
@@ -264,18 +255,20 @@ def _draw_tail(axes: Axes, lines: Sequence[Line], look: Look) -> None:
         for at, (value, trial) in enumerate(pairs):
             place = trial.regret.mean, trial.tail.mean
             if trial.chosen:
-                _mark(axes, *place, position)
+                _draw_star(axes, *place, position)
             if at in (0, len(pairs) - 1) or not numeric:
-                text = plots.literal(shown(value))
+                text = plots.literal(value_text(value))
                 axes.annotate(text, place, (5, 4), textcoords="offset points", fontsize="small")
     axes.set(xlabel="mean regret", ylabel="mean regret of the worst 5% of runs")
-    axes.set(xscale="log" if look.log_x else "linear", yscale="log" if look.log_y else "linear")
-    _explain_mark(axes)
+    axes.set(
+        xscale="log" if options.log_x else "linear", yscale="log" if options.log_y else "linear"
+    )
+    _add_star_to_legend(axes)
 
 
-def _mark(axes: Axes, x: Any, y: float, position: int) -> None:
+def _draw_star(axes: Axes, x: Any, y: float, position: int) -> None:
     axes.scatter([x], [y], 150, plots.colour(position), marker="*", edgecolors="k", zorder=3)
 
 
-def _explain_mark(axes: Axes) -> None:
+def _add_star_to_legend(axes: Axes) -> None:
     axes.scatter([], [], 100, "w", marker="*", edgecolors="k", label="chosen")

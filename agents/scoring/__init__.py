@@ -1,3 +1,3 @@
-"""The suite of problems, the scorecard of any agent on it, and the leaderboard."""
+"""Scores agents on a fixed suite of problems, and writes the leaderboard."""
 
 __all__: list[str] = []

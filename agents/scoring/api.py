@@ -1,4 +1,4 @@
-"""`benchmark`."""
+"""Plays agents and tuned UCB on every problem of the suite, to make their scorecard."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -48,7 +48,8 @@ def benchmark(
     players = named(agents)
     for name, agent in players.items():
         _refuse_splitting(name, agent)
-    workers, progress = check_workers(workers), check.flag("progress", progress)
+    workers = check_workers(workers)
+    progress = check.flag("progress", progress)
     check.integer("seed", seed, low=0, high=check.MAX_SEED)
     if check.flag("quick", quick):
         check.absent("in quick mode", runs=runs)
@@ -58,8 +59,9 @@ def benchmark(
     refused: dict[str, dict[str, str]] = {name: {} for name in players}
     ucbs = tuned_ucbs()
     for number, problem in enumerate(suite()):
-        env, count = problem.make(), runs or problem.runs // (_QUICK if quick else 1)
-        options = {"runs": count, "seed": _own_seed(seed, number)}
+        env = problem.make()
+        count = runs or problem.runs // (_QUICK if quick else 1)
+        options = {"runs": count, "seed": _problem_seed(seed, number)}
         entries[None, problem.name] = Entry(ucbs[problem.name], env, **options)
         for name, agent in players.items():
             try:
@@ -95,8 +97,8 @@ def _refuse_splitting(name: str, agent: Any) -> None:
         )
 
 
-def _own_seed(seed: int, problem: int) -> int:
-    """Problems that shared a seed would share their luck, and the interval would be too narrow."""
+def _problem_seed(seed: int, problem: int) -> int:
+    """Return a seed for one problem. The score's interval needs the problems to be independent."""
     sequence = np.random.SeedSequence(seed, spawn_key=(problem,))
     return int(sequence.generate_state(1, np.uint64)[0] >> 1)
 
@@ -107,12 +109,12 @@ def _entry(agent: Any, env: Env, place: str, options: Mapping[str, int]) -> Entr
             if isinstance(each, Agent | ManyAgent) and not (
                 isinstance(each, type) or is_stock(each)
             ):
-                _ask(copy_of(each, "agent"), core(env).problem)
+                _try_reset(copy_of(each, "agent"), core(env).problem)
         return Entry(agent, env, place=place, **options)
 
 
-def _ask(agent: Agent | ManyAgent, problem: Problem) -> None:
-    """Find out whether a user's agent refuses the problem."""
+def _try_reset(agent: Agent | ManyAgent, problem: Problem) -> None:
+    """Raise `UnsuitableError` if a user's agent refuses the problem when it is reset."""
     rng = np.random.default_rng(0)
     try:
         with users_code(), warnings.catch_warnings(action="ignore"):

@@ -1,7 +1,4 @@
-"""Which built-in agents can play a problem.
-
-Every built-in agent on the suite and on every default environment, as a Markdown page.
-"""
+"""Writes the leaderboard: every built-in agent on the suite and on each default environment."""
 
 import operator
 from collections.abc import Iterable
@@ -29,9 +26,21 @@ from agents.specs.agents import TUNED, TUNED_UCB, only_splits
 from bandit_gym import Problem
 from bandit_gym.envs import DEFAULT_IDS
 
+_STEPS = 10**7  # for each agent in each table
+_BY_PROBLEM = ("generalist", "ppo", "gittins", "batch-ucb", "thompson")
+_INTRODUCTION = """\
+# Leaderboard
+
+`make leaderboard` writes this page. It starts with the scorecard of every built-in agent but
+`online`, which would take hours, and those that only split batches. Each later table holds those
+that suit one problem, beside tuned UCB, and `ppo` only where it plays its own weights. An untuned
+agent has its default constants, which were often chosen for a proof. The networks' figures move
+within their noise from one kind of processor to another.
+"""
+
 
 def suits(agent: Any, problem: Problem) -> bool:
-    """Whether a built-in agent plays the problem; for `ppo`, with its own weights."""
+    """Return whether a built-in agent plays the problem; for `ppo`, with its own weights."""
     if only_splits(type(agent)) and not problem.split:
         return False
     try:
@@ -50,50 +59,38 @@ def suitable(problem: Problem) -> dict[str, Any]:
     return {name: agent for name, agent in agents.items() if suits(agent, problem)}
 
 
-_STEPS = 10**7  # for each agent in each table
-_BY_PROBLEM = ("generalist", "ppo", "gittins", "batch-ucb", "thompson")
-_INTRODUCTION = """\
-# Leaderboard
-
-`make leaderboard` writes this page. It starts with the scorecard of every built-in agent but
-`online`, which would take hours, and those that only split batches. Each later table holds those
-that suit one problem, beside tuned UCB, and `ppo` only where it plays its own weights. An untuned
-agent has its default constants, which were often chosen for a proof. The networks' figures move
-within their noise from one kind of processor to another.
-"""
-
-
 def leaderboard_page(effort: Effort, picture: str | None) -> tuple[str, Scorecard]:
-    """Return the page and its scorecard. `picture` is where the page finds the latter drawn."""
+    """Return the page and its scorecard. `picture` is the link to the scorecard's figure."""
     envs = [make("BernoulliBandit-v0", n_arms=2), *map(make, DEFAULT_IDS)]
     sections = [_scorecard, _worst_cases, *(partial(_ranking, env) for env in envs)]
     # Each section has a process of its own, so that compiling is shared out too.
-    alone, done = effort._replace(workers=1, progress=False), []
+    alone = effort._replace(workers=1, progress=False)
+    done = []
     calls = [(each, alone) for each in sections]
     with progress_bar("Playing", len(sections), shown=effort.progress) as advance:
         for section in in_parallel(operator.call, calls, check_workers(effort.workers)):
             done.append(section)
             advance(1)
     card, *tables = done
-    parts = [_INTRODUCTION, _marked(table_of(card))]
+    parts = [_INTRODUCTION, _with_constants(table_of(card))]
     if picture is not None:
         parts.append(f"![Each agent's ratio on each problem]({quote(picture)})\n")
     parts.append(problem_table(card, [name for name in _BY_PROBLEM if name in card]).markdown())
-    return "\n".join([*parts, *map(_marked, tables)]), card
+    return "\n".join([*parts, *map(_with_constants, tables)]), card
 
 
-def _quick(agents: dict[str, Any]) -> dict[str, Any]:
+def _without_online(agents: dict[str, Any]) -> dict[str, Any]:
     return {name: agent for name, agent in agents.items() if not isinstance(agent, Online)}
 
 
 def _scorecard(effort: Effort) -> Scorecard:
     kinds = {name: kind for name, kind in sorted(BUILT_IN.items()) if not only_splits(kind)}
-    agents = _quick({name: kind() for name, kind in kinds.items()})
+    agents = _without_online({name: kind() for name, kind in kinds.items()})
     return benchmark(agents, runs=effort.runs, seed=effort.seed)
 
 
 def _ranking(env: Env, effort: Effort) -> Table:
-    agents = _quick(suitable(core(env).problem))
+    agents = _without_online(suitable(core(env).problem))
     return table_of(compare(agents | _tuned(agents, effort), env, **effort.options(_runs(env))))
 
 
@@ -110,16 +107,16 @@ def _tuned(beside: Iterable[str], effort: Effort) -> dict[str, Any]:
 
 
 def _worst_cases(effort: Effort) -> Table:
-    """One policy must serve every gap, so each is tuned once, where PPO trained: at the peak."""
+    """Return the worst cases over the gap. Agents are tuned once, at the gap where PPO trained."""
     close = make("CloseGaussianBandit-v0", gap=PEAK_GAP)
-    agents = _quick(suitable(core(close).problem))
+    agents = _without_online(suitable(core(close).problem))
     for name, tuned in _tuned(agents, effort).items():
         agents[name] = Search(tuned, close, effort.seed).run(effort.workers, effort.progress)
     return table_of(sweep(agents, close, "gap", GAPS, **effort.options(30_000)))
 
 
-def _marked(table: Table) -> str:
-    """Say of each row where its constants came from."""
+def _with_constants(table: Table) -> str:
+    """Return the table as Markdown, with a column for where each agent's constants came from."""
     names = (row[table.header.index("agent")] for row in table.rows)
     return table.with_column("constants", list(map(_constants, names))).markdown()
 

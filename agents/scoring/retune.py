@@ -1,4 +1,4 @@
-"""`python -m agents.scoring.retune` writes tuned UCB's constants for the suite."""
+"""Tunes UCB on a new version of the suite. Run it as `python -m agents.scoring.retune`."""
 
 import json
 from pathlib import Path
@@ -9,10 +9,14 @@ from agents.files.writing import atomic
 from agents.policies.base import built_in_name
 from agents.scoring.suite import CONSTANTS, VERSION, suite
 
-RUNS, SEED = 128_000, 0
+RUNS = 128_000
+SEED = 0
 
 
 def retune(target: Path = CONSTANTS, runs: int = RUNS) -> None:
+    """Write tuned UCB's constants to a new file. Scores depend on them, so none is replaced."""
+    if target.exists():
+        raise FileExistsError(f"{target} is frozen; raise the suite's VERSION to tune anew")
     chosen = {}
     for problem in suite():
         search = Search(Tuned(runs=runs), problem.make(), SEED)

@@ -1,4 +1,4 @@
-"""The suite's problems, and tuned UCB's constants for each."""
+"""Reads the suite's problems, and tuned UCB's constants for each."""
 
 import json
 import tomllib

@@ -17,8 +17,8 @@ from matplotlib.backends.backend_pdf import RendererPdf
 
 from agents import Comparison, Result, load_study, run_study
 from agents.files.writing import OutputFolder
-from agents.reports import latex, limits, pairs, spread, write_report
-from agents.reports.tex_text import escape
+from agents.reports import api, contents, figures, latex, tables, write_report
+from agents.reports.latex import escape
 from agents.results.table import Table
 
 NAMES = ["<script>", "=cmd()", "$x^$", "_a", "a|b", r"\input{x}", "%&#", "ε中\r=1"]
@@ -100,53 +100,56 @@ def hostile(tmp_path_factory):
 
 
 def test_holm():
-    assert pairs.holm([0.01, 0.04, 0.03, 0.005], 4) == pytest.approx([0.03, 0.06, 0.06, 0.02])
-    assert pairs.holm([0.02, 0.3], 10) == pytest.approx([0.2, 1])
+    assert tables.holm([0.01, 0.04, 0.03, 0.005], 4) == pytest.approx([0.03, 0.06, 0.06, 0.02])
+    assert tables.holm([0.02, 0.3], 10) == pytest.approx([0.2, 1])
 
 
 def test_correction_against_closed_forms():
     # With 2 degrees, p = 1 - t / sqrt(t^2 + 2), and the quantile for 1 - 0.05 / 3 is 7.6488.
-    comparison = comparison_of(c=[13, 14, 18], a=[0, 0, 0], b=[1, 2, 3])
-    found = pairs.corrected(comparison)
+    comparison = comparison_of(c=[12, 15, 18], a=[0, 0, 0], b=[1, 2, 3])
+    found = tables.corrected_pairs(comparison)
     assert [pair[:2] for pair in found] == [("b", "a"), ("c", "a"), ("c", "b")]
-    assert [pair.p for pair in found] == pytest.approx([0.074180, 0.010212, 0.005865], abs=1e-6)
-    assert [pair.holm_p for pair in found] == pytest.approx([0.07418, 0.02042, 0.0176], abs=1e-5)
-    assert [pair.margin for pair in found] == pytest.approx([4.4160, 11.6837, 7.6488], abs=1e-4)
-    assert pairs.pair_table(comparison).rows == [
+    assert [pair.p for pair in found] == pytest.approx([0.074180, 0.013072, 0.007797], abs=1e-6)
+    assert [pair.holm_p for pair in found] == pytest.approx([0.07418, 0.026145, 0.02339], abs=1e-5)
+    assert [pair.margin for pair in found] == pytest.approx([4.4160, 13.2481, 8.8321], abs=1e-4)
+    assert tables.pair_table(comparison).rows == [
         ["b", "a", "2.0 ± 4.4", "0.0742", "within noise"],
-        ["c", "a", "15 ± 12", "0.0204", "worse"],
-        ["c", "b", "13.0 ± 7.6", "0.0176", "worse"],
+        ["c", "a", "15 ± 13", "0.0261", "worse"],
+        ["c", "b", "13.0 ± 8.8", "0.0234", "worse"],
     ]
 
 
 def test_pairs_that_are_left_out_still_count(monkeypatch):
-    monkeypatch.setattr(limits, "TABULATED_AGENTS", 2)
-    (pair,) = pairs.corrected(comparison_of(c=[13, 14, 18], a=[0, 0, 0], b=[1, 2, 3]))
+    monkeypatch.setattr(tables, "TABULATED_AGENTS", 2)
+    (pair,) = tables.corrected_pairs(comparison_of(c=[12, 15, 18], a=[0, 0, 0], b=[1, 2, 3]))
     assert (pair.holm_p, pair.margin) == pytest.approx((0.22254, 4.4160), abs=1e-4)
 
 
 @pytest.mark.parametrize(
     ("a", "b", "cells"),
     [
-        ([1, 2], [1, 2], ["0 ± 0", "1.0000", "within noise"]),
-        ([1, 2], [2, 3], ["1 ± 0", "< 0.0001", "worse"]),
-        ([1], [3], ["2", "-", "one run: no test"]),
+        ([1, 2], [1, 2], ["0", "-", "equal in every run"]),
+        ([1, 2], [2, 3], ["1", "-", "no test"]),
+        ([0] * 100, [0] * 95 + [1] * 5, ["0.05", "-", "no test"]),
+        ([1], [3], ["2", "-", "no test"]),
+        ([1], [1], ["0", "-", "no test"]),
     ],
 )
-def test_pairs_without_variance(a, b, cells):
-    assert pairs.pair_table(comparison_of(a=a, b=b)).rows == [["b", "a", *cells]]
+def test_pairs_without_an_interval_have_no_test(a, b, cells):
+    assert tables.pair_table(comparison_of(a=a, b=b)).rows == [["b", "a", *cells]]
 
 
 def test_spread_and_tail():
-    figures = spread.spread(comparison_of(a=range(100, -1, -1))["a"])
+    found = tables.spread(comparison_of(a=range(100, -1, -1))["a"])
     expected = [math.sqrt(858.5), 0, 25, 50, 75, 95, 99, 100, 97.5]
-    assert list(figures.values()) == pytest.approx(expected)
+    assert list(found.values()) == pytest.approx(expected)
     seeds = SimpleNamespace(regrets=np.array([4, 1]), seed_regrets=np.array([[0, 1], [8, 1]]))
-    assert spread.spread(seeds)["max"] == 8
-    assert np.array(spread.tail(seeds)).tolist() == [[0, 1, 8], [1, 0.75, 0.25]]
+    assert tables.spread(seeds)["max"] == 8
+    assert np.array(figures.survival_curve(seeds)).tolist() == [[0, 1, 8], [1, 0.75, 0.25]]
 
 
 @pytest.mark.parametrize("width", [1280, 390])
+@pytest.mark.slow
 def test_page_in_chromium(hostile, tmp_path, width):
     if not (browser := shutil.which("chromium")) and "CI" not in os.environ:
         pytest.skip("chromium is not on PATH")
@@ -165,6 +168,7 @@ def test_page_in_chromium(hostile, tmp_path, width):
     assert set(NAMES[:-1]) < set(seen["cells"])
 
 
+@pytest.mark.slow
 def test_page_holds_the_study(hostile):
     text, study = html.unescape(hostile.page.read_text("utf-8")), hostile.study
     wanted = [study.command, study.experiment, np.__version__, "Minimax risk", "Bayes optimum"]
@@ -180,17 +184,19 @@ def test_page_holds_the_study(hostile):
     assert all((hostile.out / link).is_file() for link in links)
 
 
+@pytest.mark.slow
 def test_names_in_figures(hostile):
     assert {(name, False) for name in NAMES[:-1]} < hostile.drawn
     assert [text for text, as_math in hostile.drawn if as_math and "mathdefault" not in text] == []
-    figures = sorted(hostile.out.glob("figures/*"))
-    assert figures[0].name == f"point-1-i-id-injected-y-{'w' * 32}-regret.pdf"
-    assert [path.read_bytes()[:5] for path in figures] == [b"%PDF-"] * 7
+    files = sorted(hostile.out.glob("figures/*"))
+    assert files[0].name == f"point-1-i-id-injected-y-{'w' * 32}-regret.pdf"
+    assert [path.read_bytes()[:5] for path in files] == [b"%PDF-"] * 7
 
 
 @pytest.mark.parametrize(
     ("name", "count"), [("results", 24), ("pairs", 84), ("spread", 24), ("worst-cases", 8)]
 )
+@pytest.mark.slow
 def test_names_in_csv(hostile, name, count):
     path = hostile.out / f"{name}.csv"
     rows = rows_of(path)
@@ -200,6 +206,7 @@ def test_names_in_csv(hostile, name, count):
     assert names == {"<script>", "'=cmd()", *NAMES[2:-1], "ε中 =1"}
 
 
+@pytest.mark.slow
 def test_csv_figures_are_unrounded(hostile):
     for row in rows_of(hostile.out / "results.csv"):
         if row["agent"] == "_a":
@@ -208,6 +215,7 @@ def test_csv_figures_are_unrounded(hostile):
     assert float(worst["worst"]) == hostile.study.sweeps["close"].worst["_a"].regret.mean
 
 
+@pytest.mark.slow
 def test_names_in_markdown(hostile):
     shown = MarkdownIt().enable("table").render((hostile.out / "report.md").read_text("utf-8"))
     assert f"<h1>{html.escape(TITLE)}</h1>" in shown
@@ -216,6 +224,7 @@ def test_names_in_markdown(hostile):
     assert hostile.study.experiment.strip() in html.unescape(shown)
 
 
+@pytest.mark.slow
 def test_names_in_latex(hostile):
     text = (hostile.out / "tables.tex").read_text("ascii")
     cells = {cell for line in text.splitlines() for cell in line.split(" & ")}
@@ -234,6 +243,7 @@ def test_names_in_latex(hostile):
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on PATH")
+@pytest.mark.slow
 def test_latex_compiles_with_any_character(hostile, tmp_path):
     lines = (escape("".join(map(chr, range(at, at + 16)))) for at in range(0, 0x2800, 16))
     text = (hostile.out / "tables.tex").read_text("ascii")
@@ -250,10 +260,13 @@ def test_latex_splits_a_table_that_would_leave_the_page():
     assert text.count(r"\ensuremath{-}1.5") == 500
 
 
+@pytest.mark.slow
 def test_limits_are_stated_and_the_csv_stays_whole(tmp_path, monkeypatch):
-    small = {"DRAWN": 1, "TABULATED": 2, "DRAWN_AGENTS": 1, "TABULATED_AGENTS": 2}
-    for name, value in (small | {"EXPORTED_PAIRS": 2}).items():
-        monkeypatch.setattr(limits, name, value)
+    monkeypatch.setattr(contents, "DRAWN", 1)
+    monkeypatch.setattr(contents, "TABULATED", 2)
+    monkeypatch.setattr(figures, "DRAWN_AGENTS", 1)
+    monkeypatch.setattr(tables, "TABULATED_AGENTS", 2)
+    monkeypatch.setattr(api, "EXPORTED_PAIRS", 2)
     page = write_report(close_study(tmp_path, [1, 2, 3], [0.1, 0.3, 0.5]))
     text = page.read_text("utf-8")
     assert (text.count("<img"), text.count("<details>")) == (3, 2)
@@ -264,6 +277,7 @@ def test_limits_are_stated_and_the_csv_stays_whole(tmp_path, monkeypatch):
     assert [len(rows_of(page.with_name(name))) for name in ("results.csv", "pairs.csv")] == [9, 2]
 
 
+@pytest.mark.slow
 def test_training_seeds(tmp_path):
     for seed in range(2):
         shutil.copy(ROOT / "agents/rl/weights/bernoulli.npz", tmp_path / f"seed-{seed}.npz")
@@ -275,6 +289,7 @@ def test_training_seeds(tmp_path):
     assert "No floor is known" in page
 
 
+@pytest.mark.slow
 def test_a_second_report_replaces_only_its_own_files(cli, tmp_path):
     close_study(tmp_path, [1], [0.1, 0.3], runs=1)
     assert cli("report out") == (0, f"Saved {os.path.join('out', 'report', 'index.html')}\n", "")
@@ -300,6 +315,7 @@ def test_a_second_report_replaces_only_its_own_files(cli, tmp_path):
         ("there/.bandit-gym-report", "there", "is damaged"),
     ],
 )
+@pytest.mark.slow
 def test_refused_folders(cli, hostile, tmp_path, file, out, cause):
     (tmp_path / file).parent.mkdir(exist_ok=True)
     (tmp_path / file).write_text("../mine.csv")

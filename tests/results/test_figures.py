@@ -8,7 +8,7 @@ from PIL import Image
 
 from agents import UCB1, compare, sweep
 from agents.reports import latex
-from agents.reports.tex_numbers import aligned
+from agents.reports.latex import aligned
 from agents.results import plots
 from agents.results.sweep import grid_table
 from agents.results.table import table_of
@@ -32,11 +32,13 @@ def comparison():
         ([10, 20, 40], {"log_x": True}, "log"),
     ],
 )
+@pytest.mark.slow
 def test_a_grid_that_spans_decades_gets_a_log_axis(values, options, scale, tmp_path):
     result = sweep([UCB1()], ENV, "horizon", values, runs=2)
     assert result.plot(tmp_path / "a.png", **options).axes[0].get_xscale() == scale
 
 
+@pytest.mark.slow
 def test_a_log_axis_keeps_zero(tmp_path):
     result = sweep([UCB1()], "CloseGaussianBandit-v0", "gap", [0, 0.1, 1, 10], runs=2)
     (axes,) = result.plot(tmp_path / "a.png").axes
@@ -83,6 +85,7 @@ def test_bad_options(comparison, options, message):
         comparison.plot(**options)
 
 
+@pytest.mark.slow
 def test_options_on_the_command_line_are_checked_before_the_work(cli):
     line = "compare BernoulliBandit-v0 -a ucb1:c=2 -a random --runs 5"
     figure = "--figure agents=ucb1:c=2,random --figure size=3,2 --figure title=false"

@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 PROGRAM = """
 import gymnasium as gym
 from agents import compare, sweep
@@ -18,7 +20,7 @@ comparison = compare(agents, env, runs=3)
 print(comparison, comparison.floor, comparison["café"].estimate, sep="\\n")
 print(sweep(agents, "CloseGaussianBandit-v0", "gap", [1, 2], runs=3))
 print(Preparation("tuned", "Жадный(c=1)", {}, "coins", 10, 1.0))
-assert "ε-жадный" in comparison._repr_html_() and "0 ± 0" in comparison._repr_html_()
+assert "ε-жадный" in comparison._repr_html_() and "± is" in comparison._repr_html_()
 assert "Lai–Robbins" in comparison._repr_html_()
 """
 

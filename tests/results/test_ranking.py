@@ -9,7 +9,7 @@ import pytest
 from helpers import FixedArm, make
 
 from agents import UCB1, Tuned, compare, load_study, sweep
-from agents.reports import limits
+from agents.reports import contents
 from agents.results.statistics import estimate_of
 
 ADVISER_FILE = """
@@ -80,21 +80,22 @@ def test_order_leader_and_differences_follow_the_measure():
     title, header, _, first, *_ = str(simple).splitlines()
     assert title.endswith("ranked by simple regret")
     assert header.count("simple regret") == 1
-    assert first.split()[:6] == ["1", "learns", "0", "±", "0", "leader"]
+    assert first.split()[:4] == ["1", "learns", "0", "leader"]
     assert "of the rate" in str(usual)
     assert "of the rate" not in str(simple)
 
 
-def test_within_noise_is_of_simple_regret():
+def test_the_verdict_is_of_simple_regret():
     agents = {"earns": Adviser(0, 1), "wastes": Adviser(1, 1)}
-    assert "within noise" not in str(compare(agents, COINS, runs=5))
-    assert "within noise" in str(compare(agents, COINS, runs=5, rank_by="simple_regret"))
+    assert "equal in every run" not in str(compare(agents, COINS, runs=5))
+    assert "equal in every run" in str(compare(agents, COINS, runs=5, rank_by="simple_regret"))
 
 
 def test_training_seeds_are_the_unit_of_the_interval():
-    agents = {"seeds": [Adviser(0, 0), Adviser(0, 1), Adviser(0, 1)], "one": Adviser(0, 0)}
-    gap = compare(agents, COINS, runs=50, rank_by="simple_regret").difference("seeds", "one")
-    assert gap.interval == pytest.approx(estimate_of([0, 0.25, 0.25]).interval)
+    env = make("BernoulliBandit-v0", means=[0.75, 0.5, 0.25], horizon=4)
+    agents = {"seeds": [Adviser(0, arm) for arm in range(3)], "one": Adviser(0, 0)}
+    gap = compare(agents, env, runs=50, rank_by="simple_regret").difference("seeds", "one")
+    assert gap.interval == pytest.approx(estimate_of([0, 0.25, 0.5]).interval)
 
 
 def test_differences_are_paired_by_instance():
@@ -151,8 +152,9 @@ def test_the_command_line(command, cli, tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_a_study_keeps_its_measure_and_its_report_follows_it(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "DRAWN", 0)
+    monkeypatch.setattr(contents, "DRAWN", 0)
     (tmp_path / "adviser.py").write_text(ADVISER_FILE)
 
     def run(rank_by, flags=""):

@@ -6,13 +6,12 @@ from helpers import ROOT
 from agents import BayesOptimal, Thompson, Tuned
 from agents.reproduce import rl2
 from agents.scoring import leaderboard
-from agents.scoring import leaderboard as suitability
 
 
+@pytest.mark.slow
 def test_the_leaderboard_holds_each_suitable_agent_and_the_floors(cli, monkeypatch):
     a_few = {"bayes-optimal": BayesOptimal, "thompson": Thompson}  # compiling all takes minutes
-    for module in (leaderboard, suitability):
-        monkeypatch.setattr(module, "BUILT_IN", a_few)
+    monkeypatch.setattr(leaderboard, "BUILT_IN", a_few)
     monkeypatch.setattr(leaderboard, "Tuned", lambda _, runs: Tuned(Thompson, runs=runs))
     assert cli("leaderboard --runs 20 --workers 1 --plot img/card.png").status == 0
     page = Path("leaderboard.md").read_text()
@@ -30,6 +29,7 @@ def test_the_readme_repeats_the_leaderboards_figures_and_no_other_page_does():
     assert readme.isdisjoint(set().union(*pages.values()))
 
 
+@pytest.mark.slow
 def test_reproduce_rl2(cli, monkeypatch):
     monkeypatch.setattr(rl2, "PUBLISHED", {k: v for k, v in rl2.PUBLISHED.items() if k[0] < 500})
     monkeypatch.setattr(rl2, "STDERR", {pulls: rl2.STDERR[pulls] for pulls in (10, 100)})

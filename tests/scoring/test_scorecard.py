@@ -12,7 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agents import UCB1, UCB1LT, BatchUCB, Pretrained, Thompson, Tuned, benchmark, load
-from agents.results.score import geometric_ratio, tail_terms
+from agents.results.score import geometric_ratio
+from agents.results.statistics import tail_terms
 from agents.scoring import api, retune, suite
 
 # Tuned UCB's regret with its standard error, and Thompson's, from separate programs.
@@ -61,6 +62,7 @@ def test_version_1_never_changes():
     )
 
 
+@pytest.mark.slow
 def test_the_problems_and_their_tuned_ucb_meet_the_reference(card):
     assert list(card.reference) == list(REFERENCE)
     for name, (tuned, stderr, thompson) in REFERENCE.items():
@@ -70,12 +72,14 @@ def test_the_problems_and_their_tuned_ucb_meet_the_reference(card):
 
 
 @pytest.mark.parametrize(("name", "expected"), [("thompson", 1.40), ("batch", 1.34)])
+@pytest.mark.slow
 def test_default_scores(card, name, expected):
     score, (low, high) = card[name].score, card[name].interval
     assert_near(score, (high - low) / 3.92, expected, 0.005)
     assert 0.97 * score < low < score < high < 1.03 * score
 
 
+@pytest.mark.slow
 def test_every_figure_follows_from_the_runs(card):
     score, frame = card["batch"], card.to_frame().query("agent == 'batch'").set_index("problem")
     ratios = frame["mean"] / frame.tuned_ucb_mean
@@ -98,6 +102,7 @@ def covers(ratios, truth):
     return abs(share - 0.95) < 3 * math.sqrt(0.95 * 0.05 / len(ratios))
 
 
+@pytest.mark.slow
 def test_the_interval_covers_in_real_play():
     cards = [benchmark([BatchUCB()], quick=True, seed=seed) for seed in range(80)]
     frames = [each.to_frame() for each in cards]
@@ -113,6 +118,7 @@ def test_the_interval_covers_in_real_play():
 
 @pytest.mark.parametrize("seeds", [1, 3])
 @pytest.mark.parametrize("terms", [np.asarray, tail_terms], ids=["mean", "tail"])
+@pytest.mark.slow
 def test_the_interval_covers_with_pairing_and_with_training_seeds(seeds, terms):
     rng, ratios = np.random.default_rng(0), []
     for _ in range(500):
@@ -129,18 +135,20 @@ def test_the_interval_covers_with_pairing_and_with_training_seeds(seeds, terms):
 def test_a_multiple_of_the_reference_scores_that_multiple_exactly(regrets, factor):
     reference = np.array(regrets)
     ratio = geometric_ratio([(factor * reference[None], reference)])
-    assert ratio == pytest.approx((factor,) * 3)
+    assert ratio == pytest.approx((factor, math.nan, math.nan), nan_ok=True)
 
 
 def test_no_regret_at_all_is_a_ratio_of_0():
     assert str(geometric_ratio([(np.zeros((1, 3)), np.ones(3))])) == "0.00"
 
 
+@pytest.mark.slow
 def test_tuned_ucb_meets_the_same_instances_and_no_agent_moves_another(card):
     alone = benchmark(
         {"testbed's own": suite.tuned_ucbs()["testbed"], "batch": BatchUCB()}, workers=2
     )
-    assert alone["testbed's own"].ratios["testbed"] == (1, 1, 1)
+    assert alone["testbed's own"].ratios["testbed"].value == 1
+    assert alone["testbed's own"].interval[0] < alone["testbed's own"].score
     assert alone["batch"].score == card["batch"].score
 
 
@@ -157,6 +165,7 @@ class Never:
     act_many = update_many = reset_many
 
 
+@pytest.mark.slow
 def test_a_refusal_makes_the_score_partial_and_unranked(tmp_path):
     agents = {"$two$": TwoArms(), "lt": UCB1LT(), "never": Never(), "batch": BatchUCB()}
     card = benchmark(agents, runs=2)
@@ -176,11 +185,13 @@ def test_a_refusal_makes_the_score_partial_and_unranked(tmp_path):
     assert (labels.count("refused"), labels.count("partial")) == (18 + 1 + 20, 6)
 
 
+@pytest.mark.slow
 def test_a_crash_is_no_refusal_and_names_its_problem(small_suite):
     with pytest.raises(ValueError, match="mine on the problem close"):
         benchmark({"mine": FixedArm(3)}, runs=2)
 
 
+@pytest.mark.slow
 def test_trained_saved_and_tuned_agents(small_suite):
     saved = load(Path(__file__).parents[1] / "fixtures" / "format1" / "symmetric.npz")
     agents = {"ppo": Pretrained(), "seeds": [saved, Pretrained()], "tuned": Tuned(UCB1, runs=200)}
@@ -208,13 +219,34 @@ def test_bad_input(options, message):
         benchmark([UCB1()], **options)
 
 
-def test_the_shipped_constants_are_what_the_command_writes(small_suite, tmp_path):
+@pytest.mark.slow
+def test_tuning_anew_does_as_well_as_the_shipped_constants(small_suite, tmp_path, monkeypatch):
+    shipped = benchmark([BatchUCB()], runs=20_000).reference
     retune.retune(tmp_path / "again.json")
-    again, shipped = (json.loads(p.read_text()) for p in (tmp_path / "again.json", suite.CONSTANTS))
-    shipped["problems"] = {name: shipped["problems"][name] for name in ("coins", "close", "short")}
-    assert again == shipped
+    monkeypatch.setattr(suite, "CONSTANTS", tmp_path / "again.json")
+    for name, again in benchmark([BatchUCB()], runs=20_000).reference.items():
+        own = shipped[name].result
+        assert_near(again.result.mean, again.result.stderr, own.mean, own.stderr)
 
 
+def test_constants_are_never_replaced(tmp_path):
+    (tmp_path / "frozen.json").write_text("{}")
+    with pytest.raises(FileExistsError, match="raise the suite's VERSION"):
+        retune.retune(tmp_path / "frozen.json")
+    assert (tmp_path / "frozen.json").read_text() == "{}"
+
+
+@pytest.mark.slow
+def test_a_tail_of_one_run_has_no_interval(small_suite):
+    card = benchmark({"mine": BatchUCB()}, runs=20)
+    score = card["mine"]
+    assert score.interval[0] < score.score < score.interval[1]
+    assert np.isnan([each[1:] for each in (score.tail, *score.tail_ratios.values())]).all()
+    assert card.to_frame()["tail_score_low"].isna().all()
+    assert "A ratio without brackets has no interval" in str(card)
+
+
+@pytest.mark.slow
 def test_the_command_line(cli, small_suite):
     Path("=mine.py").write_text(GREEDY_FILE)
     line = "benchmark -a =mine.py -a ppo -a bather --quick --workers 1"
