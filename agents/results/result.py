@@ -164,7 +164,7 @@ def over_seeds(seeds: Sequence[Result]) -> Result:
         seeds[0].problem,
         regrets.mean(axis=0),
         seeds_curve([seed.regret_curve for seed in seeds], runs),
-        optimal._replace(low=optimal.low.clip(0, 1), high=optimal.high.clip(0, 1)),
+        optimal._replace(low=np.fmax(optimal.low, 0), high=np.fmin(optimal.high, 1)),
         all(seed.compiled for seed in seeds),
         np.array([seed.mean for seed in seeds]),
         regrets,

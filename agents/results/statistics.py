@@ -204,14 +204,17 @@ def seeds_curve(curves: Sequence[Curve], runs: int) -> Curve:
     Curves keep no single runs, so the latter is taken at its most: the seeds' mean standard error.
     """
     points = min(len(curve.pulls) for curve in curves)  # a wrapper may end some seeds' runs sooner
-    means = np.array([curve.mean[:points] for curve in curves])
-    widths = np.nan_to_num([(curve.high - curve.low)[:points] for curve in curves])
-    errors = widths.mean(axis=0) / (2 * t_quantile(runs - 1))
-    margin = np.array(
-        [
-            margin_of(sum_of([estimate_of(seeds), Estimate(0, error, runs - 1 if error else 0)]))
-            for seeds, error in zip(means.T, errors, strict=True)
+    means, lows, highs = np.stack([np.array(curve[1:])[:, :points] for curve in curves], axis=1)
+    between_seeds = [estimate_of(column) for column in means.T]
+
+    def margins(of_each_seed: Floats) -> list[float]:
+        errors = np.nan_to_num(of_each_seed).mean(axis=0) / t_quantile(runs - 1)
+        return [
+            margin_of(sum_of([seeds, Estimate(0, error, runs - 1 if error else 0)]))
+            for seeds, error in zip(between_seeds, errors, strict=True)
         ]
-    )
+
+    # Wilson's bands are not symmetric, so each side is widened by itself.
     mean = means.mean(axis=0)
-    return Curve(curves[0].pulls[:points], mean, mean - margin, mean + margin)
+    pulls = curves[0].pulls[:points]
+    return Curve(pulls, mean, mean - margins(means - lows), mean + margins(highs - means))

@@ -126,6 +126,7 @@ def test_agents_with_equal_regrets(runs, cell, verdict):
 def test_a_band_starts_where_the_runs_begin_to_differ():
     class LateGambler(FixedArm):
         def reset(self, problem, rng):
+            self.arm = 0
             self.later = rng.integers(2)
 
         def update(self, arm, reward, pulls):

@@ -1,6 +1,7 @@
 import re
 from pathlib import Path
 
+import pytest
 from helpers import ROOT
 
 from agents import BayesOptimal, Thompson, Tuned
