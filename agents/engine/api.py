@@ -1,9 +1,4 @@
-"""One agent of a comparison, on one environment: a job, or one for each training seed.
-
-`evaluate` and `compare`.
-
-`sweep`.
-"""
+"""`evaluate`, `compare` and `sweep`: they play agents, and return their results."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -26,7 +21,7 @@ from agents.engine.tuning.tuned import Tuned
 from agents.engine.workers import check_workers, run_jobs
 from agents.policies.index_policy import IndexPolicy
 from agents.results.comparison import Comparison
-from agents.results.records import records_for
+from agents.results.records import check_size, records_for, values_per_run
 from agents.results.result import Result, over_seeds
 from agents.results.sweep import Sweep, confirm_peaks, peaks
 from agents.rl.online import Online
@@ -36,7 +31,10 @@ from bandit_gym.problems.priors import Close
 
 
 class Entry:
-    """Making one checks it, and does no work. `options` are those of a `Job`."""
+    """One agent of a comparison on one environment: a job, or one for each training seed.
+
+    Making one checks it, and does no work. `options` are those of a `Job`.
+    """
 
     def __init__(self, agent: Any, env: Env, **options: Any) -> None:
         self.agent, self.env, self.options = agent, env, options
@@ -114,13 +112,15 @@ def evaluate(
         agent: A built-in agent, an `IndexPolicy`, an `Agent`, a `ManyAgent`, a `Tuned` or a
             Stable-Baselines3 model. A list holds several training seeds of one algorithm.
         env: An environment or its id. Neither it nor the agent is changed.
-        runs: More runs leave the earlier ones as they were.
-        seed: With the problem, it fixes every run's instance, whoever plays.
+        runs: How many runs to play. More runs leave the earlier ones as they were, except for a
+            `ManyAgent` that draws random numbers.
+        seed: The random seed. Agents that are evaluated with the same seed meet the same arms, and
+            get the same reward from an arm's n-th step.
         workers: Parallel workers, or -1 for all cores. They never change the result.
         compiled: `False` makes an `IndexPolicy` step the environment, with the same result.
         progress: Whether to show a progress bar on a terminal.
         record: What to keep of each run, in `result.records`: any of `means`, `pulls`, `reward`,
-            `switches`, `simple_regret`, `actions` and `rewards`. It changes no regret.
+            `steps`, `switches`, `simple_regret`, `actions` and `rewards`. It changes no regret.
     """
     entry = Entry(agent, resolve(env), runs=runs, seed=seed, compiled=compiled, record=record)
     return run_entries([entry], workers, progress)[0]
@@ -201,7 +201,12 @@ def sweep(
     grid = check.items("values", values, low=1, high=MAX_POINTS)
     grid = [value.tolist() if hasattr(value, "tolist") else value for value in grid]
     check.integer("runs", runs, low=1, high=MAX_RUNS // len(grid))
-    envs = [resolve(each) for each in _variants(base, argument, grid)]
+    envs, recorded = [], 0
+    for each in _variants(base, argument, grid):
+        recorded += runs * len(players) * values_per_run(record, core(each).problem)
+        check_size(recorded)
+        envs.append(each)
+    envs = [resolve(each) for each in envs]
     options = {"runs": runs, "seed": seed, "compiled": compiled}
     entries = [
         Entry(agent, each, record=record, **options) for each in envs for agent in players.values()

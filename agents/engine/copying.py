@@ -1,16 +1,38 @@
-"""The copies of an agent and an environment that a block plays, and why some can't be made."""
+"""Copies agents and environments for the runs that they play, here and on other processes.
+
+A copy must behave as its original would. `copy.deepcopy` falls short of that: it shares closures
+and built-in bound methods with the original, and parts an array from its views. So copies are made
+by pickling. A random generator in a copy gets a stream of its own, or every copy would repeat it.
+"""
 
 import copy
 import io
+import pickle
+import random
+import weakref
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from types import FunctionType, ModuleType
-from typing import Any, TypeVar
+from contextlib import closing, contextmanager, suppress
+from functools import lru_cache
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType
+from typing import Any, Generic, TypeVar
 
 import cloudpickle
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.wrappers import RecordVideo
+from numpy.random import Generator, RandomState
 
 from agents.engine.environment import Env, core, layers
+from agents.engine.generators import (
+    bits_of,
+    generators_in,
+    global_generators,
+    is_generator,
+    joined,
+    parts,
+    reseed,
+    users_objects,
+)
 
 Thing = TypeVar("Thing")
 
@@ -18,51 +40,185 @@ _ADVICE = {
     "agent": "Make that in reset, or give the agent a __getstate__ that leaves it out",
     "environment": "Leave out what holds it; record= keeps each run's rewards and actions",
 }
+_SHARED = (type, ModuleType, CodeType, property, weakref.ref, EnvSpec, random.SystemRandom)
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Keeps an array's views as views of it."""
+
+    def reducer_override(self, thing: Any) -> Any:
+        base = thing.base if type(thing) is np.ndarray else None
+        if type(base) is np.ndarray and base.flags.forc and not base.dtype.hasobject and thing.size:
+            offset = thing.ctypes.data - base.ctypes.data
+            layout = thing.shape, thing.dtype, offset, thing.strides, thing.flags.writeable
+            return _view_of, (base, *layout)
+        return super().reducer_override(thing)
+
+
+def _view_of(base: Any, shape: Any, dtype: Any, offset: int, strides: Any, writeable: bool) -> Any:
+    view: Any = np.ndarray(shape, dtype, base, offset, strides)
+    view.flags.writeable = writeable and base.flags.writeable
+    return view
+
+
+class _LocalPickler(_Pickler):
+    """Pickles for this process, where code is shared and `__deepcopy__` is obeyed."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file, protocol=4)
+        self.outside: list[tuple[Any, bool]] = []  # each object, and whether it copies itself
+        self.generators: list[Any] = []
+
+    def persistent_id(self, thing: Any) -> int | None:
+        if isinstance(thing, _Shared):
+            self.outside.append((thing.value, False))
+        elif isinstance(thing, _SHARED) or (type(thing) is FunctionType and _is_stateless(thing)):
+            self.outside.append((thing, False))
+        elif hasattr(type(thing), "__deepcopy__") and not isinstance(
+            thing, np.ndarray | np.generic
+        ):
+            self.outside.append((thing, True))
+        else:
+            return None
+        return len(self.outside) - 1
+
+    def reducer_override(self, thing: Any) -> Any:
+        if is_generator(thing) and not isinstance(thing, Generator | RandomState):
+            self.generators.append(thing)  # those two are pickled with their `BitGenerator`
+        if type(thing) is MethodType:
+            return MethodType, (thing.__func__, thing.__self__)
+        if type(thing) is FunctionType:
+            state = {"__defaults__": thing.__defaults__, "__kwdefaults__": thing.__kwdefaults__}
+            return _function_like, (_Shared(thing), thing.__closure__), (vars(thing), state)
+        if type(thing) is CellType:
+            with suppress(ValueError):  # it is empty
+                return CellType, (), (None, {"cell_contents": thing.cell_contents})
+            return CellType, ()
+        return super().reducer_override(thing)
+
+
+class _Shared:
+    """Marks a value that copies share, though they would copy others of its type."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+def _is_stateless(function: FunctionType) -> bool:
+    """Return whether a function holds nothing of an instance's: it was not made by a call."""
+    holds = function.__closure__ or function.__defaults__ or function.__kwdefaults__
+    return not (holds and "<locals>" in function.__code__.co_qualname)
+
+
+def _function_like(original: FunctionType, closure: Any) -> FunctionType:
+    return FunctionType(original.__code__, original.__globals__, original.__name__, None, closure)
+
+
+class Copies(Generic[Thing]):
+    """Makes copies of an agent or an environment, as it is now. `role` says which it is."""
+
+    def __init__(self, thing: Thing, role: str) -> None:
+        self._original, self._role = thing, role
+        try:
+            self._pickle(thing)
+        except Exception as error:
+            raise self._refusal(error) from None
+
+    def _pickle(self, thing: Any) -> None:
+        pickler = _LocalPickler(file := io.BytesIO())
+        pickler.dump(thing)
+        self.generators = list(pickler.generators)
+        pickler.dump(self.generators)
+        self._bytes, self._outside = file.getvalue(), pickler.outside
+
+    def copy(self, *run_key: int) -> Thing:
+        """Return a copy. With a key, each generator in it gets a stream for that key."""
+        unpickler = _Unpickler(self._bytes, self._outside)
+        try:
+            copied: Thing = unpickler.load()
+        except Exception as error:
+            raise self._refusal(error) from None
+        if run_key and self.generators:
+            reseed(unpickler.load(), *run_key)
+        return copied
+
+    def _refusal(self, error: Exception) -> TypeError:
+        def attempt(part: Any) -> None:
+            self._pickle(part)
+            _Unpickler(self._bytes, self._outside).load()
+
+        return TypeError(
+            f"each run plays its own copy of the {self._role}, but "
+            f"{culprit(self._original, attempt)}, which can't be copied ({error}). "
+            + _ADVICE[self._role]
+        )
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, content: bytes, outside: list[tuple[Any, bool]]) -> None:
+        super().__init__(io.BytesIO(content))
+        self._outside, self._copied = outside, dict[int, Any]()
+
+    def persistent_load(self, position: Any) -> Any:
+        thing, copies_itself = self._outside[position]
+        return copy.deepcopy(thing, self._copied) if copies_itself else thing
 
 
 def copy_of(thing: Thing, role: str) -> Thing:
-    """`role` is "agent" or "environment"."""
-    try:
-        return copy.deepcopy(thing)
-    except Exception as error:
-        raise TypeError(
-            f"each block of runs plays its own copy of the {role}, but "
-            f"{culprit(thing, copy.deepcopy)}, which can't be copied ({error}). {_ADVICE[role]}"
-        ) from None
+    """Return one copy of an "agent" or an "environment"."""
+    return Copies(thing, role).copy()
 
 
 @contextmanager
-def own_env(env: Env, first_run: int | None = 0) -> Iterator[Env]:
-    """Yield a copy, and close it. Its videos are numbered by run, so no copy replaces another's.
+def own_env(copies: Copies[Env], run: int | None, *run_key: int) -> Iterator[Env]:
+    """Yield a run's copy of the environment, and close it. No copy draws for a person.
 
-    With no `first_run` it serves a check, and records none. No copy draws for a person.
+    Videos are numbered by run, so that none replaces another. With no run, none is recorded.
     """
-    with closing(copy_of(env, "environment")) as own:
-        if core(own).render_mode == "human":
-            core(own).render_mode = None
-        for layer in layers(own):
-            if not isinstance(layer, RecordVideo):
-                continue
-            if first_run is None:
+    with closing(copies.copy(*run_key)) as env:
+        if core(env).render_mode == "human":
+            core(env).render_mode = None
+        for layer in layers(env):
+            if isinstance(layer, RecordVideo) and run is None:
                 layer.episode_trigger = layer.step_trigger = None
-            else:
-                layer.episode_id += first_run
-                layer.step_id += first_run * len(core(env).setting.sizes)
-        yield own
+            elif isinstance(layer, RecordVideo) and run is not None:
+                layer.episode_id += run
+                layer.step_id += run * len(core(env).setting.sizes)
+        yield env
 
 
 def packed(job: Any) -> bytes:
     """Return a job as it travels to another process, or say which part of it can't."""
+    Copies(job.runner.agent, "agent"), Copies(job.runner.env, "environment")
     try:
-        payload: bytes = cloudpickle.dumps(job)
+        _Pickler(file := io.BytesIO()).dump(job)
     except Exception as error:
-        players = [getattr(job.path, name, job.setting) for name in ("agent", "env")]
+        players = [job.runner.agent, job.runner.env]
         _, thing = next(_failing(players, cloudpickle.dumps, set()), ("", job))
         raise TypeError(
             f"the work is sent to other processes, but {culprit(thing, cloudpickle.dumps)}, which "
             f"can't be pickled ({error}). Make it where it is used, as in reset"
         ) from None
-    return payload
+    return file.getvalue()
+
+
+def unpacked(payload: bytes, first_run: int) -> Any:
+    """Return a packed job, for the block that starts at `first_run`.
+
+    Every worker finds the generators of the user's modules in the same state, so they are reseeded.
+    """
+    job, generators = _unpacked(payload)
+    reseed(generators, first_run)
+    return job
+
+
+@lru_cache(maxsize=1)
+def _unpacked(payload: bytes) -> tuple[Any, list[Any]]:
+    job = pickle.loads(payload)
+    agent, env = job.runner.agent, job.runner.env
+    copied = [*Copies(agent, "agent").generators, *Copies(env, "environment").generators]
+    found = generators_in(users_objects(agent, env)) | global_generators()
+    return job, [each for each in map(bits_of, found.values()) if each not in copied]
 
 
 def culprit(thing: Any, attempt: Callable[[Any], Any]) -> str:
@@ -70,7 +226,7 @@ def culprit(thing: Any, attempt: Callable[[Any], Any]) -> str:
     path, seen = type(thing).__name__, {id(thing)}
     while found := next(_failing(thing, attempt, seen), None):
         step, thing = found
-        path = path + step if step[0] in ".[" else step
+        path = joined(path, step)
     kind = "an open file" if isinstance(thing, io.IOBase) else f"a {type(thing).__name__}"
     return f"{path} is {kind}"
 
@@ -85,19 +241,3 @@ def _failing(
                 attempt(part)
             except Exception:
                 yield step, part
-
-
-def parts(thing: Any) -> Iterator[tuple[str, Any]]:
-    """Yield what `thing` holds or its code names, each with the step or the name that finds it."""
-    if isinstance(thing, dict):
-        yield from ((f"[{key!r}]", each) for key, each in thing.items())
-    elif isinstance(thing, list | tuple):
-        yield from ((f"[{at}]", each) for at, each in enumerate(thing))
-    elif isinstance(thing, FunctionType):
-        used = thing.__globals__.keys() & thing.__code__.co_names
-        yield from ((f"the global {name}", thing.__globals__[name]) for name in sorted(used))
-    elif not isinstance(thing, io.IOBase | ModuleType):
-        held = getattr(thing, "__dict__", {}).items()
-        yield from ((f".{name}", each) for name, each in held if name != "__dict__")
-        kinds = thing.__bases__ if isinstance(thing, type) else [type(thing)]
-        yield from ((kind.__name__, kind) for kind in kinds)

@@ -1,4 +1,4 @@
-"""Looks at the environment that a user hands to `evaluate`."""
+"""Makes, checks and describes the environment that a user hands to `evaluate`."""
 
 import reprlib
 from collections.abc import Iterator
@@ -6,18 +6,19 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
 from bandit_gym.core import checks as check
 from bandit_gym.core.user_code import name_of
 from bandit_gym.envs import ENVIRONMENTS
 from bandit_gym.envs.single import BanditEnv
-from bandit_gym.problems.priors import OwnLaw
+from bandit_gym.problems.priors import Function, OwnLaw
 from bandit_gym.problems.setting import Setting
 from bandit_gym.wrappers import RegretReward
 
 Env = gym.Env[Any, Any]
 
+_PRIOR_TRIALS = 40
 _BRIEF = reprlib.Repr()
 _BRIEF.maxstring = 60  # room for a file's path
 
@@ -46,15 +47,21 @@ def resolve(env: Env | str) -> Env:
 
 
 def _try_own_law(setting: Setting) -> None:
-    """Find a mistake in a user's prior before any work starts."""
-    if isinstance(law := setting.law, OwnLaw):
-        first, second = (
-            law.draw(np.random.default_rng(0), 3, setting.problem.n_arms) for _ in "ab"
-        )
-        if not np.array_equal(first, second):
+    """Raise if a user's prior does not give the same means whenever it is given the same rng.
+
+    One that shuffles a list in place can repeat itself by chance, so many seeds are tried.
+    """
+    if not isinstance(law := setting.law, OwnLaw):
+        return
+    rng, n_arms = np.random.default_rng(0), setting.problem.n_arms
+    for _ in range(_PRIOR_TRIALS if isinstance(law, Function) else 1):
+        state, first = rng.bit_generator.state, law.draw(rng, 1, n_arms)
+        rng.bit_generator.state = state
+        if not np.array_equal(first, law.draw(rng, 1, n_arms)):
             raise ValueError(
                 f"the prior {law.name} gave other means for the same rng, so agents would not meet "
-                "the same instances; draw from the rng that it is given, and from nothing else"
+                "the same instances; draw from the rng that it is given and from nothing else, and "
+                "change no list or variable outside the function"
             )
 
 
@@ -84,6 +91,14 @@ def additions(env: Env) -> list[Env]:
         for layer in layers(env)
         if type(layer) not in stock or vars(layer).keys() & {"reset", "step"}
     ]
+
+
+def most_steps(env: Env) -> int:
+    """Return the steps of a run: those of the horizon, or fewer under `max_episode_steps` alone."""
+    steps = len(core(env).setting.sizes)
+    limited = [type(each) for each in additions(env)] == [TimeLimit]
+    limit = env.spec.max_episode_steps if limited and env.spec else None
+    return min(steps, limit or steps)
 
 
 def wrapper_names(env: Env) -> tuple[str, ...]:

@@ -1,28 +1,29 @@
-"""A rough guess at the time that runs take on one core, made before any is played.
-
-It errs on the short side, since it can't know what a user's own code costs.
-
-One agent on one environment, cut into blocks that can be played anywhere and in any order.
-"""
+"""One agent on one environment, cut into blocks of runs that can be played anywhere, in any order."""
 
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Any
 
-from agents.engine.environment import Env, core, is_plain, wrapper_names
-from agents.engine.metrics import records_of
+import numpy as np
+
+from agents.engine.copying import copy_of
+from agents.engine.environment import Env, core, is_plain, most_steps, wrapper_names
+from agents.engine.metrics import curve_grid, records_of
 from agents.engine.reward_changes import reward_caveat
 from agents.engine.rng_monitor import randomness_caveat
-from agents.engine.runners.compiled import (
-    CompiledPath,
-    can_compile,
-    indices_per_arm,
-    obstacle_to_compiling,
+from agents.engine.runners.compiled import CompiledRunner, can_compile, indices_per_arm
+from agents.engine.runners.python import PythonRunner
+from agents.engine.runners.vector import VectorRunner
+from agents.engine.seeding import (
+    ROUND_SIZES,
+    Purpose,
+    Stream,
+    Streams,
+    draw_instances,
+    instances_per_draw,
 )
-from agents.engine.runners.python import GymnasiumPath
-from agents.engine.runners.vector import LockstepPath, StridingPath
-from agents.engine.seeding import Purpose, Stream, Streams, block_size, curve_grid, split_runs
 from agents.policies.base import (
     Caveat,
     can_step,
@@ -33,7 +34,7 @@ from agents.policies.base import (
     not_an_agent,
     warn_caller,
 )
-from agents.policies.index_policy import IndexPolicy, overrides, prepared, take_caveat
+from agents.policies.index_policy import IndexPolicy, overrides, prepare, take_caveat
 from agents.policies.split_policy import SplitPolicy
 from agents.results.floors import guarantee
 from agents.results.preparation import Preparation, from_recipe
@@ -42,40 +43,25 @@ from agents.rl.sb3_model import adapt
 from agents.rl.trained import OUTSIDE_TRAINING, TrainedAgent, checkpoint_of, fitted, takes_strides
 from bandit_gym.arms.base import Sampler
 from bandit_gym.core import checks as check
-from bandit_gym.problems.setting import Instances, Setting
-
-_COMPILED_INDEX = 2e-9  # seconds, as are the others
-_STEP_OF_MANY = 1e-7
-_PYTHON_STEP = 4e-6
-_DRAW = 2e-8
-_OWN_DRAW = 1e-6
-
-
-def stepping_seconds(agent: object, setting: Setting, *, compiled: bool, one_by_one: bool) -> float:
-    """Return the time of one run's steps. `one_by_one` is for an agent that plays single runs."""
-    step = 0 if compiled else _PYTHON_STEP if one_by_one else _STEP_OF_MANY
-    indices = setting.problem.n_arms * indices_per_arm(agent)
-    return len(setting.sizes) * (step + indices * _COMPILED_INDEX)
-
-
-def drawing_seconds(setting: Setting) -> float:
-    """Return the time of one run's pulls, where a batch's sum has no closed form."""
-    each_pull = sum(map(_pull_seconds, setting.samplers)) / len(setting.samplers)
-    return setting.problem.horizon * each_pull
-
-
-def _pull_seconds(sampler: Sampler) -> float:
-    if sampler.sum is None:
-        return _DRAW
-    own = sampler.one is None and not sampler.compiles
-    return _OWN_DRAW if own and not sampler.parameters[0].sums else 0.0
-
+from bandit_gym.problems.setting import Instances
 
 MAX_RUNS = 10**8
+
+Runner = CompiledRunner | PythonRunner | VectorRunner
+
+# Rough seconds on one core. They err on the short side: the cost of a user's own code is unknown.
+_STEP_SECONDS = {CompiledRunner: 0.0, VectorRunner: 1e-7, PythonRunner: 4e-6}
+_BLOCK_SECONDS = {CompiledRunner: 0.02, VectorRunner: 0.25, PythonRunner: 0.5}
+_INDEX_SECONDS = 2e-9
+_PULL_SECONDS = 2e-8
+_CUSTOM_PULL_SECONDS = 1e-6
+
+# The index values that a user's policy may compute in Python, to be checked against its loop.
+_REPLAY_BUDGET = 400_000
+_CANDIDATE_REPLAY_BUDGET = 25_000
+
 _STILL = f"{OUTSIDE_TRAINING}: the means drift (trained where they stand still)"
 _DRIFT = Caveat(_STILL, f"a network that was trained on a mixture is {_STILL}")
-
-BlockPath = CompiledPath | GymnasiumPath | LockstepPath | StridingPath
 
 
 @dataclass(frozen=True)
@@ -88,12 +74,14 @@ class Chosen:
 
 
 class Job:
-    """Making a job checks that the agent suits the problem, before any work starts.
+    """The runs of one agent on one environment. Making one checks that they suit each other.
 
     Args:
-        largest_block: For few runs, which a `ManyAgent` would round up to a whole block. It changes
-            the seeded result.
         place: Says where an error in the runs arose, as in "on the problem coins".
+
+    Attributes:
+        seconds: A rough guess at the time of one run.
+        slowness: Why a policy that might have been compiled is not.
     """
 
     def __init__(
@@ -106,84 +94,35 @@ class Job:
         compiled: bool = True,
         record: Any = (),
         purpose: Purpose = Purpose.EVALUATION,
-        largest_block: int = MAX_RUNS,
         place: str | None = None,
     ) -> None:
         self.runs = check.integer("runs", runs, low=1, high=MAX_RUNS)
         self.seed = check.integer("seed", seed, low=0, high=check.MAX_SEED)
-        self.purpose, self.setting, self.place = purpose, core(env).setting, place
-        self.drawn = min(block_size(self.setting), largest_block)  # instances from one stream
-        self.grid = curve_grid(len(self.setting.sizes))
+        self.streams = Streams(self.seed, purpose)
+        self.setting = core(env).setting
+        self.place = place
+        self.grid = curve_grid(most_steps(env))
         self.record = record_names(record)
         self.recorded_values = self.runs * values_per_run(self.record, self.setting.problem)
         check_size(self.recorded_values)
-        self.slowness: str | None = None  # why a policy that might have been compiled is not
+        self.slowness: str | None = None
         self.preparation: Preparation | None = None
         self.caveats: list[Caveat | None] = []
         if isinstance(agent, Chosen):
             agent, self.preparation, self.caveats = agent.agent, agent.preparation, [*agent.caveats]
-        self.path = self._path(agent, env, check.flag("compiled", compiled))
-        alone = getattr(agent, "one_run_per_block", False)
-        self._alone = alone and isinstance(self.path, GymnasiumPath)
-        self.compiled = isinstance(self.path, CompiledPath)
+        self.runner = self._runner(agent, env, check.flag("compiled", compiled))
+        self.compiled = isinstance(self.runner, CompiledRunner)
         self.bound = guarantee(agent, self.setting) if is_plain(env) else None
         self.wrappers = wrapper_names(env)
+        self._estimate_time(agent)
         if purpose is not Purpose.TUNING:
             self.caveats.append(reward_caveat(env))
-            if isinstance(self.path, GymnasiumPath | LockstepPath):
-                blocks = -(-self.runs // self.size)
-                self.caveats.append(randomness_caveat(self.path.agent, env, self.runs, blocks))
-        self.drawing_seconds = drawing_seconds(self.setting)  # of one run, as is the next
-        self.seconds = self.drawing_seconds + stepping_seconds(
-            agent,
-            self.setting,
-            compiled=self.compiled,
-            one_by_one=isinstance(self.path, GymnasiumPath),
-        )
-
-    def _path(self, agent: Any, env: Env, compiled: bool) -> BlockPath:
-        if isinstance(agent, type):
-            raise TypeError(f"an agent must be an instance, not a class: write {agent.__name__}()")
-        if isinstance(agent, TrainedAgent):
-            checkpoint = checkpoint_of(agent, self.setting.problem)
-            agent, caveat = fitted(agent, self.setting.problem)
-            self.preparation = from_recipe(checkpoint.recipe)
-            self.caveats.append(caveat)
-            if checkpoint.stride is not None and self.setting.drift is not None:
-                self.caveats.append(_DRIFT)
-            if (
-                takes_strides(checkpoint, self.setting.problem)
-                and is_stock(agent)
-                and is_plain(env)
-            ):
-                return StridingPath(checkpoint, self.setting, self.grid, self.record)
-        if isinstance(agent, SplitPolicy) and not self.setting.problem.split:
-            raise needs_a_split(agent)
-        if can_step_many(agent, self.setting.problem):
-            return LockstepPath(agent, env, self.grid, self.record)
-        if isinstance(agent, IndexPolicy) and not overrides(agent, "reset"):
-            return self._policy_path(agent, env, compiled)
-        if can_step(agent, self.setting.problem):
-            return GymnasiumPath(agent, env, self.grid, self.record)
-        if hasattr(agent, "predict"):
-            return self._path(adapt(agent, env), env, compiled)
-        raise not_an_agent(agent)
-
-    def _policy_path(self, policy: IndexPolicy, env: Env, compiled: bool) -> BlockPath:
-        with code_of(policy):
-            policy = prepared(policy, self.setting.problem)
-        self.caveats.append(take_caveat(policy))
-        if compiled and can_compile(policy, env):
-            if is_stock(policy) or not (
-                obstacle := obstacle_to_compiling(policy, env, self.record)
-            ):
-                return CompiledPath(policy, env, self.grid, self.record)
-            self.slowness = f"{type(policy).__name__} plays in Python, far slower: {obstacle}"
-        return GymnasiumPath(policy, env, self.grid, self.record)
+            if not self.compiled and self._next_edge(0) < self.runs:
+                self.caveats.append(randomness_caveat(self.runner.agent, env, self.streams))
 
     @property
     def facts(self) -> dict[str, Any]:
-        """The fields of its `Result` that no run tells."""
+        """The `Result` fields that are known before any run is played."""
         return {
             "compiled": self.compiled,
             "bound": self.bound,
@@ -192,38 +131,118 @@ class Job:
             "notes": tuple(dict.fromkeys(each.note for each in self.caveats if each)),
         }
 
-    @property
-    def size(self) -> int:
-        """The runs in a block. They must lie within one draw of instances."""
-        return 1 if self._alone else self.drawn
+    def blocks(self, runs: range | None = None) -> Iterator[range]:
+        """Yield the runs of each block in order, for the whole job or for these runs.
 
-    def blocks(self) -> Iterator[range]:
-        """Yield the runs of each block, in order."""
-        for number, runs in split_runs(self.runs, self.size):
-            yield range(number * self.size, number * self.size + runs)
+        The edges depend on the agent and the problem alone, so sums round alike on any workers.
+        """
+        first, end = (0, self.runs) if runs is None else (runs.start, runs.stop)
+        while first < end:
+            yield range(first, first := min(self._next_edge(first), end))
 
     def instances(self, runs: range) -> Instances:
-        """Return the arms that the runs of one block meet."""
-        batch, first = divmod(runs.start, self.drawn)
-        rng = Streams(self.seed, self.purpose, batch).rng(Stream.INSTANCES)
-        return self.setting.draw(rng, self.drawn).take(slice(first, first + len(runs)))
+        """Return the arms that these runs meet."""
+        size = instances_per_draw(self.setting)
+        parts = [
+            _drawn(self, draw).take(
+                slice(max(runs.start - draw * size, 0), runs.stop - draw * size)
+            )
+            for draw in range(runs.start // size, (runs.stop - 1) // size + 1)
+        ]
+        return (
+            parts[0]
+            if len(parts) == 1
+            else Instances(*map(np.concatenate, zip(*parts, strict=True)))
+        )
 
-    def play(self, numbers: range) -> Block:
-        number, runs = numbers.start // self.size, len(numbers)
-        streams = Streams(self.seed, self.purpose, number)
-        batch, first = divmod(number * self.size, self.drawn)
-        drawn = self.setting.draw(streams._replace(block=batch).rng(Stream.INSTANCES), self.drawn)
-        instances = drawn.take(slice(first, first + self.size))
+    def play(self, runs: range) -> Block:
+        instances = self.instances(runs)
         with errors_at(self.place):
-            block, trace = self.path.play(instances, streams, runs)
+            block, trace = self.runner.play(instances, self.streams, runs)
         if not self.record:
             return block
-        played, ties = instances.take(slice(runs)), streams.rng(Stream.RECORDS)
-        return block._replace(records=records_of(trace, self.record, self.setting, played, ties))
+        ties = partial(self.streams.hashed_words, Stream.RECORDS, runs, self.setting.problem.n_arms)
+        return block._replace(records=records_of(trace, self.record, self.setting, instances, ties))
+
+    def _next_edge(self, run: int) -> int:
+        """Return the run at which the next block starts.
+
+        An agent in Python may be slow in ways that we can't foresee. So its first 100 runs are
+        blocks of their own, and the next 900 go in tens.
+        """
+        size = self._largest_block
+        if isinstance(self.runner, PythonRunner):
+            size = min(size, 1 if run < 100 else 10 if run < 1000 else 100)
+        return (run // size + 1) * size
+
+    def _estimate_time(self, agent: Any) -> None:
+        setting, kind = self.setting, type(self.runner)
+        indices = setting.problem.n_arms * indices_per_arm(agent)
+        stepping = len(setting.sizes) * (_STEP_SECONDS[kind] + indices * _INDEX_SECONDS)
+        pull = sum(map(_pull_seconds, setting.samplers)) / len(setting.samplers)
+        self.seconds = stepping + (drawing := setting.problem.horizon * pull)
+        cost = drawing if kind is VectorRunner else self.seconds  # its runs share each step's cost
+        sizes = (size for size in ROUND_SIZES if size * cost <= _BLOCK_SECONDS[kind])
+        self._largest_block = min(next(sizes, 1), instances_per_draw(setting))
+
+    def _runner(self, agent: Any, env: Env, compiled: bool) -> Runner:
+        problem, options = self.setting.problem, (env, self.grid, self.record)
+        if isinstance(agent, type):
+            raise TypeError(f"an agent must be an instance, not a class: write {agent.__name__}()")
+        if isinstance(agent, TrainedAgent):
+            checkpoint = checkpoint_of(agent, problem)
+            agent, caveat = fitted(agent, problem)
+            self.preparation = from_recipe(checkpoint.recipe)
+            self.caveats.append(caveat)
+            if checkpoint.stride is not None and self.setting.drift is not None:
+                self.caveats.append(_DRIFT)
+            if takes_strides(checkpoint, problem) and is_stock(agent) and is_plain(env):
+                return VectorRunner(checkpoint, *options)
+        if isinstance(agent, SplitPolicy) and not problem.split:
+            raise needs_a_split(agent)
+        if can_step_many(agent, problem):
+            return VectorRunner(agent, *options)
+        if isinstance(agent, IndexPolicy) and not overrides(agent, "reset"):
+            return self._policy_runner(agent, env, compiled)
+        if can_step(agent, problem):
+            return PythonRunner(agent, *options)
+        if hasattr(agent, "predict"):
+            return self._runner(adapt(agent, env), env, compiled)
+        raise not_an_agent(agent)
+
+    def _policy_runner(self, policy: IndexPolicy, env: Env, compiled: bool) -> Runner:
+        policy = copy_of(policy, "agent")
+        with code_of(policy):
+            prepare(policy, self.setting.problem)
+        self.caveats.append(take_caveat(policy))
+        if compiled and can_compile(policy, env):
+            runner = CompiledRunner(policy, env, self.grid, self.record)
+            if is_stock(policy):
+                return runner
+            tuning = self.streams.purpose is Purpose.TUNING
+            budget = _CANDIDATE_REPLAY_BUDGET if tuning else _REPLAY_BUDGET
+            if not (obstacle := runner.obstacle(self.instances, self.streams, self.runs, budget)):
+                return runner
+            self.slowness = f"{type(policy).__name__} plays in Python, far slower: {obstacle}"
+        return PythonRunner(policy, env, self.grid, self.record)
+
+
+@lru_cache(maxsize=2)  # blocks come job by job, and several may share a draw
+def _drawn(job: Job, draw: int) -> Instances:
+    return draw_instances(job.setting, job.streams, draw)
+
+
+def _pull_seconds(sampler: Sampler) -> float:
+    """Return the time of one pull, where a batch's sum has no closed form."""
+    if sampler.sum is None:
+        return _PULL_SECONDS
+    custom = sampler.one is None and not sampler.compiles
+    return _CUSTOM_PULL_SECONDS if custom and not sampler.parameters[0].sums else 0.0
 
 
 @contextmanager
 def errors_at(place: str | None) -> Iterator[None]:
+    """Add the place to any error that is raised inside."""
     try:
         yield
     except Exception as error:

@@ -2,12 +2,15 @@
 
 import math
 from contextlib import suppress
+from functools import partial
 
 import gymnasium as gym
+import numpy as np
 
-from agents.engine.copying import own_env
+from agents.engine.copying import Copies, own_env
 from agents.engine.environment import Env, additions, core
-from agents.engine.seeding import Purpose, Stream, Streams
+from agents.engine.rewards import RewardStreams
+from agents.engine.seeding import Purpose, Streams
 from agents.policies.base import Caveat
 from bandit_gym.envs.delay import Part
 
@@ -15,6 +18,7 @@ _STEPS = 500
 
 
 def reward_caveat(env: Env) -> Caveat | None:
+    """Return a warning if a wrapper changes the rewards, or under a split or delay the actions."""
     for layer in reversed(additions(env)):
         changes_rewards = isinstance(layer, gym.RewardWrapper) or _changes_rewards(layer)
         if core(env).in_parts and (changes_rewards or isinstance(layer, gym.ActionWrapper)):
@@ -33,13 +37,14 @@ def reward_caveat(env: Env) -> Caveat | None:
 
 
 def _changes_rewards(env: Env) -> bool:
-    """Play a copy at random, and hold what it shows against what its arms paid."""
-    streams, paid = Streams(0, Purpose.TRIAL, 0), list[Part]()
-    instances = core(env).setting.draw(streams.rng(Stream.INSTANCES), 1)
+    """Return whether a copy, played at random, shows other rewards than its arms paid."""
+    setting, rng, paid = core(env).setting, np.random.default_rng(0), list[Part]()
+    instance = setting.draw(rng, 1)
+    rewards = RewardStreams(setting, instance, Streams(0, Purpose.TRIAL), range(1))
     # A wrapper may forbid random play; its real faults show in the runs.
-    with suppress(Exception), own_env(env, None) as env:
+    with suppress(Exception), own_env(Copies(env, "environment"), None) as env:
         observer = None if core(env).in_parts else lambda _, parts: paid.extend(parts)
-        core(env).stage(instances, streams.rng(Stream.REWARDS), observer)
+        core(env).stage(instance, partial(rewards.draw, 0), observer)
         env.reset(seed=0)
         env.action_space.seed(0)
         core(env).inbox = paid

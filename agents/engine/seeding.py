@@ -1,24 +1,40 @@
-"""Blocks of runs: their size and their random streams.
+"""The random streams of an evaluation, all fixed by its seed.
 
-Changing a size, a stream or the grid changes every seeded result.
+Each arm of each run has a stream of its own, and so has each run's agent. A run is therefore the
+same wherever it is played, and every agent gets the same reward from an arm's n-th step.
+
+Those streams are states of NumPy's SFC64, made by hashing the run's and the arm's numbers. One
+generator serves many of them: its state is saved and another's loaded when the arm changes.
 """
 
-from collections.abc import Iterator
+import ctypes
 from enum import IntEnum
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.random import Generator
+from numpy.random import SFC64, Generator, SeedSequence
+from numpy.typing import NDArray
 
-from bandit_gym.core.arrays import Ints
-from bandit_gym.problems.setting import Setting
+from bandit_gym.core import checks as check
+from bandit_gym.core.arrays import Floats
+from bandit_gym.problems.setting import Instances, Setting
 
-_SIZES = (1000, 500, 250, 100, 50, 20, 10, 5, 2)  # round, so that round run counts fill blocks
-_WORK = 5_000_000  # runs times steps times arms: some ten milliseconds of the compiled loop
+Words = NDArray[np.uint64]
+
+STATE_WORDS = 5  # three hashed words, a counter, and the unused half of a 32-bit draw
+KEY_WORDS = 3
+ROUND_SIZES = (1000, 500, 250, 100, 50, 20, 10, 5, 2, 1)
+
+_STREAMS_PER_RUN = np.uint64(check.MAX_ARMS + 1)
+# The constants of SplitMix64 (Steele, Lea and Flood, 2014).
+_INCREMENT = np.uint64(0x9E3779B97F4A7C15)
+_MULTIPLIERS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+_SHIFTS = np.uint64(30), np.uint64(27), np.uint64(31)
 
 
 class Purpose(IntEnum):
-    """Streams of different purposes are disjoint, whatever their seeds."""
+    """What runs are for. Streams of different purposes are disjoint, whatever their seeds."""
 
     EVALUATION = 0
     CONFIRMATION = 1
@@ -29,6 +45,8 @@ class Purpose(IntEnum):
 
 
 class Stream(IntEnum):
+    """What a stream's numbers decide."""
+
     INSTANCES = 0
     REWARDS = 1
     AGENT = 2
@@ -38,29 +56,85 @@ class Stream(IntEnum):
 
 
 class Streams(NamedTuple):
+    """The streams of one seed and purpose. `block` numbers those that `rng` gives."""
+
     seed: int
     purpose: Purpose
-    block: int
+    block: int = 0
 
     def rng(self, stream: Stream) -> Generator:
-        key = (self.purpose, self.block, stream)
-        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
+        """Return a generator for work that is not by run, such as training."""
+        return np.random.default_rng(self._sequence(stream))
+
+    def key(self, stream: Stream) -> Words:
+        """Return the words from which each run's states are hashed."""
+        return _key(self, stream)
+
+    def states(self, stream: Stream, runs: range, n_arms: int = 1) -> Words:
+        """Return the first state of each run's stream for each arm: (runs, arms, words)."""
+        numbers = np.arange(runs.start, runs.stop, dtype=np.uint64)[:, None, None]
+        arms = np.arange(n_arms, dtype=np.uint64)[:, None]
+        states = np.zeros((len(runs), n_arms, STATE_WORDS), np.uint64)
+        states[..., :KEY_WORDS] = hashed_word(self.key(stream), numbers, arms)
+        return states
+
+    def hashed_words(self, stream: Stream, runs: range, n_arms: int) -> Words:
+        """Return one random word for each run and arm."""
+        return self.states(stream, runs, n_arms)[..., 0]
+
+    def agent_rng(self, run: int, state: Words) -> Generator:
+        """Return the run's own generator, in its first `state`. Its children are its own too."""
+        bits = SFC64(self._replace(block=run)._sequence(Stream.AGENT))
+        bits.state = {
+            "bit_generator": "SFC64",
+            "state": {"state": state[:4]},
+            "has_uint32": 0,
+            "uinteger": 0,
+        }
+        return Generator(bits)
+
+    def uniforms(self, stream: Stream, runs: range, count: int) -> Floats:
+        """Return the first `count` numbers on [0, 1) of each run's stream."""
+        rng, state = switchable_rng()
+        numbers = np.empty((len(runs), count))
+        for row, first in zip(numbers, self.states(stream, runs)[:, 0], strict=True):
+            state[:] = first
+            rng.random(out=row)
+        return numbers
+
+    def _sequence(self, stream: Stream) -> SeedSequence:
+        return SeedSequence(self.seed, spawn_key=(self.purpose, self.block, stream))
 
 
-def split_runs(runs: int, size: int) -> Iterator[tuple[int, int]]:
-    """Yield each block's number and how many of its runs are wanted."""
-    for number, start in enumerate(range(0, runs, size)):
-        yield number, min(size, runs - start)
+@lru_cache(maxsize=64)
+def _key(streams: Streams, stream: Stream) -> Words:
+    key: Words = streams._sequence(stream).generate_state(KEY_WORDS, np.uint64).astype(np.uint64)
+    return key
 
 
-def block_size(setting: Setting) -> int:
+def hashed_word(key: Any, run: Any, arm: Any) -> Any:
+    """Return a word of the state of one run's arm. It runs on arrays of uint64, and compiled."""
+    word = key + _INCREMENT * (run * _STREAMS_PER_RUN + arm)
+    word = (word ^ (word >> _SHIFTS[0])) * _MULTIPLIERS[0]
+    word = (word ^ (word >> _SHIFTS[1])) * _MULTIPLIERS[1]
+    return word ^ (word >> _SHIFTS[2])
+
+
+def switchable_rng() -> tuple[Generator, Words]:
+    """Return a generator, and its state as an array that Python and compiled code can write."""
+    bits = SFC64(0)
+    memory: Any = (ctypes.c_uint64 * STATE_WORDS).from_address(bits.ctypes.state_address)
+    memory.owner = bits  # so that the array keeps its memory alive
+    return Generator(bits), np.frombuffer(memory, np.uint64)
+
+
+def instances_per_draw(setting: Setting) -> int:
+    """Return how many runs' instances are drawn together. Changing it changes the instances."""
     work = len(setting.sizes) * max(setting.problem.n_arms, 10)
-    return next((size for size in _SIZES if size * work <= _WORK), 1)
+    return next((size for size in ROUND_SIZES if size * work <= 5_000_000), 1)
 
 
-def curve_grid(steps: int) -> Ints:
-    """Return the step counts at which curves are kept: at most 130, to suit linear and log axes."""
-    if steps <= 130:
-        return np.arange(1, steps + 1)
-    even, early = np.linspace(0, steps, 101)[1:], np.geomspace(1, steps / 10, 30)
-    return np.unique(np.rint(np.concatenate([even, early])).astype(np.int64))
+def draw_instances(setting: Setting, streams: Streams, draw: int) -> Instances:
+    """Return the instances of one numbered draw."""
+    rng = streams._replace(block=draw).rng(Stream.INSTANCES)
+    return setting.draw(rng, instances_per_draw(setting))

@@ -1,41 +1,58 @@
-"""Local workers that end with their parent, and whose errors reach it as they were raised.
+"""Plays jobs' blocks on local workers, and gathers them into results."""
 
-Plays jobs' blocks on local workers, and gathers them into results.
-"""
-
-import copyreg
 import os
-import pickle
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
-from itertools import groupby
-from operator import itemgetter
+import traceback
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from typing import Any, NamedTuple
 
-import cloudpickle
-
-from agents.engine.copying import packed
+from agents.engine.copying import packed, unpacked
 from agents.engine.job import Job
 from agents.progress import announce, progress_bar
 from agents.results.records import Block, add_up
 from agents.results.result import Result, result_of
 from bandit_gym.core import checks as check
 
+MAX_WORKERS = 1024
 _WATCH_SECONDS = 0.25
+
+
+class Failure(NamedTuple):
+    """What a worker returns in place of an error, since many errors can't be pickled."""
+
+    traceback: str
+
+
+def attempt(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Return the function's value, or a `Failure`. This runs on a worker."""
+    try:
+        return function(*arguments)
+    except Exception:
+        return Failure(traceback.format_exc())
+
+
+def settled(outcome: Any, function: Callable[..., Any], *arguments: Any) -> Any:
+    """Return what `attempt` gave. A call that failed is made again here, to raise its own error."""
+    if not isinstance(outcome, Failure):
+        return outcome
+    function(*arguments)
+    raise RuntimeError(f"this failed on a worker, but not here:\n{outcome.traceback}")
 
 
 def in_parallel(
     function: Callable[..., Any], calls: Iterable[Sequence[Any]], workers: int, **options: Any
-) -> Iterator[Any]:
-    """Yield what `function` returns for each list of arguments. `options` are joblib's."""
+) -> Generator[Any, None, None]:
+    """Yield what `function` returns for each list of arguments. `options` are joblib's.
+
+    The workers are processes that end with this one. Errors come back as joblib pickles them.
+    """
     from joblib import Parallel, delayed
 
     watch = {"initializer": _end_with, "initargs": (os.getpid(),)}
     usual = {"backend": "loky", "max_nbytes": None, "return_as": "generator", **watch}
-    tasks = (delayed(call_on_worker)(function, *arguments) for arguments in calls)
-    yield from Parallel(workers, **usual | options)(tasks)
+    yield from Parallel(workers, **usual | options)(delayed(function)(*each) for each in calls)
 
 
 def _end_with(parent: int) -> None:
@@ -48,38 +65,9 @@ def _end_with(parent: int) -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
-def call_on_worker(function: Callable[..., Any], *arguments: Any) -> Any:
-    """An error is unpickled by calling its class with its `args`, which many classes refuse."""
-    try:
-        return function(*arguments)
-    except Exception as error:
-        if str(_after_the_trip(error)) != str(error):
-            copyreg.pickle(type(error), _taken_apart)
-        raise
-
-
-def _after_the_trip(value: Any) -> Any:
-    with suppress(Exception):
-        return pickle.loads(cloudpickle.dumps(value))
-    return repr(value)
-
-
-def _taken_apart(error: Any) -> Any:
-    state = {name: _after_the_trip(each) for name, each in vars(error).items()}
-    return _put_together, (type(error), tuple(map(_after_the_trip, error.args)), state)
-
-
-def _put_together(kind: type[Exception], args: tuple[Any, ...], state: dict[str, Any]) -> Exception:
-    error = kind.__new__(kind)
-    error.args = args
-    vars(error).update(state)
-    return error
-
-
-MAX_WORKERS = 1024
-
-
 class Task(NamedTuple):
+    """One block of a job."""
+
     job: Job
     runs: range
 
@@ -101,23 +89,39 @@ def play_tasks(
     play: Callable[..., Any] = Job.play,
     ordered: bool = True,
 ) -> Iterator[Any]:
-    """Yield what `play` makes of each task. The compiled loop frees the GIL, so it takes threads.
+    """Yield what `play` makes of each task: a job, a block's runs, and any further arguments.
 
-    A task is the arguments of `play`, of which the first is a job.
+    The compiled loop frees the GIL, so it takes threads. Other jobs go to processes.
     """
+    options = {"return_as": "generator" if ordered else "generator_unordered"}
     if workers == 1:
         yield from (play(*task) for task in tasks)
-        return
-    options = {"return_as": "generator" if ordered else "generator_unordered"}
-    if compiled:
-        options["backend"] = "threading"
-    yield from in_parallel(play, tasks if compiled else _packable(tasks), workers, **options)
+    elif compiled:
+        yield from in_parallel(play, tasks, workers, backend="threading", **options)
+    else:
+        sent: dict[int, Sequence[Any]] = {}
+        calls = ((play, *each) for each in _packed_tasks(tasks, sent))
+        with closing(in_parallel(_play_packed, calls, workers, **options)) as outcomes:
+            for number, outcome in outcomes:
+                yield settled(outcome, play, *sent.pop(number))
 
 
-def _packable(tasks: Iterable[Sequence[Any]]) -> Iterator[Sequence[Any]]:
-    for job, own in groupby(tasks, itemgetter(0)):
-        packed(job)
-        yield from own
+def _packed_tasks(
+    tasks: Iterable[Sequence[Any]], sent: dict[int, Sequence[Any]]
+) -> Iterator[Sequence[Any]]:
+    """Yield each task with a number and with its job packed, and keep it in `sent`."""
+    job, payload = None, b""
+    for number, task in enumerate(tasks):
+        if task[0] is not job:
+            job, payload = task[0], packed(task[0])
+        sent[number] = task
+        yield number, payload, *task[1:]
+
+
+def _play_packed(
+    play: Callable[..., Any], number: int, payload: bytes, runs: range, *more: Any
+) -> tuple[int, Any]:
+    return number, attempt(play, unpacked(payload, runs.start), runs, *more)
 
 
 def least_seconds(tasks: Iterable[Any], workers: int) -> float:
@@ -142,7 +146,7 @@ def run_jobs(jobs: Sequence[Job], workers: int, progress: bool) -> list[Result]:
 
 
 def _run_group(jobs: Sequence[Job], workers: int, shown: bool) -> dict[Job, Result]:
-    """Compiled jobs have a bar of their own, since the others' pace tells nothing of theirs."""
+    """Play jobs under one progress bar. Compiled ones have their own, as their pace differs."""
     tasks = (Task(job, block) for job in jobs for block in job.blocks())
     blocks = play_tasks(tasks, workers, compiled=jobs[0].compiled)
     with progress_bar("Playing", _seconds(jobs), shown=shown) as advance:

@@ -42,7 +42,7 @@ class ArmState:
 
 
 VARIANCE_FIELDS = ("variance", "_squares")
-WAITING_FIELDS = ("awaited", "index_then")
+WAITING_FIELDS = ("index_then",)
 SPLIT_FIELDS = ("next_pulls", "_owed", "_claim")
 
 
@@ -67,17 +67,15 @@ def new_squares(arm: ArmState, reward: float, pulls: float) -> float:
     return error * error * pulls * arm.pulls / before if before else 0.0
 
 
-def least_played(arms: Sequence[ArmState]) -> int:
-    """Return the first of the arms with the fewest steps."""
-    found = 0
-    for arm in arms:
-        if arm.steps < arms[found].steps:
-            found = arm.number
-    return found
+def next_to_open(arms: Sequence[ArmState], rounds: int, last: int) -> int:
+    """Return the least chosen of the arms with fewer than `rounds` rewards, or -1 if none is.
 
-
-def next_to_open(arms: Sequence[ArmState], rounds: int) -> int:
-    """Return the least chosen of the arms with fewer than `rounds` rewards, or -1 if none is."""
+    `last` is what this returned before, or -1. It spares the first round a search of all arms.
+    """
+    if rounds and 0 <= last < len(arms) - 1:
+        before, after = arms[last], arms[last + 1]
+        if before.steps + before.awaited > 0 and after.steps + after.awaited == 0:
+            return last + 1
     found, least = -1, math.inf
     for arm in arms:
         if arm.steps < rounds and arm.steps + arm.awaited < least:

@@ -145,15 +145,23 @@ class IndexPolicy(check.Strict):
         While the arms are being tried in order, those still due are inf and the others NaN.
         """
         self._started()
+        if self._opening and self._last_opened >= 0:
+            steps = np.array([arm.steps for arm in self._arms])
+            np.subtract.at(steps, self._paid_since_act, 1)
+            return np.where(steps < self.opening_rounds, math.inf, math.nan)
         return np.array([arm.index for arm in self._arms])
 
     @_with_own_arms
     def reset(self, problem: Problem, rng: Generator) -> None:
-        _prepare(self, problem)
+        prepare(self, problem)
         if (caveat := take_caveat(self)) and caveat.warning:
             warn_caller(caveat.warning)
         start_memory(self)
-        self._rng, self._pulls, self._pulls_chosen, self._opening = rng, 0, 0, True
+        self._rng = rng
+        self._pulls = self._pulls_chosen = 0
+        self._opening = True
+        self._last_opened = -1
+        self._paid_since_act: list[int] = []  # while the arms are being tried in order
         self._latest_choice: Any = None  # until its reward comes, or it joins those that wait
         self._waiting_choices = Waiting()
 
@@ -163,10 +171,9 @@ class IndexPolicy(check.Strict):
         if self._latest_choice is not None:
             self._waiting_choices.add(self._latest_choice, arms)
             self._latest_choice = None
-        if self._opening and (due := next_to_open(arms, rounds)) >= 0:
-            for arm in arms:
-                arm.index = math.inf if arm.steps < rounds else math.nan
-            self._latest_choice = due
+        if self._opening and (due := next_to_open(arms, rounds, self._last_opened)) >= 0:
+            self._latest_choice = self._last_opened = due
+            self._paid_since_act.clear()
             return due
         self._opening, t = False, self._pulls + 1.0
         self.time_term = float(kind.time_term_at(self, t))
@@ -183,6 +190,8 @@ class IndexPolicy(check.Strict):
             allowed = f"from {low:g} to {high:g} per pull for {type(self).__name__} on this problem"
             raise ValueError(check.wrong("reward", reward, allowed))
         batch = self._arms[arm], reward, float(pulls)
+        if self._opening and self._last_opened >= 0:
+            self._paid_since_act.append(arm)
         add_batch(*batch)
         update_variance(*batch)
         if waiting := self._waiting_choices:
@@ -216,7 +225,7 @@ SomePolicy = TypeVar("SomePolicy", bound=IndexPolicy)
 def prepared(policy: SomePolicy, problem: Problem) -> SomePolicy:
     """Return a copy with its constants for `problem`, or raise the reason why it can't play."""
     own = copy.copy(policy)
-    _prepare(own, problem)
+    prepare(own, problem)
     return own
 
 
@@ -253,7 +262,8 @@ def plays_by_itself(policy: IndexPolicy, methods: Sequence[str] = ("act", "alloc
     return own or bool(vars(policy).keys() & methods)
 
 
-def _prepare(policy: IndexPolicy, problem: Problem) -> None:
+def prepare(policy: IndexPolicy, problem: Problem) -> None:
+    """Give the policy its constants for `problem`, or raise the reason why it can't play."""
     if not (overrides(policy, "index") or plays_by_itself(policy)):
         raise TypeError(f"{type(policy).__name__} needs a method index(self, arm, t, rng)")
     policy.problem = problem

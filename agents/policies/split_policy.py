@@ -82,23 +82,48 @@ def apportion(arms: Sequence[ArmState], pulls: float, rng: Generator) -> None:
         arm._owed += exact - arm.next_pulls
         arm._claim = arm._owed if exact > arm.next_pulls else -math.inf
         spare -= arm.next_pulls
-    while spare > 0:
-        spare = _serve_the_largest_claims(arms, spare, rng)
+    if spare > 0:
+        _round_up_largest_claims(arms, spare, rng)
     for arm in arms:
         arm.awaited += arm.next_pulls > 0
 
 
-def _serve_the_largest_claims(arms: Sequence[ArmState], spare: float, rng: Generator) -> float:
-    top, ties = -math.inf, 0
+def _round_up_largest_claims(arms: Sequence[ArmState], spare: float, rng: Generator) -> None:
+    """Give one more pull to each of the `spare` arms with the largest claims, with ties at random."""
+    cut = _largest_claim(arms, spare)
+    ties = 0
     for arm in arms:
-        if arm._claim >= top:
-            top, ties = arm._claim, 1 + ties * (arm._claim == top)
+        ties += arm._claim == cut
+        spare -= arm._claim > cut
     for arm in arms:
-        if arm._claim == top and spare > 0:
-            if ties <= spare or rng.random() * ties < spare:
-                arm.next_pulls += 1
-                arm._owed -= 1
-                spare -= 1
-            arm._claim = -math.inf
+        rounds_up = arm._claim > cut
+        if arm._claim == cut and spare > 0:
+            rounds_up = ties <= spare or rng.random() * ties < spare
+            spare -= rounds_up
             ties -= 1
-    return spare
+        if rounds_up:
+            arm.next_pulls += 1
+            arm._owed -= 1
+
+
+def _largest_claim(arms: Sequence[ArmState], rank: float) -> float:
+    """Return the `rank`-th largest claim, by bisection: compiled code here can't allocate to sort."""
+    low, high = math.inf, -math.inf
+    claims = 0
+    for arm in arms:
+        if arm._claim > -math.inf:
+            low, high = min(low, arm._claim), max(high, arm._claim)
+            claims += 1
+    if claims < rank:  # only by rounding
+        return -math.inf
+    while low < high:
+        middle = (low + high) / 2
+        middle = middle if middle > low else high
+        count, above, below = 0, high, low
+        for arm in arms:
+            if arm._claim >= middle:
+                count, above = count + 1, min(above, arm._claim)
+            else:
+                below = max(below, arm._claim)
+        low, high = (above, high) if count >= rank else (low, below)
+    return low

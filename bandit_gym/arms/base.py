@@ -1,13 +1,8 @@
-"""Draws the rewards of a batch.
-
-What all reward families share.
-"""
+"""The base class of reward distributions, and the sampler that draws an arm's rewards."""
 
 import math
 from collections.abc import Callable
-from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, ClassVar, overload
 
 import numpy as np
@@ -19,56 +14,40 @@ from bandit_gym.core.arrays import Floats, Ints
 _CHUNK = 2**20  # the most single pulls held in memory at once
 _SMALL_CHUNK = 2**13  # faster, for samplers whose draws don't depend on how they are cut up
 
-# While it is set, sums come from tape(sampler, rng, means, pulls, draw), which may know them.
-TAPE: ContextVar[Callable[..., Any] | None] = ContextVar("tape", default=None)
-
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Sampler:
-    """One or both of two pure functions, with their parameters.
+    """Draws an arm's rewards, with one or both of two pure functions.
 
-    They take the mean apart, because instances differ in their means alone. Those of our families
-    run unchanged on scalars, on arrays and under Numba.
+    They take the mean as an argument, because instances differ in their means alone. Those of our
+    families run unchanged on scalars, on arrays and under Numba.
 
     Attributes:
         one: `one(rng, mean, parameters, size)` draws single pulls.
         sum: `sum(rng, mean, parameters, pulls, size)` draws a batch's sum in one go.
-        halves: Where the noise is the same for every arm, `sum` in two parts, so that the first can
-            be drawn before the arm is chosen: `noise(rng, pulls, size)` and
-            `given(noise, mean, parameters, pulls)`.
     """
 
     one: Callable[..., Any] | None
     sum: Callable[..., Any] | None
     parameters: Any
-    halves: tuple[Any, Any] | None = None
-
-    @property
-    def functions(self) -> tuple[Any, Any, Any]:
-        """What the arms of one family share."""
-        return self.one, self.sum, self.halves
 
     @property
     def compiles(self) -> bool:
-        """Whether the parameters are plain numbers, as those of our families are."""
+        """Whether Numba can run it: the parameters are plain numbers, as in our families."""
         return isinstance(self.parameters, np.ndarray) or all(
             isinstance(each, float) for each in self.parameters
         )
 
     def draw(self, rng: Generator, mean: float, pulls: int) -> float:
+        """Return the sum of `pulls` rewards."""
         one = self.one
         if one is not None and pulls == 1:
             return float(one(rng, mean, self.parameters, None))
-        if (tape := TAPE.get()) is not None:
-            return float(tape(self, rng, mean, pulls, partial(self._batch, rng, mean, pulls)))
-        return self._batch(rng, mean, pulls)
-
-    def _batch(self, rng: Generator, mean: float, pulls: int) -> float:
         if self.sum is not None:
             return float(self.sum(rng, mean, self.parameters, pulls, None))
-        one = self.one
         assert one is not None
-        total, chunk = 0.0, _SMALL_CHUNK if self.compiles else _CHUNK
+        total = 0.0
+        chunk = _SMALL_CHUNK if self.compiles else _CHUNK
         for done in range(0, pulls, chunk):
             rewards = np.asarray(one(rng, mean, self.parameters, min(chunk, pulls - done)), float)
             rewards[0] += total
@@ -76,12 +55,7 @@ class Sampler:
         return total
 
     def draw_many(self, rng: Generator, means: Floats, pulls: Ints) -> Floats:
-        if (tape := TAPE.get()) is None:
-            return self._batches(rng, means, pulls)
-        sums: Floats = tape(self, rng, means, pulls, partial(self._batches, rng, means, pulls))
-        return sums
-
-    def _batches(self, rng: Generator, means: Floats, pulls: Ints) -> Floats:
+        """Return the sums of many batches, each with its own mean and pulls."""
         one, total = self.one, int(pulls.sum())
         if one is not None and total == len(means):
             sums = one(rng, means, self.parameters, total)
@@ -91,7 +65,7 @@ class Sampler:
             rewards = one(rng, np.repeat(means, pulls), self.parameters, total)
             sums = np.add.reduceat(rewards, pulls.cumsum() - pulls)
         else:
-            sums = [self._batch(rng, mean, int(n)) for mean, n in zip(means, pulls, strict=True)]
+            sums = [self.draw(rng, mean, int(n)) for mean, n in zip(means, pulls, strict=True)]
         return np.asarray(sums, dtype=np.float64)
 
 
@@ -116,7 +90,6 @@ class Arm(check.Strict):
     _one: Callable[..., Any] | None = None
     _sum: Callable[..., Any] | None = None
     _parameters: Any = ()
-    _halves: tuple[Any, Any] | None = None
     _shown: ClassVar[tuple[str, ...]] = ("mean",)
 
     def __repr__(self) -> str:

@@ -1,12 +1,9 @@
-"""A user's subclass of `Arm`, which draws with a `sample` of its own.
-
-Frozen SciPy distributions as arms.
-
-What a problem needs from the arms that it is given, whatever their kind.
-"""
+"""Lets a user's subclass of `Arm`, or a frozen SciPy distribution, serve as an arm."""
 
 import inspect
 import math
+import time
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,47 +12,113 @@ from numpy.random import Generator
 from bandit_gym.arms.base import Arm, Sampler
 from bandit_gym.arms.families import Gamma, Gaussian, Laplace, Pareto, Poisson, Uniform
 from bandit_gym.core import checks as check
-from bandit_gym.core.user_code import is_frozen_distribution, users_code
+from bandit_gym.core.user_code import blame, is_frozen_distribution
 
 _SIGNATURE = "sample(self, rng) for one pull, or sample(self, rng, pulls) for a batch's sum"
+_FIRST_CHECK = 32  # draws
+_MOST_DRAWS = 10**6  # to settle a doubt about the mean
+_MOST_SECONDS = 5
 
 
-class OwnDraws:
-    """Calls `sample` with those of `pulls` and `size` that it takes, for one value at a time."""
+@dataclass
+class _Deviations:
+    """Running sums of how far rewards fell from the mean that their arm states."""
+
+    draws: int = 0
+    pulls: int = 0
+    total: float = 0.0
+    squares: float = 0.0
+    largest: float = 0.0
+
+    def add(self, deviation: float, pulls: int) -> None:
+        self.draws += 1
+        self.pulls += pulls
+        self.total += deviation
+        self.squares += deviation * deviation
+        self.largest = max(self.largest, abs(deviation))
+
+    def contradict(self, arm: Arm, *, extremes: int) -> bool:
+        """Return whether the total is five standard errors from 0, beyond some extreme rewards.
+
+        A heavy tail owes part of its mean to rewards that have not been seen. `extremes` of the
+        largest seen stand in for those.
+        """
+        variance = max(self.squares - self.total**2 / self.draws, (arm.variance or 0) * self.pulls)
+        rounding = 1e-6 * abs(arm.mean) * self.pulls
+        return abs(self.total) > 5 * math.sqrt(variance) + extremes * self.largest + rounding
+
+
+class CustomSampler:
+    """Draws from a user's `sample`, and refuses it if its rewards contradict the arm's `mean`.
+
+    Regret is counted from `mean`, so a wrong one would give wrong figures.
+    """
 
     def __init__(self, arm: Arm) -> None:
-        self.arm, self.name = arm, f"{type(arm).__name__}.sample"
+        self.arm = arm
+        self.name = f"{type(arm).__name__}.sample"
         signature = inspect.signature(arm.sample)
         takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
-        self.usual: dict[str, Any] = {"size": None} if "size" in signature.parameters else {}
+        self.keywords: dict[str, Any] = {"size": None} if "size" in signature.parameters else {}
         if takes_any or "pulls" in signature.parameters:
-            self.usual["pulls"] = 1
+            self.keywords["pulls"] = 1
         try:
-            signature.bind(None, **self.usual)
+            signature.bind(None, **self.keywords)
         except TypeError:
             raise TypeError(f"{self.name} has the wrong arguments; write {_SIGNATURE}") from None
-        self.sums = "pulls" in self.usual and self._heeds_pulls()
+        self.sums = "pulls" in self.keywords and self._heeds_pulls()
+        self._seen = _Deviations()
+        self._next_check = _FIRST_CHECK
 
     def draw(self, rng: Generator, mean: float, pulls: int) -> float:
-        """Played at another mean than its own, every reward shifts alike."""
+        """Return a batch's sum. At another mean than the arm's own, every reward shifts alike."""
         if self.sums:
-            total = self._sample(rng, pulls=pulls)
+            total = self._checked_sample(rng, pulls)
         else:
-            total = math.fsum(self._sample(rng) for _ in range(pulls))
+            total = math.fsum(self._checked_sample(rng, 1) for _ in range(pulls))
         return total + pulls * (mean - self.arm.mean)
 
+    def _checked_sample(self, rng: Generator, pulls: int) -> float:
+        reward = self._sample(rng, pulls)
+        self._seen.add(reward - pulls * self.arm.mean, pulls)
+        if self._seen.draws >= self._next_check:
+            self._next_check *= 2
+            if self._seen.contradict(self.arm, extremes=0):
+                self._confirm_mean(pulls)
+        return reward
+
+    def _confirm_mean(self, pulls: int) -> None:
+        """Raise unless fresh draws bear the mean out, as they do when a rare reward was missed."""
+        rng = np.random.default_rng(self._seen.draws)
+        fresh = _Deviations()
+        deadline = time.monotonic() + _MOST_SECONDS
+        while fresh.draws < _MOST_DRAWS and time.monotonic() < deadline:
+            fresh.add(self._sample(rng, pulls) - pulls * self.arm.mean, pulls)
+        if fresh.contradict(self.arm, extremes=30):
+            raise ValueError(
+                f"{type(self.arm).__name__} states the mean {self.arm.mean:g}, but {fresh.pulls:,} "
+                f"pulls of its sample average {self.arm.mean + fresh.total / fresh.pulls:.4g}, so "
+                "its regret would be wrong. Correct mean or sample; if very rare rewards make up "
+                "the difference, state the arm's variance too"
+            )
+        self._next_check = max(self._next_check, fresh.draws)
+
     def _heeds_pulls(self) -> bool:
-        """If it takes `pulls` only to match its parent, a batch must not pay for one pull."""
+        """Return whether `pulls` changes the draw: `sample` may take it only to match its parent."""
         return any(
-            self._sample(np.random.default_rng(seed))
-            != self._sample(np.random.default_rng(seed), pulls=2)
+            self._sample(np.random.default_rng(seed), 1)
+            != self._sample(np.random.default_rng(seed), 2)
             for seed in range(100)
         )
 
-    def _sample(self, rng: Generator, **pulls: int) -> float:
+    def _sample(self, rng: Generator, pulls: int) -> float:
         sample: Any = self.arm.sample
-        with users_code():
-            value = sample(rng, **self.usual | pulls)
+        keywords = self.keywords if pulls == 1 else self.keywords | {"pulls": pulls}
+        try:
+            value = sample(rng, **keywords)
+        except Exception as error:
+            blame(error)
+            raise
         if isinstance(value, float) and math.isfinite(value):
             return value
         if isinstance(value, bool | np.number | np.bool_ | np.ndarray) and np.ndim(value) == 0:
@@ -63,7 +126,7 @@ class OwnDraws:
         return check.number(f"what {self.name} returns", value, low=-1e300, high=1e300)
 
 
-def own_sum(rng: Generator, mean: Any, parameters: Any, pulls: Any, size: Any) -> Any:
+def custom_sum(rng: Generator, mean: Any, parameters: Any, pulls: Any, size: Any) -> Any:
     if size is None:
         return parameters[0].draw(rng, mean, pulls)
     return [
@@ -145,15 +208,17 @@ def _check_subclass(name: str, arm: Arm) -> None:
     if arm.u0 is not None:
         check.number(f"the u0 of {label}", arm.u0, above=0, high=1e300, infinite=True)
     if has_own_sample(arm):
-        OwnDraws(arm).draw(np.random.default_rng(0), arm.mean, 1)
+        sampler, rng = CustomSampler(arm), np.random.default_rng(0)
+        for _ in range(_FIRST_CHECK):
+            sampler.draw(rng, arm.mean, 1)
     elif arm._one is None and arm._sum is None:
         raise TypeError(f"{label} needs a method sample(self, rng) that draws one pull")
 
 
 def sampler_of(arm: Arm) -> Sampler:
     if has_own_sample(arm):
-        return Sampler(None, own_sum, (OwnDraws(arm),))
-    return Sampler(arm._one, arm._sum, arm._parameters, arm._halves)
+        return Sampler(None, custom_sum, (CustomSampler(arm),))
+    return Sampler(arm._one, arm._sum, arm._parameters)
 
 
 def check_mean(kind: type[Arm], name: str, value: Any) -> float:

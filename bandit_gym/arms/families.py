@@ -1,16 +1,14 @@
-"""Families whose tail bound holds for every u. Their u0 is infinite unless one is given.
+"""The built-in reward families.
 
-Families whose tail bound holds only near u = 0.
+Sub-Gaussian families have a tail bound for every u, so their u0 is infinite unless one is given.
 
-A small u0 inflates UCB1-LT's second index, whose a2 is 8 / u0. A large one inflates zeta, and so
-its first. Each default sits between the two, where zeta is at most about twice the variance.
+Sub-exponential families have one only near u = 0. A small u0 inflates UCB1-LT's second index, whose
+a2 is 8 / u0. A large one inflates zeta, and so its first. Each default sits between the two, where
+zeta is at most about twice the variance.
 
-Families with no moment-generating function, and so no tail constants.
-
-`shape` is the order from which moments are infinite: over 1, so that there is a mean, and over 2
-for a variance. Their sums have no closed form, so a batch costs one draw per pull.
-
-Observed rewards as an arm.
+Heavy-tailed families have no tail constants. Their `shape` is the order from which moments are
+infinite: over 1, so that there is a mean, and over 2 for a variance. Their sums have no closed
+form, so a batch costs one draw per pull.
 """
 
 import math
@@ -23,16 +21,12 @@ from bandit_gym.arms.base import Arm, LightTailedArm
 from bandit_gym.core import checks as check
 
 
-def gaussian_noise(rng: Generator, pulls: Any, size: Any) -> Any:
-    return np.sqrt(1.0 * pulls) * rng.standard_normal(size)
-
-
-def gaussian_given(noise: Any, mean: Any, parameters: Any, pulls: Any) -> Any:
-    return mean * pulls + parameters[0] * noise
+def gaussian_one(rng: Generator, mean: Any, parameters: Any, size: Any) -> Any:
+    return mean + parameters[0] * rng.standard_normal(size)
 
 
 def gaussian_sum(rng: Generator, mean: Any, parameters: Any, pulls: Any, size: Any) -> Any:
-    return gaussian_given(gaussian_noise(rng, pulls, size), mean, parameters, pulls)
+    return mean * pulls + parameters[0] * (np.sqrt(1.0 * pulls) * rng.standard_normal(size))
 
 
 def bernoulli_one(rng: Generator, mean: Any, parameters: Any, size: Any) -> Any:
@@ -51,8 +45,8 @@ class Gaussian(LightTailedArm):
     """Normal rewards. With u0 infinite, zeta is the variance."""
 
     family = "gaussian"
+    _one = staticmethod(gaussian_one)
     _sum = staticmethod(gaussian_sum)
-    _halves = (gaussian_noise, gaussian_given)
     _shown = ("mean", "variance")
 
     def __init__(self, mean: float, *, variance: float = 1.0, u0: float | None = None) -> None:

@@ -37,7 +37,7 @@ def steps_in_transit(problem: Problem) -> int:
     return min(problem.delay + 1, len(problem.batch_sizes)) if problem.delay else 1
 
 
-class Transit:
+class DelayQueue:
     def __init__(self, delay: int) -> None:
         self._delay, self._steps = delay, deque[list[Part]]()
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import gymnasium as gym
@@ -10,18 +10,20 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.random import Generator
 
+from bandit_gym.arms.base import Sampler
 from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Floats
 from bandit_gym.core.problem import Problem, even_steps
 from bandit_gym.core.splitting import checked_weights, largest_remainder
 from bandit_gym.core.tally import Ledger, Tally
-from bandit_gym.envs.delay import Part, Transit, steps_in_transit
+from bandit_gym.envs.delay import DelayQueue, Part, steps_in_transit
 from bandit_gym.envs.rendering import RENDER_MODES, Screen, View, render, view_of
 from bandit_gym.problems.setting import Instances, Setting, child_rng
 
-MAX_IN_TRANSIT = 10**7  # waiting steps times arms
+MAX_DELAYED = 10**7  # waiting steps times arms
 
 Observer = Callable[[int, list[Part]], None]  # told of each step as it is played, with its parts
+Draw = Callable[[int, float, int], float]  # from an arm, its mean and its pulls to their reward
 Step = tuple[Floats, float, bool, bool, dict[str, Any]]
 
 
@@ -75,7 +77,7 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
         self._n_arms, self._even = setting.problem.n_arms, even_steps(setting.problem)
         self.action_space = setting.action_space()
         self.observation_space = setting.observation_space()
-        self._staged: tuple[Instances, Generator, Observer | None] | None = None
+        self._staged: tuple[Instances, Draw, Observer | None] | None = None
         self._means: list[float] = []
         self._playing = False
 
@@ -99,10 +101,10 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
             self._np_random, self._np_random_seed = child_rng(seed), seed
         staged, self._staged = self._staged, None
         if staged is None or options:
-            staged = self.setting.draw(self.np_random, 1, options), self.np_random, None
-        instance, self._reward_rng, self._observer = staged
-        self._sources = instance.sources[0].tolist()
-        self._samplers = [self.setting.samplers[source] for source in self._sources]
+            instance = self.setting.draw(self.np_random, 1, options)
+            samplers = [self.setting.samplers[source] for source in instance.sources[0].tolist()]
+            staged = instance, partial(_draw_with, samplers, self.np_random), None
+        instance, self._draw, self._observer = staged
         self._path = instance.means[0]
         self._phases = None if self.setting.drift is None else self.setting.drift.phases
         self._enter(0)
@@ -110,7 +112,7 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
         self._playing = True
         info: dict[str, Any] = {"pulls": 0, "regret": 0.0, "optimal": False}
         if self.in_parts:
-            self._transit, self.ledger.arm = Transit(self.problem.delay), -1
+            self._delayed, self.ledger.arm = DelayQueue(self.problem.delay), -1
             self.inbox: list[Part] | None = None  # whoever puts a list here finds arrivals in it
             info |= {"optimal": 0.0 if self.problem.split else False, **self._deliver([])}
         if self.render_mode == "human":
@@ -131,7 +133,7 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
         if type(arm) is not int or not 0 <= arm < self._n_arms:
             arm = check.arm_index(action, self._n_arms)
         mean = self._means[arm]
-        reward = self._samplers[arm].draw(self._reward_rng, mean, pulls)
+        reward = self._draw(arm, mean, pulls)
         if self._observer is not None:
             self._observer(ledger.steps, [(arm, reward, pulls)])
         ledger.steps += 1
@@ -153,7 +155,7 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
         lost, mean, on_best = 0.0, 0.0, 0
         for arm, count in self._pulls_by_arm(action, pulls):
             own = self._means[arm]
-            played.append((arm, self._samplers[arm].draw(self._reward_rng, own, count), count))
+            played.append((arm, self._draw(arm, own, count), count))
             lost, mean = lost + count * (self._best - own), mean + count / pulls * own
             on_best += count * (own == self._best)
         if self._observer is not None:
@@ -163,7 +165,7 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
         ledger.optimal = on_best / pulls if self.problem.split else on_best > 0
         tally.spend(pulls)
         self._playing = playing = tally.left > 0
-        arrived = self._transit.pass_on(played, not playing)
+        arrived = self._delayed.pass_on(played, not playing)
         info = {"pulls": pulls, "regret": ledger.regret, "optimal": ledger.optimal}
         info |= self._deliver(arrived)
         if self.render_mode == "human":
@@ -180,7 +182,7 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
         if not self.problem.split:
             return [(check.arm_index(action, self._n_arms), pulls)]
         weights = checked_weights("an action", action, (self._n_arms,))
-        counts = largest_remainder(weights, pulls, self._reward_rng).tolist()
+        counts = largest_remainder(weights, pulls, self.np_random).tolist()
         return [(arm, count) for arm, count in enumerate(counts) if count]
 
     def _deliver(self, arrived: list[Part]) -> dict[str, Any]:
@@ -225,22 +227,26 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
         self._means = self._path[phase].tolist()
         self._best = max(self._means)
 
-    def stage(self, instance: Instances, reward_rng: Generator, observer: Observer | None) -> None:
-        """Make the next `reset`, through any wrappers, play `instance` with this reward stream."""
-        self._staged = instance, reward_rng, observer
+    def stage(self, instance: Instances, draw: Draw, observer: Observer | None) -> None:
+        """Make the next `reset`, through any wrappers, play `instance` with rewards from `draw`."""
+        self._staged = instance, draw, observer
 
     def _require_reset(self) -> None:
         if not self._means:
             raise ResetNeeded("there is no instance yet; call reset first")
 
 
+def _draw_with(samplers: list[Sampler], rng: Generator, arm: int, mean: float, pulls: int) -> float:
+    return samplers[arm].draw(rng, mean, pulls)
+
+
 def _with_steps(setting: Setting, split: bool, delay: int) -> Setting:
     if split is False and type(delay) is int and not delay:
         return setting
     problem = replace(setting.problem, split=split, delay=delay)
-    if steps_in_transit(problem) * problem.n_arms > MAX_IN_TRANSIT:
+    if steps_in_transit(problem) * problem.n_arms > MAX_DELAYED:
         raise ValueError(
             f"delay={delay} times n_arms={problem.n_arms} is past the limit of "
-            f"{MAX_IN_TRANSIT:,}; lower one"
+            f"{MAX_DELAYED:,}; lower one"
         )
     return replace(setting, problem=problem)

@@ -63,7 +63,7 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
         self._sources = np.zeros((num_envs, n_arms), dtype=np.min_scalar_type(n_arms))
         self.tally = Tally(n_arms, self.problem.horizon, num_envs)
         self.ledger = Ledger(*(np.full(num_envs, start) for start in astuple(Ledger())))
-        self._transit = ManyInTransit(self.problem, num_envs) if self.problem.delay else None
+        self._delayed = ManyInTransit(self.problem, num_envs) if self.problem.delay else None
         self.arrived: list[Parts] = []  # in the last step, oldest first, if `in_parts`
 
     @property
@@ -205,7 +205,7 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
         else:
             means = self._paths[self._copies, self._phases(), arms]
         reward, live = np.zeros(self.num_envs), slice(None) if pulls.all() else pulls > 0
-        reward[live] = self._rewards(cells[live], means[live], pulls[live])
+        reward[live] = self.draw_rewards(cells[live], means[live], pulls[live])
         ledger.arm, ledger.mean, ledger.optimal = arms.copy(), means, means == self._best
         ledger.reward_per_pull, ledger.lost = (
             reward / np.maximum(pulls, 1),
@@ -223,7 +223,7 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
         cells = copies * self.problem.n_arms + arms
         means, rewards = self._paths.ravel()[cells], np.zeros(split.shape)
         if live.any():
-            rewards[live] = self._rewards(cells[live], means[live], split[live])
+            rewards[live] = self.draw_rewards(cells[live], means[live], split[live])
         gaps, whole = self._best[:, None] - means, np.maximum(pulls, 1)
         ledger.lost = (split * gaps).sum(axis=1)
         ledger.mean = (split / whole[:, None] * means).sum(axis=1)
@@ -233,9 +233,9 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
         self.tally.spend(pulls)
         self.played = Parts(arms, rewards, split)
         self.arrived = [self.played]
-        if self._transit is not None:
+        if self._delayed is not None:
             is_last = (self.tally.left == 0) & (pulls > 0)
-            self.arrived = self._transit.pass_on(self.played, ledger.steps, is_last)
+            self.arrived = self._delayed.pass_on(self.played, ledger.steps, is_last)
         ledger.arm[ledger.steps == 0], ledger.reward_per_pull[ledger.steps == 0] = -1, 0
         for each in self.arrived:
             self.tally.add(*each, copies)
@@ -244,15 +244,13 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
             ledger.arm[paid], ledger.reward_per_pull[paid] = arm, reward / count
         return sum((each.rewards.sum(axis=1) for each in self.arrived), np.zeros(self.num_envs))
 
-    def _rewards(self, cells: Ints, means: Floats, pulls: Ints) -> Floats:
+    def draw_rewards(self, cells: Ints, means: Floats, pulls: Ints) -> Floats:
+        """Return the rewards of some batches. A cell is copy * n_arms + arm."""
         return self.setting.rewards(self.np_random, self._sources.ravel()[cells], means, pulls)
 
     def _phases(self) -> Ints | int:
         """Return the phase of each copy's next step."""
-        if (drift := self.setting.drift) is None:
-            return 0
-        phases: Ints = drift.phases[np.minimum(self.ledger.steps, len(drift.phases) - 1)]
-        return phases
+        return self.setting.phase_of(np.minimum(self.ledger.steps, len(self.setting.sizes) - 1))
 
     def _draw(self, options: dict[str, Any]) -> Instances:
         rows, rng = options.get("means"), self.np_random
@@ -275,8 +273,8 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
         self._sources[mask], self._best[mask] = instances.sources, instances.means[:, 0].max(axis=1)
         self.ledger.steps[mask] = self.ledger.regret[mask] = 0
         self.tally.restart(mask)
-        if self._transit is not None:
-            self._transit.restart(mask)
+        if self._delayed is not None:
+            self._delayed.restart(mask)
 
     def _info(self, pulls: Ints, optimal: Any, mask: Flags) -> dict[str, Any]:
         values = {

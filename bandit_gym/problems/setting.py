@@ -81,6 +81,10 @@ class Setting:
     def n_phases(self) -> int:
         return 1 if self.drift is None else int(self.drift.phases[-1]) + 1
 
+    def phase_of(self, steps: Ints) -> Ints | int:
+        """Return the row of an instance's means that holds at each of these steps."""
+        return 0 if self.drift is None else self.drift.phases[steps]
+
     @cached_property
     def samplers(self) -> list[Sampler]:
         return [sampler_of(arm) for arm in self.arms]

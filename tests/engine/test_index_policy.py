@@ -9,13 +9,13 @@ from pathlib import Path
 import numba
 import numpy as np
 import pytest
+from agents.engine.compiler.logarithm import log
 from helpers import VARIANCE_UCB_FILE, assert_paths_agree, indices, make, problem, taught
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special
 
 from agents import UCB1, IndexPolicy, compare, evaluate, load_study, sweep
-from agents.engine.compiler.logarithm import log
 from agents.policies.base import BUILT_IN
 
 COINS = "BernoulliBandit-v0"

@@ -8,6 +8,7 @@ import hashlib
 import logging
 import pickle
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -19,6 +20,13 @@ from agents.files.cache_folder import CacheFolder
 
 _LIMIT = 200 * 10**6
 _NAMES = r"kernel\.play_.*\.nb[ci](\.tmp\.\w+)?"  # those in Numba's own format too
+_PRIVATE_PARTS = (
+    "_index_key",
+    "_impl.check_cachable",
+    "_impl.filename_base",
+    "_impl.rebuild",
+    "_impl.reduce",
+)
 
 
 def folder() -> CacheFolder | None:
@@ -31,7 +39,7 @@ def folder() -> CacheFolder | None:
 
 
 def keep_on_disk(dispatcher: Any) -> None:
-    """Do what `cache=True` does, for a copy of `kernel.play` whose name holds its key."""
+    """Do what `cache=True` does, for a function whose name holds its key."""
     if (found := folder()) is None:
         _say_that_there_is_no_folder()
         return
@@ -50,6 +58,8 @@ class _Cache(FunctionCache):
     def __init__(self, function: Any, folder: CacheFolder) -> None:
         super().__init__(function)  # type: ignore[no-untyped-call]
         self._folder = folder
+        # Fail now, and not in the middle of a job, if Numba has renamed what is used below.
+        attrgetter(*_PRIVATE_PARTS)(self)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()

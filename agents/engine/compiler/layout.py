@@ -5,7 +5,9 @@ Only what the hooks name is taken. Constants travel as arguments, so a new value
 
 import dis
 import inspect
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 from numbers import Real
 from types import FunctionType
 from typing import Any, NamedTuple
@@ -30,7 +32,7 @@ class Value(NamedTuple):
     is_memory: bool = False
 
 
-class Cell(NamedTuple):
+class Scalar(NamedTuple):
     """A number in memory. Its value is an array of one item."""
 
     position: int
@@ -45,7 +47,7 @@ class Refusal(NamedTuple):
     reason: str
 
 
-Fields = dict[str, "Value | Cell | Call | Refusal | Fields"]
+Fields = dict[str, "Value | Scalar | Call | Refusal | Fields"]
 
 
 class Layout:
@@ -55,6 +57,8 @@ class Layout:
         hooks: A copy of each hook that was asked for, by name.
         fields: How compiled code finds each attribute of `self`.
         splits, waits: Whether it divides batches, or else chooses before its last reward has come.
+        opening: The steps in which the arms are tried in order.
+        obstacle: Why compiled code could not do what Python does with this memory, if so.
         snapshot: All of the code. Its key also covers the fields and the values' types.
     """
 
@@ -65,15 +69,21 @@ class Layout:
         self._remembered = (vars(policy).keys() - before).union(_set_by_start_run(policy))
         self.splits = isinstance(policy, SplitPolicy)
         self.waits = problem.delay > 0 and not self.splits
-        self.opening = policy.opening_rounds * (1 if self.splits else problem.n_arms)  # steps
+        self.opening_rounds = int(policy.opening_rounds)
+        self.opening = self.opening_rounds * (1 if self.splits else problem.n_arms)
+        low, high = policy.reward_range
+        self.reward_range = float(low), float(high)
+        self.checks_rewards = self.reward_range != IndexPolicy.reward_range
         self.is_ours, self.chooses = is_ours(type(policy)), overrides(policy, "choose")
         self.snapshot = Snapshot()
         self.hooks = {name: self._hook(name) for name in hooks}
         self._constants: list[Any] = []
         self._memory: dict[int, NDArray[Any]] = {}  # by position
+        self._containers: list[tuple[str, Any, bool]] = []  # each one's name, and if it is memory
         self.fields = self._lay_out()
+        self.obstacle = _shared_memory(self._containers)
         self._fresh = self._pack()
-        self.snapshot.note(_outline(self.fields), self.is_ours, self.chooses)
+        self.snapshot.note(_outline(self.fields), self.is_ours, self.chooses, self.checks_rewards)
         self.snapshot.note(self.splits, self.waits, *map(_type_of, self.arguments()[0]))
 
     def arguments(self) -> tuple[tuple[Any, ...], NDArray[np.uint8], NDArray[np.uint8]]:
@@ -128,9 +138,13 @@ class Layout:
         self.snapshot.note(name)
         return Call(self.snapshot.function(found), kind)
 
-    def _field(self, name: str, value: Any, *, is_memory: bool) -> Value | Cell | Refusal | Fields:
+    def _field(
+        self, name: str, value: Any, *, is_memory: bool
+    ) -> Value | Scalar | Refusal | Fields:
+        if isinstance(value, np.ndarray | list):
+            self._containers.append((name, value, is_memory))
         if is_memory and isinstance(value, Real | np.bool_):
-            return Cell(self._remember(_as_memory([value])).position)
+            return Scalar(self._remember(_as_memory([value])).position)
         if is_memory and is_list_of_numbers(value):
             return self._remember(_as_memory(value))
         if isinstance(value, np.ndarray) and value.dtype.kind in "biufc":
@@ -164,12 +178,14 @@ class Layout:
         arms, columns = self._policy.arms, {}
         optional = WAITING_FIELDS + (() if self.reads_variance else VARIANCE_FIELDS)
         standard = vars(ArmState(0)).keys() - optional - set(SPLIT_FIELDS)
-        standard.update(SPLIT_FIELDS * self.splits, ["awaited"] * (self.splits or self.waits))
+        standard.update(SPLIT_FIELDS * self.splits)
         for name in vars(arms[0]):
             column = [vars(arm).get(name) for arm in arms]
             if name in standard or name in self.snapshot.names:
                 if name == "number" or all(isinstance(each, np.ndarray) for each in column):
                     columns[name] = np.array(column)
+                    arrays = [] if name == "number" else column
+                    self._containers += [(f"arm.{name}", each, True) for each in arrays]
                 elif all(isinstance(each, Real | np.bool_) for each in column):
                     columns[name] = _as_memory(column)
         kinds = [(name, column.dtype, column.shape[1:]) for name, column in columns.items()]
@@ -188,9 +204,26 @@ class Layout:
 
 
 def _as_memory(numbers: Sequence[Any]) -> NDArray[Any]:
-    """A total that starts as `0` must not drop the fractions that are added to it."""
-    flags = all(isinstance(each, bool | np.bool_) for each in numbers)
-    return np.array(numbers, bool if flags else float)
+    """Return numbers as floats: what starts as `0` or `False` may have fractions added to it.
+
+    NumPy's booleans stay as they are, since in Python they can't count either.
+    """
+    return np.array(numbers, bool if all(type(each) is np.bool_ for each in numbers) else float)
+
+
+def _shared_memory(containers: list[tuple[str, Any, bool]]) -> str | None:
+    """Say which two attributes share memory, if any do. Compiled, each would have its own."""
+    by_owner = defaultdict[int, list[tuple[str, Any, bool]]](list)
+    for name, values, is_memory in containers:
+        owner = values if getattr(values, "base", None) is None else values.base
+        by_owner[id(owner)].append((name, values, is_memory))
+    for group in by_owner.values():
+        for (name, one, changes), (other_name, other, other_changes) in combinations(group, 2):
+            if (changes or other_changes) and (one is other or np.shares_memory(one, other)):
+                return (
+                    f"{name} and {other_name} share their memory; use one name for it in the hooks"
+                )
+    return None
 
 
 def _read_only(values: Any) -> NDArray[Any]:

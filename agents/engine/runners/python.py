@@ -1,17 +1,27 @@
-"""Plays a block by stepping the Gymnasium environment, one run after another."""
+"""Plays runs one after another, by stepping the Gymnasium environment in Python."""
 
+import copy
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from agents.engine.copying import copy_of, own_env
-from agents.engine.environment import Env, core
-from agents.engine.metrics import Trace, new_trace, note_parts, recommendation
+from agents.engine.copying import Copies, own_env
+from agents.engine.environment import Env, core, is_plain
+from agents.engine.metrics import (
+    Trace,
+    block_of,
+    new_trace,
+    note_parts,
+    recommendation,
+    recommends,
+)
+from agents.engine.rewards import RewardStreams
 from agents.engine.seeding import Stream, Streams
-from agents.policies.base import Agent, checked_split, code_of, is_stock, splits
+from agents.policies.base import checked_split, code_of, is_stock, splits
 from agents.results.records import Block
 from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Floats, Ints
@@ -20,44 +30,61 @@ from bandit_gym.envs.delay import Part
 from bandit_gym.problems.setting import Instances
 
 
-def begin_run(
-    env: Env,
-    instances: Instances,
-    run: int,
-    rewards: Generator,
-    seed: int | None,
-    trace: Trace | None = None,
-) -> Any:
-    """Reset `env` to one of the block's instances. `seed` is for its wrappers."""
-    observer = None if trace is None else partial(note_parts, trace, run)
-    core(env).stage(instances.take([run]), rewards, observer)
-    return env.reset(seed=seed)[0]
+class RunEnvironments:
+    """Gives each run of a block its environment, with its instance and its reward streams."""
+
+    def __init__(
+        self, env: Env, instances: Instances, streams: Streams, runs: range, trace: Trace | None
+    ) -> None:
+        self._instances, self._streams, self._runs, self._trace = instances, streams, runs, trace
+        self._rewards = RewardStreams(core(env).setting, instances, streams, runs)
+        self.is_plain = is_plain(env)
+        if self.is_plain:  # so its checking wrappers can be left out, and runs in turn can share it
+            self._bandit = copy.copy(core(env))
+            self._bandit.render_mode = None
+        else:
+            self._copies = Copies(env, "environment")
+            self._seeds = streams.hashed_words(Stream.WRAPPERS, runs, 1)[:, 0].tolist()
+
+    def open(self, row: int) -> AbstractContextManager[Env]:
+        """Return the environment of the run in this row of the block."""
+        if self.is_plain:
+            return nullcontext(self._bandit)
+        return own_env(self._copies, self._runs[row], self._seeds[row])
+
+    def reset(self, env: Env, row: int) -> Any:
+        """Start the run in its environment, and return the first observation."""
+        observer = None if self._trace is None else partial(note_parts, self._trace, row)
+        instance = self._instances.take(slice(row, row + 1))
+        core(env).stage(instance, partial(self._rewards.draw, row), observer)
+        return env.reset(seed=None if self.is_plain else self._seeds[row])[0]
 
 
 def play_run(agent: Any, env: Env, observation: Any, rng: Generator) -> Iterator[Any]:
-    """Play one run of an environment that has been reset, yielding the action after each step."""
+    """Reset the agent, and return its `play_steps`."""
     with code_of(agent):
         agent.reset(core(env).problem, rng)
-    yield from play_steps(agent, env, observation)
+    return play_steps(agent, env, observation)
 
 
 def play_steps(agent: Any, env: Env, observation: Any) -> Iterator[Any]:
-    """The same, for an agent that has been reset too."""
-    bandit, agents_turn, done = core(env), True, False
-    problem, in_parts, inbox = bandit.problem, bandit.in_parts, list[Part]()
-    method = "allocate" if splits(agent, problem) else "act"
-    bandit.inbox = inbox
+    """Play one run of an agent and an environment that have been reset. Yield each step's action."""
+    bandit = core(env)
+    problem, in_parts = bandit.problem, bandit.in_parts
+    allocates = splits(agent, problem)
+    source = f"{type(agent).__name__}.{'allocate' if allocates else 'act'}"
+    bandit.inbox = inbox = list[Part]()
+    agents_turn, done = True, False
     try:
         while not done:
-            if method == "act":
-                action = agent.act(observation)
-                agents_turn, left = False, bandit.tally.left
-                given = as_weights(action, problem.n_arms) if problem.split else action
-            else:
+            if allocates:
                 pulls = problem.batch_sizes[bandit.ledger.steps]
                 action, agents_turn = agent.allocate(observation, pulls), False
-                source = f"{type(agent).__name__}.allocate"
                 given = checked_split(source, action, (problem.n_arms,), pulls) / pulls
+            else:
+                action, agents_turn = agent.act(observation), False
+                given = as_weights(action, problem.n_arms) if problem.split else action
+            left = bandit.tally.left
             observation, reward, terminated, truncated, _ = env.step(given)
             agents_turn, done = True, terminated or truncated
             if in_parts:
@@ -69,7 +96,7 @@ def play_steps(agent: Any, env: Env, observation: Any) -> Iterator[Any]:
             yield action
     except Exception as error:
         if not agents_turn:
-            error.add_note(f"The action came from {type(agent).__name__}.{method}.")
+            error.add_note(f"The action came from {source}.")
         elif not is_stock(agent):
             blame(error)
         raise
@@ -82,33 +109,41 @@ def as_weights(arm: Any, n_arms: int) -> Floats:
     return weights
 
 
-class GymnasiumPath:
-    def __init__(self, agent: Agent, env: Env, grid: Ints, record: Sequence[str] = ()) -> None:
+class PythonRunner:
+    """Plays each run with a fresh copy of the agent, up to the last step of `grid`."""
+
+    def __init__(self, agent: Any, env: Env, grid: Ints, record: Sequence[str] = ()) -> None:
         self.agent, self.env, self.grid, self.record = agent, env, grid, record
 
-    def play(self, instances: Instances, streams: Streams, runs: int) -> tuple[Block, Trace]:
-        with own_env(self.env, streams.block * len(instances.means)) as env:
-            return self._play(copy_of(self.agent, "agent"), env, instances, streams, runs)
-
-    def _play(
-        self, agent: Agent, env: Env, instances: Instances, streams: Streams, runs: int
-    ) -> tuple[Block, Trace]:
-        bandit, grid = core(env), self.grid.tolist()
-        rewards, agent_rng = streams.rng(Stream.REWARDS), streams.rng(Stream.AGENT)
-        seed = int(streams.rng(Stream.WRAPPERS).integers(2**63))
-        course, trace = np.zeros((3, runs, len(grid))), new_trace(bandit.setting, runs, self.record)
-        noted = trace if self.record else None
-        for run in range(runs):
-            observation = begin_run(env, instances, run, rewards, None if run else seed, noted)
-            ledger, point = bandit.ledger, 0
-            for _ in play_run(agent, env, observation, agent_rng):
-                while point < len(grid) and grid[point] <= ledger.steps:
-                    course[:, run, point] = ledger.regret, ledger.optimal, ledger.mean
-                    point += 1
-                if point == len(grid):
-                    break
-            course[0, run, point:] = ledger.regret  # a wrapper may have ended the run early
-            if (arm := recommendation(agent, self.record, agent_rng)) is not None:
+    def play(self, instances: Instances, streams: Streams, runs: range) -> tuple[Block, Trace]:
+        problem = core(self.env).problem
+        trace = new_trace(core(self.env).setting, len(runs), self.record)
+        envs = RunEnvironments(self.env, instances, streams, runs, trace if self.record else None)
+        agents, states = Copies(self.agent, "agent"), streams.states(Stream.AGENT, runs)[:, 0]
+        curves = np.zeros((3, len(runs), len(self.grid)))
+        regrets, pulls = np.zeros(len(runs)), np.zeros(len(runs), np.int64)
+        for row, run in enumerate(runs):
+            agent, rng = agents.copy(int(states[row, 0])), streams.agent_rng(run, states[row])
+            with envs.open(row) as env:
+                points = self._curve_points(play_run(agent, env, envs.reset(env, row), rng), env)
+                curves[:, row, : len(points) // 3] = np.reshape(points, (-1, 3)).T
+                regrets[row] = core(env).ledger.regret
+                pulls[row] = problem.horizon - core(env).tally.left
+            if recommends(agent, self.record):
                 name = f"the arm from {type(agent).__name__}.recommend"
-                trace.recommended[run] = check.arm_index(arm, bandit.problem.n_arms, name)
-        return Block.of(*course), trace
+                trace.recommended[row] = check.arm_index(
+                    recommendation(agent), problem.n_arms, name
+                )
+        return block_of(regrets, curves, None if envs.is_plain else pulls), trace
+
+    def _curve_points(self, steps: Iterator[Any], env: Env) -> list[float]:
+        """Play the steps, and return the three values of each point that the run reaches."""
+        ledger, points = core(env).ledger, list[float]()
+        grid = iter(self.grid.tolist())
+        due = next(grid)
+        for _ in steps:
+            while due <= ledger.steps:  # a wrapper may take several steps at once
+                points += ledger.regret, ledger.optimal, ledger.mean
+                if not (due := next(grid, 0)):
+                    return points
+        return points

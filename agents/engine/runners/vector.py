@@ -1,80 +1,78 @@
-"""Plays all runs of a block at once, so that a `ManyAgent` makes one forward pass per step.
-
-Plays a network that keeps an arm for a stride. Each run moves at its own pace.
-"""
+"""Plays all runs of a block at once, so that a network makes one forward pass for each step."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
-from itertools import pairwise, zip_longest
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 
-from agents.engine.copying import copy_of, own_env
+from agents.engine.copying import Copies
 from agents.engine.environment import Env, core, is_plain
-from agents.engine.metrics import Trace, new_trace, note_part, note_step, note_whole, recommendation
-from agents.engine.runners.python import as_weights, begin_run
+from agents.engine.metrics import (
+    Trace,
+    block_of,
+    new_trace,
+    note_part,
+    note_step,
+    recommendation,
+    recommends,
+)
+from agents.engine.rewards import RewardStreams
+from agents.engine.runners.python import RunEnvironments, as_weights
 from agents.engine.seeding import Stream, Streams
-from agents.policies.base import ManyAgent, checked_split, splits
+from agents.policies.base import checked_split, splits
 from agents.results.records import Block
 from agents.rl.checkpoint import Checkpoint
-from agents.rl.inference import Runs, Strider
+from agents.rl.inference import NetworkPolicy, Strider
 from agents.rl.sb3_model import FEATURED, SB3Model
 from bandit_gym.core.arrays import Floats, Ints
 from bandit_gym.core.user_code import users_code
 from bandit_gym.envs.delay import Part
 from bandit_gym.envs.vector import BanditVectorEnv
-from bandit_gym.problems.setting import Instances, Setting
-from bandit_gym.wrappers.features import Extractor, RawCheck
+from bandit_gym.problems.setting import Instances
+from bandit_gym.wrappers.features import RawCheck
 
 Update = tuple[Any, ...]  # the arguments of `update_many`
 
 
-class _FirstOfBlock(BanditVectorEnv):
-    """A block's first runs. It draws noise for the `spare` others too, to keep its place."""
+class _PlainRuns:
+    """The runs as the copies of one vector environment.
 
-    spare = 0
+    Attributes:
+        point: Each run's regret so far, its share on a best arm, and the mean that it played.
+        pulls: Each run's pulls, or `None` as all reach the horizon.
+    """
 
-    def _rewards(self, cells: Ints, means: Floats, pulls: Ints) -> Floats:
-        if not self.spare:
-            return super()._rewards(cells, means, pulls)
-        rows = np.minimum(np.arange(len(cells) + self.spare), len(cells) - 1)
-        return super()._rewards(cells[rows], means[rows], pulls[rows])[: len(cells)]
+    pulls = None
 
-
-def _draws_alike_for_any_arm(setting: Setting) -> bool:
-    """Whether a run takes the same numbers from the stream, whichever arm it plays."""
-    problem = setting.problem
-    counts = problem.family == "poisson" or (
-        problem.family == "bernoulli" and problem.horizon > len(setting.sizes)
-    )
-    return setting.alike and setting.samplers[0].compiles and not counts
-
-
-class _NativeCopies:
-    """`state` holds each run's regret so far, whether its arm was optimal, and its true mean."""
-
-    def __init__(
-        self, vector: BanditVectorEnv, instances: Instances, streams: Streams, trace: Trace | None
-    ) -> None:
-        self.vector, self.trace = vector, trace
-        self.observations: Any = self.vector.start(instances, streams.rng(Stream.REWARDS))
+    def __init__(self, env: Env, instances: Instances, rewards: RewardStreams, trace: Trace | None):
+        self.vector, self.trace = BanditVectorEnv(core(env), len(instances.means)), trace
+        self.vector.draw_rewards = rewards.draw_many  # type: ignore[method-assign]
+        self.observations: Any = self.vector.start(instances, self.vector.np_random)
         self.steps, self.done = 0, False
 
+    @property
+    def point(self) -> Any:
+        return self.vector.ledger.regret, self.vector.ledger.optimal, self.vector.ledger.mean
+
+    @property
+    def regrets(self) -> Floats:
+        return np.array(self.vector.ledger.regret)
+
     def step(self, choice: Ints) -> list[Update]:
-        """Play each run's arm, or its row of pulls."""
+        """Play each run's arm, or its row of pulls, and return the updates that follow."""
         vector, runs, splitting = self.vector, np.arange(len(choice)), choice.ndim == 2
         outcome = vector.play_split(choice) if splitting else vector.play(choice, 1)
         self.observations, rewards, terminated, _, info = outcome
         if self.trace is not None and vector.in_parts:
             note_part(self.trace, runs[:, None], self.steps, *vector.played)
             main = choice.argmax(axis=1) if splitting else choice
-            note_whole(self.trace, runs, self.steps, main, vector.played.rewards.sum(axis=1))
+            note_step(self.trace, runs, self.steps, main, vector.played.rewards.sum(axis=1))
         elif self.trace is not None:
-            note_step(self.trace, runs, self.steps, choice, rewards, info["pulls"])
-        self.state: Any = vector.ledger.regret, vector.ledger.optimal, vector.ledger.mean
+            note_part(self.trace, runs, self.steps, choice, rewards, info["pulls"])
+            note_step(self.trace, runs, self.steps, choice, rewards)
         self.steps, self.done = self.steps + 1, bool(terminated[0])
         if not vector.in_parts:
             return [(choice, rewards, info["pulls"])]
@@ -86,33 +84,33 @@ class _NativeCopies:
         ]
 
 
-class _WrappedCopies:
-    """One copy of the user's environment per run. A copy that ends early stands still."""
+class _WrappedRuns:
+    """The same, with a copy of the user's environment for each run. One that has ended waits."""
 
-    def __init__(
-        self, envs: list[Env], instances: Instances, streams: Streams, trace: Trace | None
-    ) -> None:
-        self.envs, runs, rewards = envs, len(envs), streams.rng(Stream.REWARDS)
-        seeds = streams.rng(Stream.WRAPPERS).integers(2**63, size=runs).tolist()
-        self.observations: Any = np.array(
-            [
-                begin_run(each, instances, i, rewards, seeds[i], trace)
-                for i, each in enumerate(self.envs)
-            ]
-        )
+    def __init__(self, envs: list[Env], observations: list[Any], agent: Any) -> None:
+        self.envs, self.observations = envs, np.array(observations)
         self.checks: list[RawCheck] = []
-        self.live, self.state = set(range(runs)), np.zeros((3, runs))
+        if isinstance(agent, SB3Model) and agent.extract is not None:
+            self.checks = [RawCheck(FEATURED, agent.extract, env) for env in envs]
+            for check, observation in zip(self.checks, self.observations, strict=True):
+                check(observation)
+        self.live = set(range(len(envs)))
+        self.point = np.zeros((3, len(envs)))
         self.steps, self.done = 0, False
 
-    def require_raw(self, extract: Extractor) -> None:
-        self.checks = [RawCheck(FEATURED, extract, env) for env in self.envs]
-        for check, observation in zip(self.checks, self.observations, strict=True):
-            check(observation)
+    @property
+    def regrets(self) -> Floats:
+        return np.array([core(env).ledger.regret for env in self.envs])
+
+    @property
+    def pulls(self) -> Ints:
+        return np.array([core(env).problem.horizon - core(env).tally.left for env in self.envs])
 
     def step(self, choice: Ints) -> list[Update]:
         rewards, pulls = np.zeros(len(choice)), np.zeros(len(choice), dtype=np.int64)
         inboxes: list[list[Part]] = [[] for _ in choice]
-        self.observations, self.state[1:] = self.observations.copy(), 0
+        self.observations = self.observations.copy()
+        self.point[:] = 0
         for run in sorted(self.live):
             env, bandit = self.envs[run], core(self.envs[run])
             left, ledger = bandit.tally.left, bandit.ledger
@@ -124,7 +122,7 @@ class _WrappedCopies:
             if self.checks:
                 self.checks[run](self.observations[run])
             rewards[run], pulls[run] = float(reward), left - bandit.tally.left
-            self.state[:, run] = ledger.regret, ledger.optimal, ledger.mean
+            self.point[:, run] = ledger.regret, ledger.optimal, ledger.mean
             self.steps = max(self.steps, ledger.steps)
             if terminated or truncated:
                 self.live.remove(run)
@@ -135,69 +133,98 @@ class _WrappedCopies:
         return [tuple(map(np.array, zip(*parts, strict=True))) for parts in rounds]
 
 
-class LockstepPath:
-    def __init__(self, agent: ManyAgent, env: Env, grid: Ints, record: Sequence[str]) -> None:
+class VectorRunner:
+    """Plays a `ManyAgent` step by step, or the checkpoint of a network that plays in strides."""
+
+    def __init__(self, agent: Any, env: Env, grid: Ints, record: Sequence[str]) -> None:
         self.agent, self.env, self.grid, self.record = agent, env, grid, record
+        self.setting = core(env).setting
 
-    def play(self, instances: Instances, streams: Streams, runs: int) -> tuple[Block, Trace]:
-        """Play the whole block and drop the spare runs, so that more runs change no earlier one.
-
-        Our own networks skip the spare runs, where that leaves the others' numbers as they were.
-        """
-        agent, rng = copy_of(self.agent, "agent"), streams.rng(Stream.AGENT)
-        setting, plain, spare = core(self.env).setting, is_plain(self.env), 0
-        one_arm = not splits(agent, setting.problem, "allocate_many")
-        if isinstance(agent, Runs) and plain and one_arm and _draws_alike_for_any_arm(setting):
-            agent.spare = spare = len(instances.means) - runs
-            instances = instances.take(slice(runs))
-        size = len(instances.means)
-        trace = new_trace(setting, size, self.record)
-        start = instances, streams, trace if self.record else None
+    def play(self, instances: Instances, streams: Streams, runs: range) -> tuple[Block, Trace]:
+        problem, trace = self.setting.problem, new_trace(self.setting, len(runs), self.record)
+        luck = partial(streams.uniforms, Stream.AGENT, runs, problem.n_arms)
+        rewards = partial(RewardStreams, self.setting, instances, streams, runs)
+        if isinstance(self.agent, Checkpoint):
+            return self._play_strides(instances, rewards(), luck(), trace)
+        state = streams.states(Stream.AGENT, runs[:1])[0, 0]
+        agent = Copies(self.agent, "agent").copy(int(state[0]))
+        if isinstance(agent, NetworkPolicy):
+            agent.start(problem, luck())
+        else:
+            with users_code():
+                agent.reset_many(problem, len(runs), streams.agent_rng(runs.start, state))
+        noted = trace if self.record else None
+        if is_plain(self.env):
+            return self._play_steps(agent, _PlainRuns(self.env, instances, rewards(), noted), trace)
         with ExitStack() as stack:
-            copies: _NativeCopies | _WrappedCopies
-            if plain:
-                vector = _FirstOfBlock(core(self.env), size)
-                vector.spare = spare
-                copies = _NativeCopies(vector, *start)
-            else:
-                numbers = range(streams.block * size, (streams.block + 1) * size)
-                envs = [stack.enter_context(own_env(self.env, run)) for run in numbers]
-                copies = _WrappedCopies(envs, *start)
-                if isinstance(agent, SB3Model) and agent.extract is not None:
-                    copies.require_raw(agent.extract)
-            course = self._course(agent, copies, trace, rng)
-        return Block.of(*course[:, :runs]), Trace._make(rows[:runs] for rows in trace)
+            maker = RunEnvironments(self.env, instances, streams, runs, noted)
+            envs = [stack.enter_context(maker.open(row)) for row in range(len(runs))]
+            observations = [maker.reset(env, row) for row, env in enumerate(envs)]
+            return self._play_steps(agent, _WrappedRuns(envs, observations, agent), trace)
 
-    def _course(
-        self, agent: Any, copies: _NativeCopies | _WrappedCopies, trace: Trace, rng: Generator
-    ) -> Floats:
-        """Play to the end, and return the copies' state at each point of the grid."""
-        problem, size, grid = core(self.env).problem, len(copies.observations), self.grid.tolist()
+    def _play_steps(
+        self, agent: Any, runs: _PlainRuns | _WrappedRuns, trace: Trace
+    ) -> tuple[Block, Trace]:
+        problem, size, grid = self.setting.problem, len(runs.observations), self.grid.tolist()
         name, splitting = type(agent).__name__, splits(agent, problem, "allocate_many")
         checked = partial(_checked_arms, name, size, problem.n_arms)
-        with users_code():
-            agent.reset_many(problem, size, rng)
-        course, point = np.zeros((3, size, len(grid))), 0
-        while not copies.done:
+        curves, point = np.zeros((3, size, len(grid))), 0
+        while not runs.done:
             if splitting:
-                pulls, source = problem.batch_sizes[copies.steps], f"{name}.allocate_many"
+                pulls, source = problem.batch_sizes[runs.steps], f"{name}.allocate_many"
                 with users_code():
-                    chosen = agent.allocate_many(copies.observations, pulls)
-                updates = copies.step(checked_split(source, chosen, (size, problem.n_arms), pulls))
+                    chosen = agent.allocate_many(runs.observations, pulls)
+                updates = runs.step(checked_split(source, chosen, (size, problem.n_arms), pulls))
             else:
                 with users_code():
-                    chosen = agent.act_many(copies.observations)
-                updates = copies.step(checked("act_many", chosen))
+                    chosen = agent.act_many(runs.observations)
+                updates = runs.step(checked("act_many", chosen))
             with users_code():
                 for update in updates:
                     agent.update_many(*update)
-            while point < len(grid) and grid[point] <= copies.steps:
-                course[:, :, point] = copies.state
+            while point < len(grid) and grid[point] <= runs.steps:
+                curves[:, :, point] = runs.point
                 point += 1
-        course[0, :, point:] = copies.state[0][:, None]
-        if (recommended := recommendation(agent, self.record, rng)) is not None:
-            trace.recommended[:] = checked("recommend", recommended)
-        return course
+        if recommends(agent, self.record):
+            trace.recommended[:] = checked("recommend", recommendation(agent))
+        return block_of(runs.regrets, curves, runs.pulls), trace
+
+    def _play_strides(
+        self, instances: Instances, streams: RewardStreams, luck: Floats, trace: Trace
+    ) -> tuple[Block, Trace]:
+        """Play each run at its own pace. Rewards are still drawn step by step."""
+        setting, strider = self.setting, Strider(self.agent, self.setting.problem)
+        shape = len(luck), len(setting.sizes)
+        actions, rewards = np.empty(shape, np.int64), np.empty(shape)
+        pulls, totals = np.zeros(luck.shape, np.int64), np.zeros(luck.shape)
+        live, steps = np.arange(len(luck)), np.zeros(len(luck), np.int64)
+        while len(live):
+            arms, ends = strider.choose(pulls[live], totals[live], steps, luck[live])
+            starts = (lengths := ends - steps).cumsum() - lengths
+            run, arm = np.repeat(live, lengths), np.repeat(arms, lengths)
+            step = np.repeat(steps - starts, lengths) + np.arange(len(run))
+            means = instances.means[run, setting.phase_of(step), arm]
+            drawn = streams.draw_many(run * luck.shape[1] + arm, means, setting.sizes[step])
+            actions[run, step], rewards[run, step] = arm, drawn
+            pulls[live, arms] += setting.pulls_before[ends] - setting.pulls_before[steps]
+            totals[live, arms] += np.add.reduceat(drawn, starts)
+            live, steps = live[ends < shape[1]], ends[ends < shape[1]]
+        if self.record:
+            trace.switches[:] = np.count_nonzero(np.diff(actions), axis=1)
+        if trace.splits.shape[1]:
+            np.put_along_axis(trace.splits, actions[..., None], setting.sizes[:, None], axis=2)
+        trace = trace._replace(pulls=pulls, totals=totals, actions=actions, rewards=rewards)
+        return self._block_of_actions(instances.means, actions), trace
+
+    def _block_of_actions(self, means: Floats, actions: Ints) -> Block:
+        runs = np.arange(len(means))[:, None]
+        phases, points = self.setting.phase_of(np.arange(actions.shape[1])), self.grid - 1
+        played = means[runs, phases, actions]
+        gaps = means.max(axis=2)[runs, phases] - played
+        optimal = gaps[:, points] == 0
+        gaps *= self.setting.sizes
+        regrets = gaps.cumsum(axis=1, out=gaps)[:, points]
+        return block_of(regrets[:, -1].copy(), np.array([regrets, optimal, played[:, points]]))
 
 
 def _checked_arms(owner: str, runs: int, n_arms: int, method: str, chosen: Any) -> Ints:
@@ -209,80 +236,3 @@ def _checked_arms(owner: str, runs: int, n_arms: int, method: str, chosen: Any) 
         stray = arms.min() if arms.min() < 0 else arms.max()
         raise ValueError(f"{source} must return arms from 0 to {n_arms - 1}; got {stray}")
     return arms.astype(np.int64)
-
-
-class StridingPath:
-    """Rewards are drawn step by step, so a stride changes nothing but who chooses."""
-
-    def __init__(
-        self, checkpoint: Checkpoint, setting: Setting, grid: Ints, record: Sequence[str]
-    ) -> None:
-        self.checkpoint, self.setting, self.grid, self.record = checkpoint, setting, grid, record
-
-    def play(self, instances: Instances, streams: Streams, runs: int) -> tuple[Block, Trace]:
-        """Runs share reward streams in groups of 1, 1, 2, 4, ..., and whole groups are played.
-
-        So more runs change no earlier one, and few runs cost at most twice their share.
-        """
-        groups = (runs - 1).bit_length() + 1
-        edges = np.minimum([0, *2 ** np.arange(groups)], len(instances.means))
-        instances = instances.take(slice(edges[-1]))
-        luck = streams.rng(Stream.AGENT).random(instances.sources.shape)
-        actions, rewards = self._steps(
-            instances, luck, edges, streams.rng(Stream.REWARDS).spawn(groups)
-        )
-        block = self._block(instances.means[:runs], actions[:runs])
-        return block, self._trace(actions[:runs], rewards[:runs])
-
-    def _steps(
-        self, instances: Instances, luck: Floats, edges: Ints, rngs: list[Generator]
-    ) -> tuple[Ints, Floats]:
-        """Return the arm and the reward of each step of each run."""
-        setting, strider = self.setting, Strider(self.checkpoint, self.setting.problem)
-        shape = len(luck), len(setting.sizes)
-        actions, rewards = np.empty(shape, np.int64), np.empty(shape)
-        pulls, totals = np.zeros(luck.shape, np.int64), np.zeros(luck.shape)
-        live, steps = np.arange(len(luck)), np.zeros(len(luck), np.int64)
-        while len(live):
-            arms, ends = strider.choose(pulls[live], totals[live], steps, luck[live])
-            starts = (lengths := ends - steps).cumsum() - lengths
-            run, arm = np.repeat(live, lengths), np.repeat(arms, lengths)
-            step = np.repeat(steps - starts, lengths) + np.arange(len(run))
-            means = instances.means[run, self._phases(step), arm]
-            sources, sizes = instances.sources[run, arm], setting.sizes[step]
-            drawn = np.concatenate(
-                [
-                    setting.rewards(rng, sources[first:last], means[first:last], sizes[first:last])
-                    for rng, (first, last) in zip(
-                        rngs, pairwise(run.searchsorted(edges)), strict=True
-                    )
-                    if first < last
-                ]
-            )
-            actions[run, step], rewards[run, step] = arm, drawn
-            pulls[live, arms] += setting.pulls_before[ends] - setting.pulls_before[steps]
-            totals[live, arms] += np.add.reduceat(drawn, starts)
-            live, steps = live[ends < shape[1]], ends[ends < shape[1]]
-        return actions, rewards
-
-    def _phases(self, steps: Ints) -> Ints | int:
-        return 0 if self.setting.drift is None else self.setting.drift.phases[steps]
-
-    def _block(self, means: Floats, actions: Ints) -> Block:
-        runs, phases = np.arange(len(means))[:, None], self._phases(np.arange(actions.shape[1]))
-        played = means[runs, phases, actions]
-        gaps, kept = means.max(axis=2)[runs, phases] - played, self.grid - 1
-        optimal, played = gaps[:, kept] == 0, played[:, kept]
-        gaps *= self.setting.sizes
-        return Block.of(gaps.cumsum(axis=1, out=gaps)[:, kept], optimal, played)
-
-    def _trace(self, actions: Ints, rewards: Floats) -> Trace:
-        trace = new_trace(self.setting, len(actions), self.record)
-        if self.record:
-            cells = np.arange(len(actions))[:, None], actions
-            np.add.at(trace.pulls, cells, self.setting.sizes[None].repeat(len(actions), axis=0))
-            np.add.at(trace.totals, cells, rewards)
-            trace.switches[:] = np.count_nonzero(np.diff(actions), axis=1)
-        if trace.splits.shape[1]:
-            np.put_along_axis(trace.splits, actions[..., None], self.setting.sizes[:, None], axis=2)
-        return trace._replace(actions=actions, rewards=rewards)

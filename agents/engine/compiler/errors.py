@@ -14,6 +14,7 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _PREAMBLE = re.compile(r"Failed in nopython|TypingError: Failed|Internal error at|\s*$")
 # Numba's words for the commonest causes, and ours.
 _CAUSES = {
+    r"function _round at": "Numba rounds to digits by another rule than Python; use np.round",
     r"global name 'super'|LOAD_SUPER_ATTR": "write Parent.method(self, ...) in place of super()",
     r"Module\(<module '(numpy\.)?random'": "draw random numbers from rng alone",
     r"(attribute|Field) '(\w+)'.*[Rr]ecord": r"arms have no number called \2; set it in start_run",
