@@ -1,19 +1,18 @@
-"""One run that a person looks at or plays: the first that `evaluate` plays for a seed.
-
-Draws the frames of a watched run, as text or as a GIF.
-"""
+"""Shows one run to a person, as text or as a GIF: the first that `evaluate` plays for a seed."""
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from agents.engine.environment import Env, core
-from agents.engine.metrics import new_trace
-from agents.engine.runners.python import GymnasiumPath, as_weights, begin_run, play_run
-from agents.engine.seeding import Purpose, Stream, Streams, block_size
+from agents.engine.metrics import new_trace, note_parts
+from agents.engine.rewards import RewardStreams
+from agents.engine.runners.python import PythonRunner, as_weights, play_run
+from agents.engine.seeding import Purpose, Stream, Streams, draw_instances
 from agents.engine.tuning.search import Search
 from agents.engine.tuning.tuned import Tuned
 from agents.files.writing import atomic
@@ -54,13 +53,16 @@ class Frame(NamedTuple):
 class SingleRun:
     def __init__(self, env: Env, seed: int) -> None:
         self.env, self.bandit = env, core(env)
-        self.streams = Streams(
-            check.integer("seed", seed, low=0, high=check.MAX_SEED), Purpose.EVALUATION, 0
-        )
+        seed = check.integer("seed", seed, low=0, high=check.MAX_SEED)
+        self.streams = Streams(seed, Purpose.EVALUATION)
         setting = self.bandit.setting
-        self.instances = setting.draw(self.streams.rng(Stream.INSTANCES), block_size(setting))
-        self._trace, rewards = new_trace(setting, 1, ["pulls"]), self.streams.rng(Stream.REWARDS)
-        self.observation = begin_run(env, self.instances, 0, rewards, seed, self._trace)
+        self.instance = draw_instances(setting, self.streams, 0).take(slice(1))
+        self._trace = new_trace(setting, 1, ["pulls"])
+        rewards = RewardStreams(setting, self.instance, self.streams, range(1))
+        self.bandit.stage(
+            self.instance, partial(rewards.draw, 0), partial(note_parts, self._trace, 0)
+        )
+        self.observation = env.reset(seed=seed)[0]
 
     @property
     def played(self) -> Ints:
@@ -88,9 +90,8 @@ class SingleRun:
         spread = np.linspace(0, 1, most)
         shown = set(np.rint(1 + (most - 1) * spread + (steps - most) * spread**3 * (steps > most)))
         before = self._known()
-        for step, _ in enumerate(
-            play_run(agent, self.env, self.observation, self.streams.rng(Stream.AGENT)), 1
-        ):
+        rng = self.streams.agent_rng(0, self.streams.states(Stream.AGENT, range(1))[0, 0])
+        for step, _ in enumerate(play_run(agent, self.env, self.observation, rng), 1):
             if step in shown:
                 played, pulls, estimates, means = before
                 indices = np.array(
@@ -116,8 +117,8 @@ class SingleRun:
 
     def replay(self, agent: Agent, runs: int) -> Estimate:
         """Return an agent's regret on this instance, over as many steps as have been played."""
-        path = GymnasiumPath(agent, self.env, np.array([self.bandit.ledger.steps]))
-        block, _ = path.play(self.instances.take([0] * runs), self.streams, runs)
+        runner = PythonRunner(agent, self.env, np.array([self.bandit.ledger.steps]))
+        block, _ = runner.play(self.instance.take([0] * runs), self.streams, range(runs))
         return estimate_of(block.regrets)
 
     def _known(self) -> tuple[Ints, Ints, Floats, Floats]:

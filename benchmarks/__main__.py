@@ -10,6 +10,8 @@ GROUPS = [
     "extensions",
     "grading",
     "memory",
+    "pairing",
+    "release",
     "rivals",
     "scaling",
     "scoring",

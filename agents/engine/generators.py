@@ -53,9 +53,10 @@ def is_generator(thing: Any) -> bool:
 
 def global_generators() -> dict[str, Any]:
     """Return the generators behind `np.random`, `random` and torch, by name."""
+    numpy: Any = np.random
     seed: Any = random.seed
     found = {
-        "NumPy's global generator": np.random.get_bit_generator(),
+        "NumPy's global generator": numpy.get_bit_generator(),
         "the random module": seed.__self__,
     }
     if torch := sys.modules.get("torch"):

@@ -1,4 +1,4 @@
-"""One agent on one environment, cut into blocks of runs that can be played anywhere, in any order."""
+"""One agent on one environment, in blocks of runs that can be played anywhere, in any order."""
 
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager

@@ -25,7 +25,7 @@ class RewardStreams:
         self._rng, self._state = switchable_rng()
         self._cell = 0  # the one whose state is in the generator
         self._state[:] = self._states[0]
-        self._sampler = setting.samplers[self._sources[0]]
+        self._sampler: Sampler = setting.samplers[self._sources[0]]
         self._prefetches = {
             each for each in setting.samplers if each.sum is None and not each.compiles
         }

@@ -89,7 +89,7 @@ def apportion(arms: Sequence[ArmState], pulls: float, rng: Generator) -> None:
 
 
 def _round_up_largest_claims(arms: Sequence[ArmState], spare: float, rng: Generator) -> None:
-    """Give one more pull to each of the `spare` arms with the largest claims, with ties at random."""
+    """Give one more pull to the `spare` arms with the largest claims, with ties at random."""
     cut = _largest_claim(arms, spare)
     ties = 0
     for arm in arms:
@@ -107,7 +107,7 @@ def _round_up_largest_claims(arms: Sequence[ArmState], spare: float, rng: Genera
 
 
 def _largest_claim(arms: Sequence[ArmState], rank: float) -> float:
-    """Return the `rank`-th largest claim, by bisection: compiled code here can't allocate to sort."""
+    """Return the `rank`-th largest claim, by bisection: our compiled code can't allocate."""
     low, high = math.inf, -math.inf
     claims = 0
     for arm in arms:

@@ -104,7 +104,7 @@ class CustomSampler:
         self._next_check = max(self._next_check, fresh.draws)
 
     def _heeds_pulls(self) -> bool:
-        """Return whether `pulls` changes the draw: `sample` may take it only to match its parent."""
+        """Return whether `pulls` changes the draw: it may be there only to match a parent."""
         return any(
             self._sample(np.random.default_rng(seed), 1)
             != self._sample(np.random.default_rng(seed), 2)

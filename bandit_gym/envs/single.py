@@ -105,6 +105,7 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
             samplers = [self.setting.samplers[source] for source in instance.sources[0].tolist()]
             staged = instance, partial(_draw_with, samplers, self.np_random), None
         instance, self._draw, self._observer = staged
+        self._sources = instance.sources[0]
         self._path = instance.means[0]
         self._phases = None if self.setting.drift is None else self.setting.drift.phases
         self._enter(0)

@@ -93,7 +93,7 @@ def _compile(template: FunctionType, layout: Layout | None) -> Loop:
 @cache
 def _say_that_the_cache_is_off(reason: str) -> None:
     logging.getLogger(__name__).warning(
-        "Compiled code can't be kept on disk with this Numba (%s), so each process compiles its own.",
+        "This Numba's cache can't be used (%s), so each process compiles its own code.",
         reason,
     )
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from agents.engine.compiler.sampling import ArmTable, copy_state, parameters_of, start_stream
+from agents.engine.compiler.sampling import ArmTable, copy_state, start_stream
 from agents.engine.metrics import Trace
 from agents.engine.seeding import Words
 from agents.policies.arm_state import ArmState, add_batch, next_to_open, pick_among
@@ -118,10 +118,10 @@ def play_whole_batches(
     """Give each batch to one arm, and return the policy as the run leaves it."""
     arms, means, ring = policy.arms, inputs.means[run, 0], inputs.delayed
     best, regret = highest(means), 0.0
-    rounds = inputs.opening_rounds
+    rounds, table = inputs.opening_rounds, inputs.arms
     arrived = newest = oldest = 0  # the steps whose rewards have come, and slots of the ring
     last = -1
-    family, parameters, played = 0, inputs.arms.parameters, 0.0  # those of the arm in play
+    family, parameters, played = 0, table.parameters, 0.0  # those of the arm in play
     arm: Any = np.uint64(0)  # unsigned indices skip Numba's test for negative ones
     copy_state(inputs.arm_states[arm], inputs.reward_state)
     for step in range(np.uint64(len(inputs.sizes))):
@@ -138,8 +138,10 @@ def play_whole_batches(
             last, arm = chosen, np.uint64(chosen)
             copy_state(inputs.arm_states[arm], inputs.reward_state)
             source = np.uint64(inputs.sources[run, arm])
-            family, parameters = inputs.arms.families[source], parameters_of(inputs.arms, source)
-            played = means[arm]
+            parameters = table.parameters[
+                table.starts[source] : table.starts[source + np.uint64(1)]
+            ]
+            family, played = table.families[source], means[arm]
         if DRIFTS:
             means = inputs.means[run, inputs.phases[step]]
             best, played = highest(means), means[arm]
@@ -186,9 +188,10 @@ def play_split_batches(
             ring.pulls[slot, at] = count = int(arms[at].next_pulls)
             if count:
                 source, stream = np.uint64(inputs.sources[run, at]), inputs.arm_states[at]
-                ring.rewards[slot, at] = reward = draw_from_stream(
+                reward = draw_from_stream(
                     rng, inputs.reward_state, stream, inputs.arms, source, means[at], count
                 )
+                ring.rewards[slot, at] = reward
                 note_part(trace, run, step, at, reward, count)
                 lost += count * (best - means[at])
                 played += count / pulls * means[at]
@@ -199,8 +202,14 @@ def play_split_batches(
         while arrived < steps_arrived(inputs, step):
             arrived, slot = arrived + 1, arrived % len(ring.arms)
             for at in range(len(arms)):
-                if count := ring.pulls[slot, at]:
-                    update(policy, inputs, arms[at], ring.rewards[slot, at], float(count))
+                if ring.pulls[slot, at]:
+                    update(
+                        policy,
+                        inputs,
+                        arms[at],
+                        ring.rewards[slot, at],
+                        float(ring.pulls[slot, at]),
+                    )
         regret += lost
         curves, point = inputs.curves, inputs.points[step]
         curves[point, 0], curves[point, 1], curves[point, 2] = regret, played, on_best / pulls

@@ -57,10 +57,6 @@ def copy_state(source: Words, target: Words) -> None:
     target[0], target[1], target[2], target[3] = source[0], source[1], source[2], source[3]
 
 
-def parameters_of(table: ArmTable, source: Any) -> Floats:
-    return table.parameters[table.starts[source] : table.starts[source + np.uint64(1)]]
-
-
 def draw_from_stream(
     rng: Generator,
     state: Words,
@@ -72,7 +68,8 @@ def draw_from_stream(
 ) -> Any:
     """Return a batch's sum, and move its `stream` on. `state` is that of `rng`."""
     copy_state(stream, state)
-    reward = draw(rng, table.families[source], mean, parameters_of(table, source), pulls)
+    parameters = table.parameters[table.starts[source] : table.starts[source + np.uint64(1)]]
+    reward = draw(rng, table.families[source], mean, parameters, pulls)
     copy_state(state, stream)
     return reward
 
@@ -145,7 +142,7 @@ def exact_poisson_sum(rng: Generator, mean: float, parameters: Any, pulls: int, 
         u = rng.random() - 0.5
         v = rng.random()
         edge = 0.5 - abs(u)
-        count = np.floor((2 * a / edge + b) * u + rate + 0.43)
+        count = float(np.floor((2 * a / edge + b) * u + rate + 0.43))
         if edge >= 0.07 and v <= 0.9277 - 3.6224 / (b - 2):
             return count
         if count >= 0 and (edge >= 0.013 or v <= edge):

@@ -68,7 +68,7 @@ def play_run(agent: Any, env: Env, observation: Any, rng: Generator) -> Iterator
 
 
 def play_steps(agent: Any, env: Env, observation: Any) -> Iterator[Any]:
-    """Play one run of an agent and an environment that have been reset. Yield each step's action."""
+    """Play one run, once the agent and the environment are reset. Yield each step's action."""
     bandit = core(env)
     problem, in_parts = bandit.problem, bandit.in_parts
     allocates = splits(agent, problem)

@@ -1,10 +1,8 @@
-"""Finds the least mean regret among candidates, and spends the runs on the close ones.
+"""Finds the candidate with the least mean regret, and spends the runs on the close ones.
 
 Each round doubles the runs of those that remain, on the same instances. A constant that is too
 greedy gives up on the best arm once in hundreds of runs, and looks best until it does. So the
 leader is charged for disasters that it may not have met yet, before another is dropped for it.
-
-One `Tuned` on one environment.
 """
 
 import time
@@ -17,7 +15,7 @@ import numpy as np
 
 from agents.engine.environment import Env, core, describe
 from agents.engine.job import Chosen, Job, errors_at, warn_of_slowness
-from agents.engine.seeding import Purpose, split_runs
+from agents.engine.seeding import Purpose
 from agents.engine.tuning.tuned import Candidate, Tuned, candidates_of
 from agents.engine.workers import Task, check_workers, play_tasks
 from agents.policies.base import Caveat
@@ -34,7 +32,6 @@ _FINALISTS = 3
 _STANDARD_ERRORS = 2.5
 _UNSEEN = 3  # after none in n runs, a chance of 3 / n is the 95% limit
 _NEGLIGIBLE = 0.005  # of the leader's regret
-_BLOCKS_A_ROUND = 2**24  # so that no two rounds share a block's streams
 
 
 @dataclass(eq=False)
@@ -58,7 +55,7 @@ def race(racers: Sequence[Racer], runs: int, workers: int, advance: Callable[[in
     """Return the winner. `advance` takes the rounds just done."""
     left, plan = list(racers), rounds(runs)
     for number, count in enumerate(plan):
-        _play(left, number, count, workers)
+        _play(left, count, workers)
         disaster = max(each.regrets.max() for each in racers)
         leader, *others = sorted(left, key=lambda each: each.regrets.mean())
         rivals = [each for each in others if _may_gain(each.regrets, leader.regrets, disaster)]
@@ -76,22 +73,13 @@ def _may_gain(rival: Floats, leader: Floats, disaster: float) -> bool:
     return bool(doubt - behind.mean > _NEGLIGIBLE * leader.mean())
 
 
-def _play(racers: Sequence[Racer], round_number: int, count: int, workers: int) -> None:
+def _play(racers: Sequence[Racer], count: int, workers: int) -> None:
     for compiled in (False, True):
         due = [
-            (
-                racer,
-                Task(
-                    racer.job,
-                    range(
-                        first := (round_number * _BLOCKS_A_ROUND + number) * racer.job.size,
-                        first + runs,
-                    ),
-                ),
-            )
+            (racer, Task(racer.job, runs))
             for racer in racers
             if racer.job.compiled == compiled
-            for number, runs in split_runs(count - len(racer.regrets), racer.job.size)
+            for runs in racer.job.blocks(range(len(racer.regrets), count))
         ]
         if not due:
             continue
@@ -112,7 +100,7 @@ def _timed(job: Job, runs: range) -> tuple[Floats, float]:
 
 # A finalist's default runs: at most this many, and this many steps on ten arms.
 _COMPILED, _IN_PYTHON = (32_000, 160_000_000), (4000, 1_000_000)
-_LEAST_RUNS2 = 60
+_LEAST_DEFAULT_RUNS = 60
 _FLAT = 0.01  # of the regret
 
 
@@ -139,8 +127,6 @@ class Search:
         if not self.racers:
             raise refusals[0]
         self.runs = tuned.runs or self._default_runs()
-        for racer in self.racers:  # or a `ManyAgent` would play whole blocks in the first rounds
-            racer.job.drawn = min(racer.job.drawn, rounds(self.runs)[0])
 
     def run(self, workers: int, progress: bool) -> Chosen:
         warn_of_slowness(each.job for each in self.racers)
@@ -173,7 +159,7 @@ class Search:
         problem, compiled = core(self.env).problem, all(each.job.compiled for each in self.racers)
         most, steps = _COMPILED if compiled else _IN_PYTHON
         work = len(problem.batch_sizes) * max(problem.n_arms / 10 if compiled else 1, 1)
-        return max(_LEAST_RUNS2, min(most, int(float(f"{steps / work:.2g}"))))
+        return max(_LEAST_DEFAULT_RUNS, min(most, int(float(f"{steps / work:.2g}"))))
 
     def _edges(self) -> Iterator[str]:
         """Say where a better value may lie past the grid."""
