@@ -75,9 +75,9 @@ class BayesOptimal(IndexPolicy, name="bayes-optimal"):
 
     >>> import gymnasium as gym
     >>> from agents import evaluate
-    >>> env = gym.make("BernoulliBandit-v0", n_arms=2, horizon=10)
+    >>> env = gym.make("BernoulliBandit-v0", n_arms=2, horizon=20)
     >>> round(evaluate(BayesOptimal(), env, runs=100_000, seed=0).mean, 1)
-    0.6
+    0.9
     """
 
     opening_rounds = 0

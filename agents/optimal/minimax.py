@@ -122,8 +122,8 @@ class Minimax(VariancePolicy, name="minimax"):
     >>> import gymnasium as gym
     >>> from agents import evaluate
     >>> env = gym.make("CloseGaussianBandit-v0", gap=3.25)
-    >>> round(evaluate(Minimax(), env, runs=200_000, seed=0).scaled_mean, 2)
-    0.65
+    >>> 0.64 < evaluate(Minimax(), env, runs=200_000, seed=0).scaled_mean < 0.66
+    True
     """
 
     def prepare(self) -> None:

@@ -23,8 +23,8 @@ class DiscountedUCB(IndexPolicy, name="discounted-ucb"):
     Problems" (2011).
 
     >>> from agents import evaluate
-    >>> round(evaluate(DiscountedUCB(), "BernoulliBandit-v0", runs=10_000, seed=0).mean)
-    24
+    >>> 23 < evaluate(DiscountedUCB(), "BernoulliBandit-v0", runs=10_000, seed=0).mean < 24
+    True
     """
 
     discount: float | None = None

@@ -97,8 +97,8 @@ class HeavyDSEE(ScheduledPolicy, name="heavy-dsee"):
     Source: Vakili, Liu and Zhao (2013).
 
     >>> from agents import evaluate
-    >>> round(evaluate(HeavyDSEE(), "BernoulliBandit-v0", runs=10_000, seed=0).mean)
-    19
+    >>> 18 < evaluate(HeavyDSEE(), "BernoulliBandit-v0", runs=10_000, seed=0).mean < 19
+    True
     """
 
     moment: float = 2.0

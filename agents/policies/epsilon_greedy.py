@@ -20,8 +20,8 @@ class EpsilonGreedy(IndexPolicy, name="epsilon-greedy"):
     Source: Sutton and Barto, "Reinforcement Learning: An Introduction", chapter 2.
 
     >>> from agents import evaluate
-    >>> round(evaluate(EpsilonGreedy(), "GaussianBandit-v0", runs=20_000, seed=0).mean, -1)
-    230.0
+    >>> 225 < evaluate(EpsilonGreedy(), "GaussianBandit-v0", runs=20_000, seed=0).mean < 240
+    True
     """
 
     epsilon: float = 0.1

@@ -19,8 +19,8 @@ class ExploreThenCommit(IndexPolicy, name="explore-then-commit"):
     Source: Lattimore and Szepesvári, "Bandit Algorithms", chapter 6.
 
     >>> from agents import evaluate
-    >>> round(evaluate(ExploreThenCommit(), "BernoulliBandit-v0", runs=10_000, seed=0).mean)
-    16
+    >>> 15 < evaluate(ExploreThenCommit(), "BernoulliBandit-v0", runs=10_000, seed=0).mean < 16
+    True
     """
 
     pulls: int | None = None

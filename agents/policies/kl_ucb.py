@@ -111,8 +111,8 @@ class KLUCB(FamilyPolicy, name="kl-ucb"):
     (2011), with c = 0.
 
     >>> from agents import evaluate
-    >>> round(evaluate(KLUCB(), "BernoulliBandit-v0", runs=10_000, seed=0).mean)
-    8
+    >>> 7 < evaluate(KLUCB(), "BernoulliBandit-v0", runs=10_000, seed=0).mean < 8
+    True
     """
 
     def time_term_at(self, t: float) -> float:

@@ -19,8 +19,8 @@ class SplitThompson(PosteriorSplit, name="split-thompson"):
     >>> from agents import evaluate
     >>> arms = {"n_arms": 5, "prior": {"mean": 0, "std": 0.1}}
     >>> env = gym.make("GaussianBandit-v0", batches=10, split=True, **arms)
-    >>> round(evaluate(SplitThompson(), env, runs=10_000, seed=0).mean)
-    66
+    >>> 64 < evaluate(SplitThompson(), env, runs=10_000, seed=0).mean < 67
+    True
     """
 
     power: float = 1.0

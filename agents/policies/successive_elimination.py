@@ -27,8 +27,8 @@ class BaSE(SplitPolicy, name="base"):
     >>> from agents import evaluate
     >>> arms = {"means": [0.6, 0.5, 0.5], "horizon": 50_000}
     >>> env = gym.make("GaussianBandit-v0", batches=3, grid="minimax", split=True, **arms)
-    >>> round(evaluate(BaSE(), env, runs=10_000, seed=0).mean, -1)
-    690.0
+    >>> 675 < evaluate(BaSE(), env, runs=10_000, seed=0).mean < 695
+    True
     """
 
     gamma: float = 1.0

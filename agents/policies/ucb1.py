@@ -17,7 +17,7 @@ class UCB1(IndexPolicy, name="ucb1"):
     Source: Auer, Cesa-Bianchi and Fischer (2002), as (1) in Liu and Zhao.
 
     >>> from agents import evaluate
-    >>> round(evaluate(UCB1(c=2), "GaussianBandit-v0", runs=1000, seed=0).mean, -1)
+    >>> round(evaluate(UCB1(c=2), "GaussianBandit-v0", runs=5000, seed=0).mean, -1)
     150.0
     """
 

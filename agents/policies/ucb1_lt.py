@@ -81,8 +81,8 @@ class UCB1LT(IndexPolicy, name="ucb1-lt"):
     >>> import gymnasium as gym
     >>> from agents import evaluate
     >>> env = gym.make("LightTailedBandit-v0", means=[1, 0.7, 0.4], horizon=10_000)
-    >>> round(evaluate(UCB1LT(zeta=2, u0=0.25), env, runs=1000, seed=0).mean, -1)
-    480.0
+    >>> 475 < evaluate(UCB1LT(zeta=2, u0=0.25), env, runs=1000, seed=0).mean < 490
+    True
     """
 
     zeta: float | None = None

@@ -19,8 +19,8 @@ class UCB1Tuned(VariancePolicy, name="ucb1-tuned"):
     (2002), section 4.
 
     >>> from agents import evaluate
-    >>> round(evaluate(UCB1Tuned(), "BernoulliBandit-v0", runs=10_000, seed=0).mean)
-    7
+    >>> 7 < evaluate(UCB1Tuned(), "BernoulliBandit-v0", runs=10_000, seed=0).mean < 8
+    True
     """
 
     def prepare(self) -> None:
