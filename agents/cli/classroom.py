@@ -181,7 +181,7 @@ def check(
 
     It says in plain words what is wrong. The exit status is 1 if anything is.
     """
-    from agents.grading.checking import check_first_suitable, default_environments
+    from agents.grading.checks import check_first_suitable, default_environments
     from agents.grading.process import require_posix
 
     require_posix()
@@ -207,8 +207,7 @@ def check(
 
 
 def _agent_and_class(text: str) -> tuple[Path, str | None]:
-    from agents.grading.archives import is_zip
-    from agents.grading.contents import is_code
+    from agents.grading.uploads import is_code, is_zip
 
     start, _, name = text.rpartition(":")
     file, name = (Path(start), name) if is_code(Path(start)) else (Path(text), "")
@@ -220,10 +219,10 @@ def _agent_and_class(text: str) -> tuple[Path, str | None]:
 
 
 def _try_assignment(file: Path, name: str | None, assignment: Path, seed: int) -> None:
-    from agents.grading.trying import try_out
+    from agents.grading.marking import try_assignment
 
     seed = checks.integer("--seed", seed, low=0, high=checks.MAX_SEED)
-    table, mark = try_out(file, name, assignment, seed)
+    table, mark = try_assignment(file, name, assignment, seed)
     print(table)
     _show([*mark.faults, *mark.advice])
     if mark.faults or any(each.kind is not Kind.BUILT_IN for each in mark.advice):
@@ -250,8 +249,7 @@ def grade(
 
     Submissions run as you: this is no sandbox.
     """
-    from agents.grading.gradebook import PAGES
-    from agents.grading.grading import GRADEBOOK, grade_class
+    from agents.grading.grading import GRADEBOOK, PAGES, grade_class
     from agents.grading.process import require_posix
 
     require_posix()
@@ -263,7 +261,7 @@ def new_assignment(
     folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
 ) -> None:
     """Write a starter assignment, with a student's template."""
-    from agents.grading.starter import ASSIGNMENT, HANDOUT, SUBMISSIONS, write_starter
+    from agents.grading.assignment import ASSIGNMENT, HANDOUT, SUBMISSIONS, write_starter
 
     write_starter(folder)
     grading = shlex.join(

@@ -1,16 +1,27 @@
-"""The assignment file, and the handout that it may build on."""
+"""Reads an assignment file, with its handout, and writes a first one for a teacher to edit."""
 
+import secrets
+from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self, TypeVar
 
 from pydantic import Field, PrivateAttr, model_validator
 
 from agents.files.toml import Name, Section, Seed, read_toml
+from agents.files.writing import atomic, claim
 from agents.grading.faults import Limits
-from agents.grading.request import NEWEST_FORMAT
+from agents.grading.loading import NEWEST_FORMAT
 
 MAX_RUNS = 100_000
 MAX_PROBLEMS = 20
+ASSIGNMENT = "assignment.toml"
+HANDOUT = "handout"
+SUBMISSIONS = "submissions"
+_TEMPLATES = {
+    ASSIGNMENT: "teacher.toml",
+    f"{HANDOUT}/{ASSIGNMENT}": "handout.toml",
+    f"{HANDOUT}/agent.py": "agent.py.txt",
+}
 
 Runs = Annotated[int, Field(ge=2, le=MAX_RUNS)]
 Amount = Annotated[float, Field(gt=0, le=10**6)]
@@ -27,6 +38,8 @@ class LimitsEntry(Section):
 
 
 class Threshold(Section):
+    """The points for a mean regret of at most `regret`, or of `ratio` times a baseline's."""
+
     baseline: Name | None = None
     regret: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
     name: Name | None = None
@@ -51,6 +64,8 @@ class Threshold(Section):
 
 
 class AgentRules(NamedTuple):
+    """How to find the agent in a submission, and how to make it."""
+
     file: str | None
     name: str | None
     arguments: dict[str, Any] | None
@@ -58,7 +73,7 @@ class AgentRules(NamedTuple):
 
 
 class _AgentKeys(Section):
-    """A problem takes those that it leaves out from the top of the file."""
+    """The keys that choose the agent. A problem inherits them from the top of the file."""
 
     agent_file: Name | None = None
     agent_class: Name | None = None
@@ -89,12 +104,12 @@ class ProblemEntry(_AgentKeys):
 
     @property
     def place(self) -> tuple[Path, int]:
-        """Its file, and its number there."""
+        """The file that defines the problem, and the problem's number there."""
         return self._place
 
     @property
     def label(self) -> str:
-        """It leaves out `args`, which may hold the means."""
+        """The name that students see. It leaves out `args`, which may hold the means."""
         return self.name or self.id
 
     @property
@@ -123,7 +138,7 @@ class Assignment(_AgentKeys):
 
 
 def read_assignment(path: Path, *, public_only: bool = False) -> Assignment:
-    """Return it joined to its handout, or with `public_only` the handout alone, if it has one."""
+    """Return the assignment joined to its handout. With `public_only`, a handout stands alone."""
     assignment = _read(path)
     if assignment.handout is not None:
         handout = _read(file := path.parent / assignment.handout)
@@ -159,5 +174,17 @@ def _with_adapter_found(section: WithAgentKeys, path: Path) -> WithAgentKeys:
 
 
 def _completed(problem: ProblemEntry, assignment: Assignment) -> ProblemEntry:
+    """Return the problem with the keys that it inherits filled in."""
     missing = {*_AgentKeys.model_fields, "runs"} - problem.model_fields_set
     return problem.model_copy(update={key: getattr(assignment, key) for key in missing})
+
+
+def write_starter(folder: Path) -> None:
+    """Write an assignment with a random seed, its handout, and a folder for submissions."""
+    claim(folder, marker="")
+    seed = f"{2**62 + secrets.randbits(62):_}"
+    for name, template in _TEMPLATES.items():
+        text = (files("agents.grading") / "templates" / template).read_text("utf-8")
+        with atomic(folder / name) as file:
+            file.write(text.replace("SEED", seed).encode())
+    (folder / SUBMISSIONS).mkdir()

@@ -1,7 +1,7 @@
-"""The student's process: `python -m agents.grading.child REQUESTS REPLIES`, two descriptors.
+"""The student's process: `python -m agents.grading.child REQUESTS REPLIES`, with two descriptors.
 
-A request is a pickled list of calls to `Host`. The reply is one line of JSON: the last call's
-answer, or a fault, after which the process ends.
+A request is its length in four bytes, and then a pickled list of calls to `AgentHost`. The reply is
+one line of JSON: the last call's answer, or a fault, after which the process ends.
 """
 
 import json
@@ -13,15 +13,15 @@ import resource
 import signal
 import sys
 import time
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from traceback import extract_stack
 from types import FrameType
-from typing import Any, NoReturn
+from typing import Any, BinaryIO, NoReturn
 
 import numpy as np
 
-from agents.grading import diagnosis
-from agents.grading.borrowing import noting_built_ins
+from agents.grading import loading
 from agents.grading.faults import (
     MB,
     Fault,
@@ -32,81 +32,80 @@ from agents.grading.faults import (
     out_of_cpu,
     out_of_wall,
 )
-from agents.grading.loading import Maker
-from agents.grading.request import Request
+from agents.grading.loading import AgentRequest
 from agents.grading.watched import Watched
-from agents.policies.base import checked_split, splits
+from agents.policies.base import BUILT_IN, checked_split, splits
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
 MAX_FILE_BYTES = 256 * MB
 
 
-class Host:
-    def __init__(self, replies: int, request: Request, limits: Limits) -> None:
-        self.replies, self.request, self.limits = replies, request, limits
+class AgentHost:
+    """Makes the calls that an `AgentProxy` sends, and checks what the student's agent returns."""
+
+    def __init__(self, replies: int, request: AgentRequest, limits: Limits) -> None:
+        self.replies = replies
+        self.request = request
+        self.limits = limits
         self.folder = request.path.parent
-        self.maker: Maker | None = None
         self.built_ins: list[str] = []
+        self.first_step = ExitStack()
         self.runs = self.steps = 0
         self.reserve = bytearray(8 * MB)  # room to report that memory ran out
 
-    def renew(self, ambient: int) -> None:
-        seed_globals(ambient)
-        self.agent = self.new_agent()
+    def load(self, global_seed: int) -> None:
+        _seed_globals(global_seed)
+        self.loader = loading.AgentLoader(self.request)
 
-    def watch(self) -> None:
-        """In place of `renew`, and before the file is loaded."""
-        self.agent = Watched(self.new_agent, self.folder)
+    def renew(self) -> None:
+        self.agent = self.loader.fresh_agent()
 
-    def new_agent(self) -> Any:
-        self.maker = self.maker or Maker(self.request)
-        return self.maker.make()
+    def watch(self, global_seed: int) -> None:
+        self.agent = Watched(
+            lambda: self.load(global_seed) or self.loader.fresh_agent(), self.folder
+        )
 
-    def reset(self, problem: Problem, seed: int, ambient: int) -> None:
-        self.runs, self.steps, self.problem = self.runs + 1, 0, problem
+    def reset(self, problem: Problem, seed: int, global_seed: int) -> None:
+        self.runs += 1
+        self.steps = 0
+        self.n_arms = problem.n_arms
         self.splitting = splits(self.agent, problem)
         if self.runs == 1:
-            diagnosis.check_suits(self.agent, problem)
-        seed_globals(ambient)
-        with self.looking_for_built_ins():
-            self.agent.reset(problem, np.random.default_rng(seed))
+            loading.check_suits(self.agent, problem)
+            self.first_step.enter_context(builtin_detection(self.built_ins))
+        _seed_globals(global_seed)
+        self.agent.reset(problem, np.random.default_rng(seed))
 
-    def act(self, observation: bytes) -> int:
+    def act(self, observation: bytearray) -> int:
         self.steps += 1
-        with self.looking_for_built_ins():
-            action = self.agent.act(np.frombuffer(observation).copy())
+        action = self.agent.act(np.frombuffer(observation))
+        if self.steps == 1:
+            self.first_step.close()
         try:
-            return check.arm_index(action, self.problem.n_arms)
+            return check.arm_index(action, self.n_arms)
         except (TypeError, ValueError):
-            raise diagnosis.invalid_arm(action, self.problem.n_arms, self.when()) from None
+            raise loading.invalid_arm(action, self.n_arms, self.when()) from None
 
-    def allocate(self, observation: bytes, pulls: int) -> Any:
-        n_arms = self.problem.n_arms
+    def allocate(self, observation: bytearray, pulls: int) -> Any:
         if not self.splitting:
-            return (pulls * (np.arange(n_arms) == self.act(observation))).tolist()
+            return (pulls * (np.arange(self.n_arms) == self.act(observation))).tolist()
         self.steps += 1
-        with self.looking_for_built_ins():
-            split = self.agent.allocate(np.frombuffer(observation).copy(), pulls)
+        split = self.agent.allocate(np.frombuffer(observation), pulls)
+        self.first_step.close()
         try:
-            return checked_split("allocate", split, (n_arms,), pulls).tolist()
+            return checked_split("allocate", split, (self.n_arms,), pulls).tolist()
         except (TypeError, ValueError) as error:
             raise FaultError(Kind.SPLIT, f"{error}. That was {self.when()}.") from None
 
     def update(self, arm: int, reward: float, pulls: int) -> None:
         self.agent.update(arm, reward, pulls)
 
-    def looking_for_built_ins(self) -> AbstractContextManager[None]:
-        """One that plays has to be reset, at the latest in the first step."""
-        early = self.runs == 1 and self.steps <= 1
-        return noting_built_ins(self.built_ins) if early else nullcontext()
-
     def describe(self) -> list[str]:
         """Return which agent plays, and then the built-in ones that it has used."""
-        assert self.maker is not None
         if self.built_ins and self.request.forbid_built_ins:
             raise FaultError(*built_in(self.built_ins, forbidden=True))
-        return [self.maker.what, *self.built_ins]
+        return [self.loader.what, *self.built_ins]
 
     def flush(self) -> None:
         with suppress(ValueError, OSError, RuntimeError):  # closed, or stopped in mid-write
@@ -127,12 +126,12 @@ class Host:
         os._exit(1)
 
     def time_is_up(self, number: int, frame: FrameType | None) -> NoReturn:
-        """Report from the handler itself: an exception could be caught by the student's loop."""
+        """Report a time limit. It raises nothing, since the student's code might catch that."""
         fault = out_of_cpu(self.limits) if number == signal.SIGPROF else out_of_wall(self.limits)
-        lines = diagnosis.own_lines(extract_stack(frame), self.folder)
+        lines = loading.own_lines(extract_stack(frame), self.folder)
         self.fail(fault._replace(lines=lines))
 
-    def confine(self) -> None:
+    def apply_limits(self) -> None:
         limits = self.limits
         for number, timer, seconds in (
             (signal.SIGPROF, signal.ITIMER_PROF, limits.cpu_seconds),
@@ -141,23 +140,50 @@ class Host:
             signal.signal(number, self.time_is_up)
             signal.setitimer(timer, seconds)
         cpu = math.ceil(time.process_time() + limits.cpu_seconds) + 1  # for loops in C code
-        _lower(resource.RLIMIT_CPU, cpu, cpu + 1)
-        _lower(resource.RLIMIT_CORE, 0, 0)
-        _lower(resource.RLIMIT_FSIZE, MAX_FILE_BYTES, MAX_FILE_BYTES)
+        _lower_limit(resource.RLIMIT_CPU, cpu, cpu + 1)
+        _lower_limit(resource.RLIMIT_CORE, 0, 0)
+        _lower_limit(resource.RLIMIT_FSIZE, MAX_FILE_BYTES, MAX_FILE_BYTES)
         if sys.platform == "linux":  # unlike RLIMIT_AS, this leaves out libraries' mapped code
-            _lower(resource.RLIMIT_DATA, limits.memory_mb * MB, limits.memory_mb * MB)
+            _lower_limit(resource.RLIMIT_DATA, limits.memory_mb * MB, limits.memory_mb * MB)
 
 
-def seed_globals(seed: int) -> None:
+@contextmanager
+def builtin_detection(names: list[str]) -> Iterator[None]:
+    """Add to `names` each built-in agent whose methods run meanwhile, inherited or called.
+
+    This slows every call, so it lasts only from the first reset to the end of the first step.
+    """
+    kinds = set(BUILT_IN.values())
+
+    def note(frame: FrameType, event: str, _: Any) -> None:
+        if event == "call" and frame.f_code.co_argcount:
+            owner = frame.f_locals.get(frame.f_code.co_varnames[0])
+            for kind in kinds.intersection(type(owner).__mro__):
+                if kind.__name__ not in names:
+                    names.append(kind.__name__)
+
+    sys.setprofile(note)
+    try:
+        yield
+    finally:
+        sys.setprofile(None)
+
+
+def _seed_globals(seed: int) -> None:
     """Seed the global generators, so that an agent that draws from them gets a fixed mark."""
     random.seed(seed)
     np.random.seed(seed % 2**32)
 
 
-def _lower(limit: int, soft: int, hard: int) -> None:
+def _lower_limit(limit: int, soft: int, hard: int) -> None:
     most = resource.getrlimit(limit)[1]
     most = hard if most == resource.RLIM_INFINITY else most
     resource.setrlimit(limit, (min(soft, most), min(hard, most)))
+
+
+def _messages(requests: BinaryIO) -> Iterator[Any]:
+    while length := requests.read(4):
+        yield pickle.loads(requests.read(int.from_bytes(length)))
 
 
 def _reply(descriptor: int, answer: Any) -> None:
@@ -167,20 +193,22 @@ def _reply(descriptor: int, answer: Any) -> None:
 
 
 def main() -> None:
-    incoming, replies = int(sys.argv.pop(1)), int(sys.argv.pop(1))
+    incoming = int(sys.argv.pop(1))
+    replies = int(sys.argv.pop(1))
     for descriptor in (incoming, replies):
         os.set_inheritable(descriptor, False)
     with open(incoming, "rb") as requests:
-        host = Host(replies, *pickle.load(requests))
-        host.confine()
+        messages = _messages(requests)
+        host = AgentHost(replies, *next(messages))
+        host.apply_limits()
         try:
-            while requests.peek(1):
-                for method, *arguments in pickle.load(requests):
+            for calls in messages:
+                for method, arguments in calls:
                     answer = getattr(host, method)(*arguments)
                 _reply(replies, answer)
         except BaseException as error:
             del host.reserve
-            host.fail(diagnosis.explain(error, host.when(), host.folder, host.limits))
+            host.fail(loading.explain(error, host.when(), host.folder, host.limits))
 
 
 if __name__ == "__main__":

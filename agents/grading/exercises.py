@@ -1,4 +1,4 @@
-"""An assignment's problems made real: their environments, and how the baselines do on them."""
+"""Builds the environments of an assignment's problems, and plays the baselines on them."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +9,7 @@ import numpy as np
 from agents.engine.api import Entry, run_entries
 from agents.engine.environment import Env, core, make, resolve
 from agents.grading.assignment import Assignment, ProblemEntry, Threshold
-from agents.grading.diagnosis import refusal_of
+from agents.grading.loading import signature_error
 from agents.policies.base import STEPPING, lacks
 from agents.results.result import Result
 from agents.specs.agents import build_agent, find_class, split_spec
@@ -18,10 +18,13 @@ from bandit_gym.core.arrays import Floats
 from bandit_gym.core.user_code import is_blamed
 
 MAX_STEPS = 10**8  # of one submission on one problem: about an hour
-_DRAWS, _NEARLY_ALWAYS = 100, 0.9
+_DRAWS = 100
+_NEARLY_ALWAYS = 0.9
 
 
 class Exercise(NamedTuple):
+    """One problem of an assignment, with its environment and its baselines' results."""
+
     entry: ProblemEntry
     env: Env
     runs: int
@@ -29,7 +32,7 @@ class Exercise(NamedTuple):
     baselines: dict[str, Result]
 
     def target(self, threshold: Threshold) -> tuple[float, Floats | float]:
-        """Return the most regret that meets it: in the mean, and to pair with each run's."""
+        """Return the most mean regret that meets the threshold, and its value in each run."""
         if threshold.baseline is None:
             return threshold.regret or 0.0, threshold.regret or 0.0
         baseline = self.baselines[threshold.baseline]
@@ -37,7 +40,7 @@ class Exercise(NamedTuple):
 
 
 class ExerciseSheet:
-    """Making one checks every environment, baseline and adapter, and plays nothing."""
+    """An assignment's exercises. Making it checks them all, but plays nothing."""
 
     def __init__(self, assignment: Assignment, seed: int) -> None:
         self._problems = []
@@ -50,8 +53,8 @@ class ExerciseSheet:
                     raise
                 raise ValueError(f"{path}: in problems #{number}: {error}") from None
 
-    def giveaways(self) -> Iterator[str]:
-        """Yield a warning for each problem that one arm wins, with no learning."""
+    def one_arm_warnings(self) -> Iterator[str]:
+        """Yield a warning for each problem where always playing one arm could get full marks."""
         for exercise, _ in self._problems:
             setting = core(exercise.env).setting
             means = setting.law.draw(np.random.default_rng(0), _DRAWS, setting.problem.n_arms)
@@ -76,7 +79,8 @@ class ExerciseSheet:
 
 
 def _prepare(entry: ProblemEntry, seed: int, folder: Path) -> tuple[Exercise, dict[str, Entry]]:
-    env, runs = resolve(make(entry.id, **located(entry.args, folder))), entry.runs
+    env = resolve(make(entry.id, **located(entry.args, folder)))
+    runs = entry.runs
     assert runs is not None
     if (steps := runs * len(core(env).problem.batch_sizes)) > MAX_STEPS:
         raise ValueError(f"the runs make {steps:,} steps, past the limit of {MAX_STEPS:,}")
@@ -91,13 +95,13 @@ def _prepare(entry: ProblemEntry, seed: int, folder: Path) -> tuple[Exercise, di
 
 
 def _check_adapter(path: Path) -> None:
-    """A mistake here would otherwise cost every student their marks."""
+    """Raise for a faulty adapter, which would otherwise cost every student their marks."""
     if not path.is_file():
         raise ValueError(f"there is no adapter file {path}")
     kind = find_class(path, None)
     if missing := lacks(kind, STEPPING):
         raise ValueError(f"the adapter {kind.__name__} has no method {', '.join(missing)}")
-    if refusal_of(kind, object):
+    if signature_error(kind, object):
         raise ValueError(
             f"the adapter is made as {kind.__name__}(student_class), so it needs "
             "`def __init__(self, student_class)`"

@@ -22,7 +22,7 @@ class Limits(NamedTuple):
         memory_mb: int = 1024,
         output_mb: int = 50,
     ) -> "Limits":
-        """The wall limit is for agents that wait. It is wide, so a busy machine fails nobody."""
+        """Return limits with defaults. The wall limit is wide, so a busy machine fails nobody."""
         return cls(cpu_seconds, wall_seconds or 10 * cpu_seconds + 30, memory_mb, output_mb)
 
 
@@ -83,7 +83,7 @@ def built_in(names: Sequence[str], *, forbidden: bool) -> Fault:
 
 
 def printable(text: str) -> str:
-    r"""Spell out what a terminal would obey or a file could not hold.
+    r"""Return the text with control characters and lone surrogates written as escapes.
 
     >>> print(printable("Zoë\n\x1b[2J\udcff"))
     Zoë\n\x1b[2J\udcff

@@ -1,24 +1,55 @@
-"""Plays one submission on every problem, and works out its points."""
+"""Plays one submission on an assignment's problems, and works out its points."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from agents.engine.environment import core
-from agents.grading.assignment import Assignment, Threshold
-from agents.grading.checking import Checkup
-from agents.grading.contents import Files, agent_among, laid_out
-from agents.grading.exercises import Exercise
-from agents.grading.faults import Fault, FaultError, built_in, printable
-from agents.grading.playing import Play, play
-from agents.grading.request import Request, methods_called_by
-from agents.grading.submissions import Submission
+from agents.engine.environment import Env, core
+from agents.engine.job import Job
+from agents.engine.workers import gather
+from agents.grading.assignment import Assignment, Threshold, read_assignment
+from agents.grading.checks import AgentChecker
+from agents.grading.exercises import Exercise, ExerciseSheet
+from agents.grading.faults import Fault, FaultError, Limits, built_in, printable
+from agents.grading.loading import AgentRequest, methods_called_by
+from agents.grading.process import AgentProxy, StudentProcess
+from agents.grading.submissions import Submission, single_upload
+from agents.grading.uploads import Files, find_agent_file, working_copy
+from agents.results.result import Result
 from agents.results.statistics import estimate_of, within_noise
+from agents.results.table import Table
 
 
-class Verdict(NamedTuple):
-    """`close` means that other instances could well have turned the verdict."""
+class Play(NamedTuple):
+    """A submission's result on one problem, or else its fault.
+
+    `agent` says which of its agents played, and `built_ins` which of ours that one used.
+    """
+
+    result: Result | None
+    fault: Fault | None = None
+    output: str = ""
+    agent: str = ""
+    built_ins: tuple[str, ...] = ()
+
+
+def play(request: AgentRequest, limits: Limits, env: Env, runs: int, seed: int) -> Play:
+    """Evaluate a submission on one problem, with its agent in a process of its own."""
+    with StudentProcess(request, limits) as process:
+        agent = AgentProxy(process, seed)
+        try:
+            job = Job(agent, env, runs=runs, seed=seed)
+            result = gather(job, map(job.play, job.blocks()))
+            agent.finish()
+            what, *built_ins = agent.describe()
+        except FaultError as error:
+            return Play(None, error.fault, process.output)
+        return Play(result, None, process.output, what, tuple(built_ins))
+
+
+class ThresholdResult(NamedTuple):
+    """Whether a threshold was met. If it was `close`, another seed could well change that."""
 
     threshold: Threshold
     most: float
@@ -29,26 +60,26 @@ class Verdict(NamedTuple):
 class Attempt(NamedTuple):
     """One submission on one problem. `file` is the one that played, as its student knows it."""
 
-    verdicts: list[Verdict]
+    thresholds: list[ThresholdResult]
     play: Play
     file: str = ""
 
     @property
     def points(self) -> float:
-        return sum(each.threshold.points for each in self.verdicts if each.met)
+        return sum(each.threshold.points for each in self.thresholds if each.met)
 
     @property
     def played(self) -> str:
         return f"{self.play.agent}, from {self.file}" if self.play.agent else self.file
 
-    def outcome(self, verdict: Verdict) -> str:
+    def outcome(self, judged: ThresholdResult) -> str:
         if self.play.fault:
             return "not finished"
-        return ("met" if verdict.met else "missed") + ", narrowly" * verdict.close
+        return ("met" if judged.met else "missed") + ", narrowly" * judged.close
 
 
 class Mark(NamedTuple):
-    """`counted` are the names of the uploads that the agents came from."""
+    """A submission's attempts and advice. `counted` names the uploads that held its agents."""
 
     submission: Submission
     attempts: list[Attempt]
@@ -75,12 +106,13 @@ def mark(
     *,
     in_place: bool = False,
 ) -> Mark:
+    """Play a submission on every exercise, and check its agents for mistakes."""
     with ExitStack() as stack:
         try:
-            files, folder = stack.enter_context(laid_out(submission.uploads, in_place=in_place))
+            files, folder = stack.enter_context(working_copy(submission.uploads, in_place=in_place))
         except FaultError as error:
             return Mark(
-                submission, [judge(each, Play(None, error.fault)) for each in exercises], []
+                submission, [score(each, Play(None, error.fault)) for each in exercises], []
             )
         return _mark_files(submission, files, folder, assignment, exercises)
 
@@ -93,18 +125,20 @@ def _mark_files(
     exercises: Sequence[Exercise],
 ) -> Mark:
     """Mark the `files` that are in `folder`."""
-    limits, attempts, counted = assignment.limits.resolved(), [], dict[str, None]()
-    to_check: list[tuple[Request, Exercise]] = []  # the first problem that each agent finished
+    limits = assignment.limits.resolved()
+    attempts = []
+    counted: dict[str, None] = {}
+    to_check: list[tuple[AgentRequest, Exercise]] = []  # the first problem that each agent finished
     for exercise in exercises:
         try:
             request = _request(files, folder, assignment, exercise)
         except FaultError as error:
-            attempts.append(judge(exercise, Play(None, error.fault)))
+            attempts.append(score(exercise, Play(None, error.fault)))
             continue
         name = request.path.relative_to(folder)
         counted[submission.uploads[files[name].upload].shown] = None
         played = play(request, limits, exercise.env, exercise.runs, exercise.seed)
-        attempts.append(judge(exercise, played, printable(name.as_posix())))
+        attempts.append(score(exercise, played, printable(name.as_posix())))
         if played.result and all(request != earlier for earlier, _ in to_check):
             to_check.append((request, exercise))
     used = list(dict.fromkeys(name for each in attempts for name in each.play.built_ins))
@@ -112,23 +146,59 @@ def _mark_files(
     for request, exercise in to_check:
         own = [each for each in exercises if each.entry.agent == exercise.entry.agent]
         batches = any(max(core(each.env).problem.batch_sizes) > 1 for each in own)
-        advice += Checkup(request, exercise.env, limits).faults(batches=batches)
+        advice += AgentChecker(request, exercise.env, limits).faults(batches=batches)
     return Mark(submission, attempts, list(dict.fromkeys(advice)), tuple(counted))
 
 
-def _request(files: Files, folder: Path, assignment: Assignment, exercise: Exercise) -> Request:
+def _request(
+    files: Files, folder: Path, assignment: Assignment, exercise: Exercise
+) -> AgentRequest:
     file, name, arguments, adapter = exercise.entry.agent
-    path = folder / agent_among(files, file, name, methods_called_by(adapter))
-    return Request(path, name, arguments, adapter, assignment.forbid_built_ins, assignment.version)
+    path = folder / find_agent_file(files, file, name, methods_called_by(adapter))
+    return AgentRequest(
+        path, name, arguments, adapter, assignment.forbid_built_ins, assignment.version
+    )
 
 
-def judge(exercise: Exercise, played: Play, file: str = "") -> Attempt:
-    verdicts = []
+def score(exercise: Exercise, played: Play, file: str = "") -> Attempt:
+    """Compare a play's mean regret with each of the exercise's thresholds."""
+    thresholds = []
     for threshold in exercise.entry.thresholds:
         most, each_run = exercise.target(threshold)
         met = close = False
         if (result := played.result) is not None:
             lead = estimate_of(result.regrets - each_run)
-            met, close = result.mean <= most, lead.stderr > 0 and within_noise(lead)
-        verdicts.append(Verdict(threshold, most, met, close))
-    return Attempt(verdicts, played, file)
+            met = result.mean <= most
+            close = lead.stderr > 0 and within_noise(lead)
+        thresholds.append(ThresholdResult(threshold, most, met, close))
+    return Attempt(thresholds, played, file)
+
+
+def try_assignment(file: Path, name: str | None, path: Path, seed: int) -> tuple[Table, Mark]:
+    """Mark a student's file on the public problems, and return a table of the points too."""
+    assignment = read_assignment(path, public_only=True)
+    if name is not None:
+        problems = [each.model_copy(update={"agent_class": name}) for each in assignment.problems]
+        assignment = assignment.model_copy(update={"problems": problems})
+    exercises = ExerciseSheet(assignment, seed).play_baselines()
+    marked = mark(single_upload(file), assignment, exercises, in_place=True)
+    rows = [
+        [
+            exercise.entry.label,
+            str(attempt.play.result.estimate) if attempt.play.result else "",
+            judged.threshold.target,
+            f"{judged.most:.5g}",
+            attempt.outcome(judged),
+            f"{judged.threshold.points * judged.met:g} of {judged.threshold.points:g}",
+        ]
+        for exercise, attempt in zip(exercises, marked.attempts, strict=True)
+        for judged in attempt.thresholds
+    ]
+    played = dict.fromkeys(each.played for each in marked.attempts if each.play.agent)
+    notes = [
+        *(f"Played: {each}." for each in played),
+        "Grading uses another seed, so a narrow result may turn. Try a few with --seed.",
+    ]
+    title = f"{assignment.title}: {marked.points:g} of {assignment.points:g} points on seed {seed}"
+    header = ["problem", "your regret", "target", "at most", "result", "points"]
+    return Table(title, header, rows, notes), marked

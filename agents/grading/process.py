@@ -1,5 +1,6 @@
-"""Starts a student's process, talks to it without trusting its replies, and ends it."""
+"""Runs a student's agent in a process of its own, and trusts none of that process's replies."""
 
+import hashlib
 import json
 import os
 import pickle
@@ -13,6 +14,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+from numpy.random import Generator
+
 from agents.grading.faults import (
     MB,
     FaultError,
@@ -22,7 +26,9 @@ from agents.grading.faults import (
     out_of_wall,
     printable,
 )
-from agents.grading.request import Request
+from agents.grading.loading import AgentRequest
+from bandit_gym import Problem
+from bandit_gym.core.arrays import Floats, Ints
 
 KEPT_OUTPUT = 2000  # bytes
 _CHUNK = 2**16
@@ -31,13 +37,15 @@ _GRACE = 10  # seconds to start, and for the process to report the wall limit wi
 _INHERITED = ("PATH", "HOME", "LANG", "LD_LIBRARY_PATH", "TMPDIR", "BANDIT_GYM_CACHE")
 _THREADS = ("OMP", "OPENBLAS", "MKL", "NUMBA")
 
+Call = tuple[str, tuple[Any, ...]]  # a method of `AgentHost`, and its arguments
+
 
 def require_posix() -> None:
     if os.name != "posix":
         raise ValueError("check and grade need Linux or macOS; on Windows, run them in WSL")
 
 
-def garbled() -> FaultError:
+def _corrupt_reply() -> FaultError:
     return FaultError(Kind.CRASH, "Your code wrote to the pipe that carries the agent's moves.")
 
 
@@ -55,8 +63,8 @@ def _environment() -> dict[str, str]:
 
 
 @contextmanager
-def _guarded(group: int) -> Iterator[None]:
-    """Kill a process group if this process dies, however it dies: that ends the shell's input.
+def _kill_on_exit(group: int) -> Iterator[None]:
+    """Have a shell kill a process group if this process dies, which ends the shell's input.
 
     A thread in the student's process would not do, since a loop in C code keeps it from running.
     """
@@ -71,13 +79,15 @@ def _guarded(group: int) -> Iterator[None]:
             shell.kill()
 
 
-class Process:
-    """A new interpreter, not a fork, so that it holds nothing but what it is sent."""
+class StudentProcess:
+    """A student's process. It is a new interpreter, so it holds nothing but what it is sent."""
 
-    def __init__(self, request: Request, limits: Limits) -> None:
-        self.path, self.limits = request.path.resolve(), limits
+    def __init__(self, request: AgentRequest, limits: Limits) -> None:
+        self.path = request.path.resolve()
+        self.limits = limits
         self._request = request._replace(path=self.path)
-        self._kept, self._printed = b"", 0
+        self._kept = b""
+        self._printed = 0
 
     def __enter__(self) -> Self:
         with ExitStack() as ours, ExitStack() as theirs:
@@ -101,7 +111,7 @@ class Process:
                 start_new_session=True,
             )
             ours.callback(self._kill)
-            ours.enter_context(_guarded(self._child.pid))
+            ours.enter_context(_kill_on_exit(self._child.pid))
             self._deadline = time.monotonic() + self.limits.wall_seconds + _GRACE
             self._poll = select.poll()
             self._poll.register(self._replies, select.POLLIN)
@@ -120,7 +130,7 @@ class Process:
         lines = [printable(line.expandtabs()) for line in text.splitlines()]
         return "\n".join([*lines, "..."] if self._printed > KEPT_OUTPUT else lines)
 
-    def ask(self, calls: list[tuple[Any, ...]]) -> Any:
+    def ask(self, calls: list[Call]) -> Any:
         """Make the calls in one round trip and return the last one's answer."""
         self._send(calls)
         line = b""
@@ -129,14 +139,15 @@ class Process:
             if not (part := os.read(self._replies, _CHUNK)):
                 raise self._ended()
             if len(line := line + part) > _LONGEST_REPLY:
-                raise garbled()
+                raise _corrupt_reply()
         try:
             return int(line)
         except ValueError:
             return _answer(line)
 
     def _send(self, message: object) -> None:
-        data = pickle.dumps(message)
+        data = pickle.dumps(message, protocol=5)
+        data = len(data).to_bytes(4) + data
         while data:
             try:
                 data = data[os.write(self._requests, data) :]
@@ -148,6 +159,7 @@ class Process:
                 return  # its last reply, or its exit status, says why
 
     def _wait(self, descriptor: int) -> None:
+        """Wait until the descriptor is ready, and meanwhile collect what the process prints."""
         while time.monotonic() < self._deadline:
             events = dict(self._poll.poll(500))
             if self._output in events:
@@ -171,6 +183,7 @@ class Process:
             )
 
     def _ended(self) -> FaultError:
+        """Return the fault of a process that has stopped without reporting one."""
         try:
             status = self._child.wait(_GRACE)
         except subprocess.TimeoutExpired:
@@ -192,7 +205,7 @@ class Process:
 
 
 def _answer(replies: bytes) -> Any:
-    """Read the last line: time may have run out just after an answer was sent."""
+    """Return a reply's answer, or raise its fault. A time limit may follow an answer."""
     try:
         *earlier, last = replies.splitlines()
         if not isinstance(answer := json.loads(last), dict) and not earlier:
@@ -202,4 +215,73 @@ def _answer(replies: bytes) -> Any:
             Kind(kind), printable(str(message)), tuple(printable(str(each)) for each in lines)
         )
     except (ValueError, TypeError, KeyError, RecursionError):
-        raise garbled() from None
+        raise _corrupt_reply() from None
+
+
+class AgentProxy:
+    """An agent that passes each call on to the student's, in the other process.
+
+    A call that needs no answer waits for the next one that does, so a step costs one round trip.
+    The student's generators are seeded with hashes of the seed and of `run`, the next run's number.
+    `globals_name` goes into the hashes for the global generators alone.
+    """
+
+    def __init__(self, process: StudentProcess, seed: int, globals_name: str = "globals") -> None:
+        self.run = 0
+        self._process = process
+        self._seed = seed
+        self._globals_name = globals_name
+        self._calls: list[Call] = [("load", (self._hashed_seed(f"new {globals_name}"),))]
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Have the student's agent copied wherever the engine copies an agent."""
+        self.renew()
+        return self
+
+    def renew(self) -> None:
+        """Replace the student's agent with a fresh copy."""
+        self._calls.append(("renew", ()))
+
+    def reset(self, problem: Problem, rng: Generator | None = None) -> None:
+        """Start a run. `rng` is not sent, since it would give away the seed and so the means."""
+        seeds = map(self._hashed_seed, ("agent", self._globals_name))
+        self._calls.append(("reset", (problem, *seeds)))
+        self.run += 1
+        self._n_arms = problem.n_arms
+
+    def act(self, observation: Floats) -> int:
+        arm = self.ask("act", bytearray(observation.data))
+        if type(arm) is not int or not 0 <= arm < self._n_arms:
+            raise _corrupt_reply()
+        return arm
+
+    def allocate(self, observation: Floats, pulls: int) -> Ints:
+        split = self.ask("allocate", bytearray(observation.data), pulls)
+        whole = isinstance(split, list) and set(map(type, split)) == {int}
+        if not (whole and len(split) == self._n_arms and min(split) >= 0 and sum(split) == pulls):
+            raise _corrupt_reply()
+        return np.array(split)
+
+    def update(self, arm: int, reward: float, pulls: int) -> None:
+        self._calls.append(("update", (arm, reward, pulls)))
+
+    def describe(self) -> list[str]:
+        """Return which agent has played, and then the built-in ones that it used."""
+        if not isinstance(names := self.ask("describe"), list) or not names:
+            raise _corrupt_reply()
+        return [printable(str(name))[:300] for name in names[:10]]
+
+    def finish(self) -> None:
+        """Deliver the last update, and collect what is still to be printed."""
+        self.ask("flush")
+
+    def ask(self, method: str, *arguments: Any) -> Any:
+        """Make the waiting calls and then this one, and return its answer."""
+        calls = self._calls
+        self._calls = []
+        calls.append((method, arguments))
+        return self._process.ask(calls)
+
+    def _hashed_seed(self, use: str) -> int:
+        text = f"bandit-gym {use} {self._seed} {self.run}"
+        return int.from_bytes(hashlib.sha256(text.encode()).digest())

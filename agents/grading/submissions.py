@@ -1,4 +1,4 @@
-"""Sorts what a class handed in into students' submissions and the rest."""
+"""Sorts what a class handed in into students' submissions, by course sites' names if any."""
 
 import hashlib
 import os
@@ -11,18 +11,58 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from agents.grading.archives import ArchiveError, is_clutter, is_zip, names_in, unpack
-from agents.grading.contents import Upload, defines_act, is_code
-from agents.grading.course_sites import site_name
 from agents.grading.faults import MB, printable
+from agents.grading.uploads import (
+    ArchiveError,
+    Upload,
+    defines_act,
+    is_clutter,
+    is_code,
+    is_zip,
+    names_in,
+    unpack,
+)
 
+_CANVAS = r"(?P<student>.+?)(?:_late)?_(?P<id>\d+)_(?P<order>\d+)_(?P<file>.+)"
+_MOODLE = r"(?P<student>.+)_(?P<id>\d+)_assignsubmission_file_?(?P<file>.*)"
+_BLACKBOARD = r".+?_(?P<id>[^_]+)_attempt_(?P<order>\d{4}(?:-\d\d){5})(?:_|(?=\.))(?P<file>.+)"
+_REPEAT = re.compile(r"(?:-\d+| ?\(\d+\))+(?=\.\w+$)")  # from the site, or from a browser
 MAX_SUBMISSIONS = 5000
 MAX_CLASS_FILES = 50_000
 MAX_CLASS_BYTES = 2000 * MB
 
 
+class SiteName(NamedTuple):
+    """The parts of a name that a course site gave to an upload.
+
+    A later upload has a larger `order`. `file` is the name that the student gave it.
+    """
+
+    student: str
+    id: str
+    order: tuple[int, ...]
+    file: str
+
+
+def site_name(path: Path) -> SiteName | None:
+    """Return the parts of a course site's file name, or `None` for any other name.
+
+    >>> site_name(Path("lovelaceada_LATE_12345_678_my_agent-1.py"))
+    SiteName(student='lovelaceada', id='12345', order=(678, 1), file='my_agent.py')
+    """
+    for pattern in (_MOODLE, _BLACKBOARD, _CANVAS):
+        if match := re.fullmatch(pattern, path.name, re.IGNORECASE):
+            parts = match.groupdict()
+            numbers = [parts.get("order", ""), *_REPEAT.findall(parts["file"])]
+            order = tuple(map(int, re.findall(r"\d+", " ".join(numbers))))
+            file = _REPEAT.sub("", parts["file"])
+            student = parts.get("student", parts["id"])
+            return SiteName(student, parts["id"], order, path.name if file[:1] == "." else file)
+    return None
+
+
 class Submission(NamedTuple):
-    """`uploads` run from the earliest to the latest. `id` is the student's at the course site."""
+    """One student's uploads, earliest first. `id` is the student's at the course site."""
 
     uploads: tuple[Upload, ...]
     student: str
@@ -63,11 +103,12 @@ def class_folder(source: Path) -> Iterator[Path]:
 
 
 def find_submissions(folder: Path) -> tuple[list[Submission], list[Skipped]]:
+    """Return the folder's submissions, and its other entries with the reason to skip each."""
     paths = sorted(folder.absolute().iterdir())
     found = _from_a_site([path for path in paths if _is_usable(path)])
     taken = {upload.path for each in found for upload in each.uploads}
     reasons = {path: _why_skipped(path) for path in paths if path not in taken}
-    found += [alone(path) for path, reason in reasons.items() if not reason]
+    found += [single_upload(path) for path, reason in reasons.items() if not reason]
     skipped = [Skipped(printable(path.name), why) for path, why in reasons.items() if why]
     if not found:
         first = "".join(f"; {name} is {why}" for name, why in skipped if name.endswith(".zip"))
@@ -79,12 +120,13 @@ def find_submissions(folder: Path) -> tuple[list[Submission], list[Skipped]]:
     return _with_pages(sorted(found, key=lambda each: each.uploads[0].path)), skipped
 
 
-def alone(path: Path) -> Submission:
+def single_upload(path: Path) -> Submission:
     student = printable(path.name if path.is_dir() else path.stem)
     return Submission((Upload(path, path.name),), student)
 
 
 def _from_a_site(paths: list[Path]) -> list[Submission]:
+    """Return the uploads that a course site has named, gathered by student."""
     by_student = defaultdict(list)
     for path in paths:
         if name := site_name(path):
@@ -102,8 +144,10 @@ def _from_a_site(paths: list[Path]) -> list[Submission]:
 
 
 def _with_pages(found: list[Submission]) -> list[Submission]:
+    """Return the submissions, each with a distinct file name for its feedback page."""
     pages = [_safe(each.student) + (f"-{_safe(each.id)}" if each.id else "") for each in found]
-    taken, submissions = Counter(pages), []
+    taken = Counter(pages)
+    submissions = []
     for each, page in zip(found, pages, strict=True):
         if taken[page] > 1 or not page:  # a hash, as a count would shift when late work comes in
             page += f"_{hashlib.sha256(os.fsencode(each.uploads[0].path.name)).hexdigest()[:10]}"

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.random import Generator
 
 from agents.engine.rng_monitor import generators_in, global_generators, move_on, position
-from agents.grading.diagnosis import own_lines
 from agents.grading.faults import USE_RNG, FaultError, Kind
+from agents.grading.loading import own_lines
 from bandit_gym import Problem
 from bandit_gym.core.arrays import Floats
 

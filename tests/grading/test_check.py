@@ -64,6 +64,7 @@ def checked(cli, source, options=SHORT):
 
 
 @pytest.mark.parametrize("name", CORRECT)
+@pytest.mark.slow
 def test_a_correct_agent_is_not_accused(cli, name):
     headings, text = checked(cli, CORRECT[name], "")
     assert headings == []
@@ -82,6 +83,7 @@ def test_a_correct_agent_is_not_accused(cli, name):
         ("crashes", "Crash", "division by zero mine.py, line 10, in act: means ="),
     ],
 )
+@pytest.mark.slow
 def test_each_sample_has_its_own_fault_and_no_other(cli, name, heading, words):
     headings, text = checked(cli, (SAMPLES / f"{name}.py").read_text())
     assert headings == [heading]
@@ -100,6 +102,7 @@ def test_each_sample_has_its_own_fault_and_no_other(cli, name, heading, words):
         ("+= reward", "+= [0, 1][int(reward)]", "Crash", "once steps were batches"),
     ],
 )
+@pytest.mark.slow
 def test_a_slip_is_named(cli, old, new, heading, words):
     headings, text = checked(cli, GREEDY_FILE.replace(old, new))
     assert headings == [heading]
@@ -122,12 +125,14 @@ def test_a_slip_is_named(cli, old, new, heading, words):
         ({"act": "random.Random(42).random()"}, "in act: "),
     ],
 )  # fmt: skip
+@pytest.mark.slow
 def test_a_generator_that_does_not_come_from_rng(cli, where, words):
     headings, text = checked(cli, drawing(**where))
     assert headings == ["Randomness ignores the seed"]
     assert words in text
 
 
+@pytest.mark.slow
 def test_generators_that_come_from_rng_or_lie_idle_are_not_accused(cli):
     source = drawing(
         top="IDLE = np.random.default_rng(0)",
@@ -141,6 +146,7 @@ def test_generators_that_come_from_rng_or_lie_idle_are_not_accused(cli):
     assert checked(cli, source)[0] == []
 
 
+@pytest.mark.slow
 def test_a_loop_that_catches_everything_is_stopped_and_located(cli):
     loop = "while True:\n            try: sum(range(9999))\n            except BaseException: pass"
     headings, text = checked(cli, GREEDY_FILE.replace(CHOICE, loop), "--cpu-seconds 0.2")
@@ -148,6 +154,7 @@ def test_a_loop_that_catches_everything_is_stopped_and_located(cli):
     assert ", in act: " in text
 
 
+@pytest.mark.slow
 def test_a_built_in_agent_that_refuses_a_problem_gets_another(cli):
     source = """
 from agents import UCB1

@@ -13,13 +13,12 @@ from helpers import GREEDY_FILE, ROOT, make
 from agents import UCB1, evaluate
 from agents.cli import run
 from agents.grading.assignment import read_assignment
-from agents.grading.contents import File, agent_among
 from agents.grading.exercises import ExerciseSheet
 from agents.grading.faults import FaultError, Kind, Limits
-from agents.grading.process import Process
-from agents.grading.proxy import Proxy
-from agents.grading.request import Request
+from agents.grading.loading import AgentRequest
+from agents.grading.process import AgentProxy, StudentProcess
 from agents.grading.submissions import find_submissions
+from agents.grading.uploads import File, find_agent_file
 from agents.specs.agents import build_agent
 
 SAMPLE = ROOT / "examples/assignment"
@@ -82,6 +81,7 @@ def graded(tmp_path_factory):
     return folder, rows
 
 
+@pytest.mark.slow
 def test_a_submission_scores_as_it_does_in_evaluate(graded):
     folder, rows = graded
     env = make("GaussianBandit-v0", n_arms=3, horizon=100, batch_size=2)
@@ -92,6 +92,7 @@ def test_a_submission_scores_as_it_does_in_evaluate(graded):
     assert "3.5 of 7.5 points" in good["page"]
 
 
+@pytest.mark.slow
 def test_each_entry_has_a_row_and_a_fault_costs_only_its_own_marks(graded):
     rows = graded[1]
     assert {name: (row["status"], row["points"]) for name, row in rows.items()} == {
@@ -114,6 +115,7 @@ def test_each_entry_has_a_row_and_a_fault_costs_only_its_own_marks(graded):
     assert len(rows["prints_forever.py"]["page"]) < 10_000
 
 
+@pytest.mark.slow
 def test_names_messages_and_output_stay_text(graded):
     page = graded[1][f"'{MARKUP}.py"]["page"]
     for tag in ("img src=x", "script", "b"):
@@ -122,6 +124,7 @@ def test_names_messages_and_output_stay_text(graded):
     assert "\x1b" not in page
 
 
+@pytest.mark.slow
 def test_a_page_holds_neither_the_seed_nor_other_students(graded):
     folder, rows = graded
     page = rows["good one.py"]["page"]
@@ -130,14 +133,14 @@ def test_a_page_holds_neither_the_seed_nor_other_students(graded):
 
 def played(tmp_path, source, limits=LIMITS):
     write(tmp_path, {"mine.py": source})
-    with Process(Request(tmp_path / "mine.py"), limits) as process:
-        agent = Proxy(process, SEED)
-        agent.renew()
+    with StudentProcess(AgentRequest(tmp_path / "mine.py"), limits) as process:
+        agent = AgentProxy(process, SEED)
         evaluate(agent, make("BernoulliBandit-v0", horizon=2), runs=2, seed=SEED)
         agent.finish()
         return process.output
 
 
+@pytest.mark.slow
 def test_the_process_holds_no_environment_and_only_hashed_seeds(tmp_path, monkeypatch):
     monkeypatch.setenv("COURSE_SEED", str(SEED))
     source = """
@@ -173,12 +176,14 @@ class Looks:
         ),
     ],
 )
+@pytest.mark.slow
 def test_how_a_process_can_end(tmp_path, line, limits, kind, words):
     with pytest.raises(FaultError, match=words) as caught:
         played(tmp_path, acting(line), limits)
     assert caught.value.fault.kind == kind
 
 
+@pytest.mark.slow
 def test_what_a_submission_started_ends_with_it(tmp_path):
     start = """
 import fcntl, subprocess
@@ -192,10 +197,11 @@ subprocess.Popen(["sh", "-c", "sleep 20; echo survived"], stdout=lock)
         assert lock.read() == ""
 
 
+@pytest.mark.slow
 def test_an_observation_larger_than_the_pipe_arrives_whole(tmp_path):
     write(tmp_path, {"mine.py": acting("return int(observation[-1])")})
-    with Process(Request(tmp_path / "mine.py"), LIMITS) as process:
-        agent = Proxy(process, 0)
+    with StudentProcess(AgentRequest(tmp_path / "mine.py"), LIMITS) as process:
+        agent = AgentProxy(process, 0)
         agent.renew()
         agent.reset(make("BernoulliBandit-v0", n_arms=10_000).unwrapped.problem)
         assert agent.act(np.arange(20_001) / 4) == 5000
@@ -212,9 +218,9 @@ def test_page_names_are_distinct_and_safe(tmp_path):
 
 def test_two_possible_agent_files_need_a_name():
     files = {Path(name): File(GREEDY_FILE.encode(), 0) for name in ("agent.py", "old.py")}
-    assert agent_among(files, "agent.py", None, set()) == Path("agent.py")
+    assert find_agent_file(files, "agent.py", None, set()) == Path("agent.py")
     with pytest.raises(FaultError, match=r"any of agent\.py, old\.py"):
-        agent_among(files, None, None, set())
+        find_agent_file(files, None, None, set())
 
 
 @pytest.mark.parametrize(
@@ -251,6 +257,7 @@ def test_bad_input_stops_before_any_work(cli, monkeypatch, old, new, arguments, 
     assert words in err
 
 
+@pytest.mark.slow
 def test_the_sample_baselines_are_those_of_evaluate():
     assignment = read_assignment(SAMPLE / "assignment.toml")
     assignment = assignment.model_copy(update={"problems": assignment.problems[1:]})

@@ -5,17 +5,15 @@ import json
 import pytest
 from helpers import GREEDY_FILE, notebook
 
-from agents.grading.diagnosis import explain
 from agents.grading.faults import FaultError, Kind, Limits
-from agents.grading.loading import Maker
-from agents.grading.request import Request
+from agents.grading.loading import AgentLoader, AgentRequest, explain
 
 EXPERIMENT = "raise SystemExit('an experiment ran')"
 
 
 def made(tmp_path, name, text, **rules):
     (tmp_path / name).write_text(text)
-    return Maker(Request(tmp_path / name, **rules)).make()
+    return AgentLoader(AgentRequest(tmp_path / name, **rules)).fresh_agent()
 
 
 @pytest.mark.parametrize(

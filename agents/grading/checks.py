@@ -1,7 +1,8 @@
-"""Experiments that find the mistakes in an agent. Each accuses only on a difference it has seen."""
+"""Finds common mistakes in an agent by playing it. Each check reports only what it has seen."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,18 +10,22 @@ import numpy as np
 
 from agents.engine.environment import Env, core, make
 from agents.engine.runners.python import play_steps
-from agents.grading.batches import ignores_batches
-from agents.grading.contents import Upload, agent_among, laid_out
 from agents.grading.faults import USE_RNG, Fault, FaultError, Kind, Limits
-from agents.grading.process import Process
-from agents.grading.proxy import Proxy
-from agents.grading.request import Request
+from agents.grading.loading import AgentRequest
+from agents.grading.process import AgentProxy, StudentProcess
+from agents.grading.uploads import Upload, find_agent_file, working_copy
 from agents.grading.watched import RUNS as WATCHED_RUNS
+from bandit_gym import Problem
+from bandit_gym.core.arrays import Floats
+from bandit_gym.core.tally import Tally
 
 Moves = list[Any]  # a run's arms or, where batches are split, each step's pulls by arm
 
 _RUNS = 3
 _CHANCES = 20  # further runs for the arms not yet tried
+_SIZES = (4, 6, 30)
+_SCRIPTS = 8
+_MAX_ARMS = 100
 
 
 def default_environments() -> list[Env]:
@@ -39,19 +44,21 @@ def check_first_suitable(
 ) -> tuple[Env, list[Fault]]:
     with ExitStack() as stack:
         try:
-            files, folder = stack.enter_context(laid_out([Upload(path, path.name)], in_place=True))
-            request = Request(folder / agent_among(files, None, name, set()), name)
+            files, folder = stack.enter_context(
+                working_copy([Upload(path, path.name)], in_place=True)
+            )
+            request = AgentRequest(folder / find_agent_file(files, None, name, set()), name)
         except FaultError as error:
             return envs[0], [error.fault]
         for env in envs:
-            faults = Checkup(request, env, limits).faults(batches=True)
+            faults = AgentChecker(request, env, limits).faults(batches=True)
             if [fault.kind for fault in faults] != [Kind.UNSUITABLE]:
                 break
     return env, faults
 
 
-class Checkup:
-    def __init__(self, request: Request, env: Env, limits: Limits) -> None:
+class AgentChecker:
+    def __init__(self, request: AgentRequest, env: Env, limits: Limits) -> None:
         self.request, self.limits = request, limits
         self.env, self.problem = env, core(env).problem
 
@@ -70,13 +77,13 @@ class Checkup:
         return found
 
     @contextmanager
-    def _agent(self, ambient: str = "globals") -> Iterator[Proxy]:
-        with Process(self.request, self.limits) as process:
-            agent = Proxy(process, 0, ambient)
+    def _agent(self, ambient: str = "globals") -> Iterator[AgentProxy]:
+        with StudentProcess(self.request, self.limits) as process:
+            agent = AgentProxy(process, 0, ambient)
             agent.renew()
             yield agent
 
-    def _play(self, agent: Proxy, run: int, means: list[float] | None = None) -> Moves:
+    def _play(self, agent: AgentProxy, run: int, means: list[float] | None = None) -> Moves:
         observation, _ = self.env.reset(seed=run, options={"means": means} if means else None)
         agent.run = run
         agent.reset(self.problem)
@@ -87,17 +94,17 @@ class Checkup:
     def _arms_in(self, moves: Moves) -> set[int]:
         return set(np.flatnonzero(np.any(moves, axis=0)).tolist() if self.problem.split else moves)
 
-    def _play_runs(self, agent: Proxy) -> list[Moves]:
+    def _play_runs(self, agent: AgentProxy) -> list[Moves]:
         return [self._play(agent, run) for run in range(_RUNS)]
 
     def _replay(self, ambient: str) -> list[Moves]:
         with self._agent(ambient) as agent:
             return self._play_runs(agent)
 
-    def _unrepeatable(self, agent: Proxy, moves: list[Moves]) -> Iterator[Fault]:
+    def _unrepeatable(self, agent: AgentProxy, moves: list[Moves]) -> Iterator[Fault]:
         differs = "Given the same rng and the same rewards twice, your agent chose different arms."
         if self._replay("other globals") != moves:
-            if self._replay(agent.ambient) != moves:
+            if self._replay("globals") != moves:
                 source = "It may use np.random.default_rng() or the clock."
                 yield Fault(Kind.RANDOMNESS, f"{differs} {source} {USE_RNG}")
                 return
@@ -117,17 +124,18 @@ class Checkup:
     def _own_generator(self) -> Fault | None:
         """Watching replaces parts of NumPy, so it gets a process, and no other fault counts."""
         try:
-            with Process(self.request, self.limits) as process:
-                agent = Proxy(process, 0)
-                agent.ask("watch")
+            with StudentProcess(self.request, self.limits) as process:
+                agent = AgentProxy(process, 0)
+                agent._calls = []
+                agent.ask("watch", 0)
                 for number, run in enumerate(WATCHED_RUNS):
-                    agent.ambient = f"globals {number}"
+                    agent._globals_name = f"globals {number}"
                     self._play(agent, run)
         except FaultError as error:
             return error.fault if error.fault.kind is Kind.RANDOMNESS else None
         return None
 
-    def _untried(self, agent: Proxy, moves: list[Moves]) -> Iterator[Fault]:
+    def _untried(self, agent: AgentProxy, moves: list[Moves]) -> Iterator[Fault]:
         n_arms, setting = self.problem.n_arms, core(self.env).setting
         if len(self.problem.batch_sizes) < 5 * n_arms * (1 + self.problem.delay):
             return  # with so few steps it may be wise to leave arms alone
@@ -150,7 +158,7 @@ class Checkup:
                 "and that the agent explores before it settles.",
             )
 
-    def _batches(self, agent: Proxy) -> Iterator[Fault]:
+    def _batches(self, agent: AgentProxy) -> Iterator[Fault]:
         advice = (
             "In update, reward is the sum over a batch of `pulls` pulls. Add pulls to the arm's "
             "count, not 1; the mean of the batch is reward / pulls."
@@ -164,3 +172,44 @@ class Checkup:
             if kind is not Kind.UNSUITABLE:
                 setting = "This happened once steps were batches, whose reward is a sum over pulls."
                 yield Fault(kind, f"{message.removesuffix('.')}. {setting}", lines)
+
+
+def ignores_batches(agent: AgentProxy, problem: Problem) -> bool:
+    """Pay the same sums for batches of other sizes, which changes what each pull is worth.
+
+    An agent is at fault only if its moves follow the sums and never the sizes. It may learn the
+    sizes from `pulls`, the observation or the problem: all three agree.
+    """
+    if problem.n_arms > _MAX_ARMS:
+        return False
+    rng = np.random.default_rng(0)
+    sizes = _SIZES * max(10, 2 * problem.n_arms)
+    first, second = (
+        replace(
+            problem, horizon=sum(sizes), batch_sizes=tuple(rng.permutation(sizes).tolist()), delay=0
+        )
+        for _ in range(2)
+    )
+    follows_sums = False
+    for run in range(_SCRIPTS):
+        sums, others = rng.integers(1, min(_SIZES) + 1, (2, len(sizes), problem.n_arms)) * 1.0
+        moves = _play(agent, first, sums, run)
+        if moves != _play(agent, second, sums, run):
+            return False
+        follows_sums = follows_sums or moves != _play(agent, first, others, run)
+    return follows_sums
+
+
+def _play(agent: AgentProxy, problem: Problem, sums: Floats, run: int) -> list[int]:
+    agent.run = run
+    agent.renew()
+    agent.reset(problem)
+    tally, moves = Tally(problem.n_arms, problem.horizon), []
+    for pulls, rewards in zip(problem.batch_sizes, sums.tolist(), strict=True):
+        arm = agent.act(tally.observation())
+        agent.update(arm, rewards[arm], pulls)
+        tally.spend(pulls)
+        tally.add(arm, rewards[arm], pulls)
+        moves.append(arm)
+    agent.finish()
+    return moves

@@ -11,9 +11,8 @@ from agents import evaluate
 from agents.grading.assignment import read_assignment
 from agents.grading.exercises import ExerciseSheet
 from agents.grading.faults import FaultError, Kind, Limits
-from agents.grading.loading import Maker
-from agents.grading.playing import play
-from agents.grading.request import Request
+from agents.grading.loading import AgentLoader, AgentRequest
+from agents.grading.marking import play
 from agents.specs.agents import build_agent
 
 NEEDY = GREEDY_FILE.replace("start=5.0", "start")
@@ -50,7 +49,7 @@ def in_a_new_folder(tmp_path, monkeypatch):
 
 def request(source, **rules):
     Path("mine.py").write_text(source)
-    return Request(Path("mine.py"), **rules)
+    return AgentRequest(Path("mine.py"), **rules)
 
 
 def assignment(top="", id="Gaussian", args="n_arms = 3, horizon = 12"):
@@ -75,9 +74,9 @@ def assignment(top="", id="Gaussian", args="n_arms = 3, horizon = 12"):
     ],
 )
 def test_how_the_agent_is_made(source, rules, start):
-    maker = Maker(request(source, **rules))
-    assert maker.make().start == start
-    assert maker.make() is not maker.make()
+    loader = AgentLoader(request(source, **rules))
+    assert loader.fresh_agent().start == start
+    assert loader.fresh_agent() is not loader.fresh_agent()
 
 
 @pytest.mark.parametrize(
@@ -93,7 +92,7 @@ def test_how_the_agent_is_made(source, rules, start):
 )
 def test_an_agent_that_cannot_be_made(source, rules, words):
     with pytest.raises(FaultError, match=words):
-        Maker(request(source, **rules))
+        AgentLoader(request(source, **rules))
 
 
 def test_an_adapter_finds_the_class_by_the_methods_that_it_calls():
@@ -106,10 +105,11 @@ class Mine:
     def get_reward(self, arm, reward): pass
 """
     adapter = ROOT / "examples/adapter/adapter.py"
-    agent = Maker(request(source, adapter=adapter, arguments={"arm": 1})).make()
+    agent = AgentLoader(request(source, adapter=adapter, arguments={"arm": 1})).fresh_agent()
     assert evaluate(agent, make("BernoulliBandit-v0", means=[0, 1]), runs=2).mean == 0
 
 
+@pytest.mark.slow
 def test_the_adapter_example_plays_a_class_for_each_problem(cli):
     folder = ROOT / "examples/adapter"
     assert cli(f"grade {folder}/assignment.toml {folder}/submissions").status == 0
@@ -136,6 +136,7 @@ def test_the_adapter_example_plays_a_class_for_each_problem(cli):
         ),
     ],
 )
+@pytest.mark.slow
 def test_a_built_in_agent_is_noticed_only_when_it_plays(source, used):
     env = make("BernoulliBandit-v0", horizon=12)
     assert play(request(source), Limits.of(20), env, 2, 0).built_ins == used
@@ -145,6 +146,7 @@ def test_a_built_in_agent_is_noticed_only_when_it_plays(source, used):
     ("top", "expected"),
     [("", (1, "ok", "built-in agent")), ("forbid_built_ins = true", (0, "built-in agent", ""))],
 )
+@pytest.mark.slow
 def test_a_built_in_agent_is_flagged_or_forbidden(cli, top, expected):
     assignment(top)
     Path("in").mkdir()
@@ -168,7 +170,7 @@ def test_a_built_in_agent_is_flagged_or_forbidden(cli, top, expected):
     ],
 )
 def test_a_problem_that_one_arm_wins(id, args, arm):
-    found = list(ExerciseSheet(assignment(id=id, args=args), 0).giveaways())
+    found = list(ExerciseSheet(assignment(id=id, args=args), 0).one_arm_warnings())
     assert [f"arm {arm} " in each for each in found] == [True] * (arm is not None)
 
 
@@ -184,6 +186,7 @@ def test_the_teacher_is_warned_before_anything_is_played(cli, monkeypatch):
 
 
 @pytest.mark.parametrize("source", [LEADER, GREEDY_FILE], ids=["allocate", "act"])
+@pytest.mark.slow
 def test_split_batches_score_as_in_evaluate(source):
     env = make("BernoulliBandit-v0", n_arms=3, horizon=100, batches=5, split=True, delay=1)
     played = play(request(source), Limits.of(20), env, 6, 4)
@@ -191,6 +194,7 @@ def test_split_batches_score_as_in_evaluate(source):
     assert played.result.regrets.tolist() == expected.regrets.tolist()
 
 
+@pytest.mark.slow
 def test_a_split_that_does_not_add_up():
     env = make("BernoulliBandit-v0", n_arms=3, horizon=100, batches=5, split=True)
     fault = play(request(LEADER.replace("pulls - self.n", "pulls")), Limits.of(20), env, 2, 0).fault
@@ -198,6 +202,7 @@ def test_a_split_that_does_not_add_up():
     assert "which sum to 23. That was at step 1 of run 1." in fault.message
 
 
+@pytest.mark.slow
 def test_check_finds_a_problem_for_an_agent_that_only_splits(cli):
     request(LEADER.replace("np.ones(self.n, int)", "np.arange(self.n).clip(0, 1)").replace(
         "observation[self.n : -1].argmax()] += pulls - self.n", "1] += pulls - self.n + 1"
@@ -206,6 +211,7 @@ def test_check_finds_a_problem_for_an_agent_that_only_splits(cli):
     assert (status, "split=True" in out, "never played arm 0." in out) == (1, True, True)
 
 
+@pytest.mark.slow
 def test_a_starter_assignment_from_the_teacher_to_the_student_and_back(cli):
     assert (cli("new-assignment hw").status, cli("new-assignment hw2").status) == (0, 0)
     assert "holds something else" in cli("new-assignment hw").err

@@ -4,8 +4,8 @@ import pytest
 from helpers import make
 
 from agents.grading.faults import Limits
-from agents.grading.playing import play
-from agents.grading.request import Request
+from agents.grading.loading import AgentRequest
+from agents.grading.marking import play
 
 pytestmark = pytest.mark.slow
 
@@ -35,7 +35,9 @@ ENV = {"n_arms": 5, "horizon": 100}
 def regrets(folder, source, runs=30):
     (folder / "agent.py").write_text(source)
     env = make("GaussianBandit-v0", **ENV)
-    return play(Request(folder / "agent.py"), Limits.of(20), env, runs, 5).result.regrets.tolist()
+    return play(
+        AgentRequest(folder / "agent.py"), Limits.of(20), env, runs, 5
+    ).result.regrets.tolist()
 
 
 def test_state_in_a_helper_module_gives_the_same_regrets_as_state_in_the_agent(tmp_path):

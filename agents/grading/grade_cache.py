@@ -1,57 +1,60 @@
-"""Keeps what each submission did as soon as it ends, so that the next `grade` goes on from there.
+"""Keeps each submission's grade as soon as it is known, so that `grade` can go on after a stop.
 
-A file holds its format, a checksum and JSON. The checksum also covers all that decided the play, so
-a stale file and a damaged one fail alike. Points are not kept: each `grade` works them out anew.
+A file holds its format, a checksum and JSON. The checksum also covers a key of all that decided the
+play, so a stale file is refused like a damaged one. Points are not kept, but worked out each time.
 """
 
 import hashlib
 import json
-import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from agents.engine.environment import core
+from agents.files.fingerprint import digest, file_digest, software_digest, source_digest
 from agents.files.writing import atomic
 from agents.grading.assignment import Assignment
-from agents.grading.contents import contents
 from agents.grading.exercises import Exercise
 from agents.grading.faults import Fault, FaultError, Kind
-from agents.grading.marking import Attempt, Mark, judge
-from agents.grading.playing import Play
+from agents.grading.marking import Attempt, Mark, Play, score
 from agents.grading.submissions import Submission
+from agents.grading.uploads import contents
 from agents.results.result import Result
 from agents.results.statistics import Curve
 from agents.specs.arguments import code_files, data_files
-from bandit_gym.core.user_modules import sources_of
 
-KEPT = ".bandit-gym-kept"
-_FORMAT, _SUFFIX = "format 1", ".grade"
+CACHE_FOLDER = ".bandit-gym-kept"
+_FORMAT = "format 1"
+_SUFFIX = ".grade"
 
 
-class KeptMarks:
-    def __init__(self, out: Path, course: str, exercises: Sequence[Exercise]) -> None:
-        """`course` is the key of all that the submissions share."""
-        self._folder, self._course, self._exercises = out / KEPT, course, exercises
+class GradeCache:
+    """The kept grades in an output folder, for one assignment."""
+
+    def __init__(self, out: Path, assignment: Assignment, exercises: Sequence[Exercise]) -> None:
+        self._folder = out / CACHE_FOLDER
+        self._assignment_key = _assignment_key(assignment, exercises)
+        self._exercises = exercises
         self._keys: dict[Submission, str | None] = {}
 
     def find(self, submission: Submission) -> Mark | None:
+        """Return the submission's kept mark, unless that is missing, stale or damaged."""
         key = self._keys[submission] = self._key(submission)
         with suppress(OSError):
             return decoded(self._path(submission).read_bytes(), key, submission, self._exercises)
         return None
 
     def keep(self, mark: Mark) -> None:
-        """A submission that has changed since `find` may have played in either form."""
+        """Save a mark, unless its submission has changed since `find`."""
         if (key := self._key(mark.submission)) and key == self._keys[mark.submission]:
             with atomic(self._path(mark.submission)) as file:
                 file.write(encoded(mark, key))
 
     def keep_only(self, marks: Iterable[Mark]) -> None:
+        """Delete the files of all other marks."""
         wanted = {self._path(each.submission) for each in marks}
         for path in set(self._folder.glob(f"*{_SUFFIX}")) - wanted:
             path.unlink(missing_ok=True)
@@ -62,32 +65,28 @@ class KeptMarks:
     def _key(self, submission: Submission) -> str | None:
         with suppress(FaultError, OSError):  # then it can't be played either
             files = [(name.as_posix(), each) for name, each in contents(submission.uploads).items()]
-            return _key_of(self._course, [each.shown for each in submission.uploads], files)
+            return digest(self._assignment_key, [each.shown for each in submission.uploads], files)
         return None
 
 
-def course_key(assignment: Assignment, exercises: Sequence[Exercise]) -> str:
-    """A submission may import any package, and a prior may read any file: its means show that."""
-    parts: list[Any] = [
-        sys.version,
-        sorted({f"{each.name} {each.version}" for each in distributions()}),
+def _assignment_key(assignment: Assignment, exercises: Sequence[Exercise]) -> str:
+    """Return a digest of all that decides a play, apart from the submission.
+
+    A prior may read any file, so the key holds a sample of the means that it draws.
+    """
+    parts: list[object] = [
+        software_digest(),
         assignment.model_dump(include={"version", "seed", "forbid_built_ins", "limits"}),
     ]
     for entry, env, runs, *_ in exercises:
-        folder, (*rules, adapter) = entry.place[0].parent, entry.agent
-        files = [*code_files(entry.args, folder), *filter(None, [adapter])]
-        code = [sorted(sources_of(file.resolve()).values()) for file in files]
-        data = [file.read_bytes() for file in data_files(entry.args, folder)]
+        folder = entry.place[0].parent
+        *rules, adapter = entry.agent
+        code = map(source_digest, [*code_files(entry.args, folder), *filter(None, [adapter])])
+        data = map(file_digest, data_files(entry.args, folder))
         means = core(env).setting.draw(np.random.default_rng(0), 20).means
-        parts.append([entry.id, entry.args, runs, rules, code, data, means.tobytes()])
-    return _key_of(*parts)
-
-
-def _key_of(*parts: Any) -> str:
-    def as_text(part: Any) -> str:
-        return hashlib.sha256(part).hexdigest() if isinstance(part, bytes) else repr(part)
-
-    return as_text(json.dumps(parts, default=as_text).encode())
+        arguments = repr(entry.args)  # as text, since the order of a table of arms counts
+        parts.append([entry.id, arguments, runs, rules, *code, *data, means])
+    return digest(*parts)
 
 
 def encoded(mark: Mark, key: str) -> bytes:
@@ -103,6 +102,7 @@ def encoded(mark: Mark, key: str) -> bytes:
 def decoded(
     content: bytes, key: str | None, submission: Submission, exercises: Sequence[Exercise]
 ) -> Mark | None:
+    """Return the mark in a file's content, if it is whole and was kept under this key."""
     heading, _, body = content.partition(b"\n")
     if heading != _heading(key, body):
         return None
@@ -113,7 +113,9 @@ def decoded(
 
 
 def _heading(key: str | None, body: bytes) -> bytes:
-    return f"{_FORMAT} {_key_of(key, body)}".encode()
+    """Return a file's first line. The format fixes how its checksum is made."""
+    covered = json.dumps([key, hashlib.sha256(body).hexdigest()])
+    return f"{_FORMAT} {hashlib.sha256(covered.encode()).hexdigest()}".encode()
 
 
 def _numbers(result: Result) -> dict[str, Any]:
@@ -125,14 +127,15 @@ def _numbers(result: Result) -> dict[str, Any]:
 
 
 def _attempt(exercise: Exercise, kept: dict[str, Any]) -> Attempt:
-    """The keys that say what played may be absent."""
-    file, told = kept.get("file", ""), (kept.get("agent", ""), tuple(kept.get("built_ins", ())))
+    """Score a kept play. Older files do not say which file and agent played."""
+    file = kept.get("file", "")
+    told = (kept.get("agent", ""), tuple(kept.get("built_ins", ())))
     if (numbers := kept["result"]) is None:
-        return judge(exercise, Play(None, _fault(*kept["fault"]), kept["output"]), file)
+        return score(exercise, Play(None, _fault(*kept["fault"]), kept["output"]), file)
     regret, optimal = (Curve(*map(np.array, each)) for each in numbers["curves"])
-    problem, regrets = core(exercise.env).problem, np.array(numbers["regrets"])
-    result = Result(problem, regrets, regret, optimal, compiled=False)
-    return judge(exercise, Play(result, None, kept["output"], *told), file)
+    regrets = np.array(numbers["regrets"])
+    result = Result(core(exercise.env).problem, regrets, regret, optimal, compiled=False)
+    return score(exercise, Play(result, None, kept["output"], *told), file)
 
 
 def _fault(kind: str, message: str, lines: list[str]) -> Fault:

@@ -1,21 +1,77 @@
-"""The files of one submission: which count, which of them holds the agent, and a copy to run."""
+"""Reads the files of one submission, from folders and zips, and finds the agent's among them."""
 
 import re
+import zipfile
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from agents.grading.archives import ArchiveError, is_clutter, is_zip, unpack
 from agents.grading.faults import MB, FaultError, Kind, printable
 from agents.grading.notebooks import NOTEBOOK
 
+_CLUTTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini", "venv"}
+_BOUNDED = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)  # the others inflate without limit in memory
+_FAILURES = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError, OSError)
 MAX_FILES = 1000
 MAX_BYTES = 50 * MB
 _ACT = rb"def\s+act\b"
 _ANY_AGENT = rb"def\s+(?:(?:act|allocate)(?:_many)?\b|index\(self, *arm)"
+
+
+class ArchiveError(ValueError):
+    """A zip can't be unpacked. The message is written to follow the zip's name."""
+
+
+def is_clutter(name: str) -> bool:
+    return name.startswith(".") or name in _CLUTTER
+
+
+def is_zip(path: Path) -> bool:
+    return path.suffix.lower() == ".zip" and path.is_file()
+
+
+def names_in(archive: Path) -> list[str]:
+    try:
+        with zipfile.ZipFile(archive) as opened:
+            return opened.namelist()
+    except _FAILURES:
+        return []
+
+
+def unpack(archive: Path, target: Path, most_files: int, most_bytes: int) -> None:
+    """Unpack a zip within the limits, and never outside `target`.
+
+    `zipfile` reads no more of a member than its stated size, and writes a link as a file.
+    """
+    try:
+        with zipfile.ZipFile(archive) as opened:
+            members = [each for each in opened.infolist() if _is_wanted(each)]
+            if len(members) > most_files or sum(each.file_size for each in members) > most_bytes:
+                limit = f"{most_files:,} files or {most_bytes // MB:,} MB"
+                raise ArchiveError(f"is past the limit of {limit}, once unpacked")
+            opened.extractall(target, members)
+    except _FAILURES as error:
+        cause = getattr(error, "strerror", None) or error
+        raise ArchiveError(f"could not be unpacked: {printable(str(cause))}") from None
+
+
+def _is_wanted(member: zipfile.ZipInfo) -> bool:
+    """Return whether to unpack a member, or raise if the whole zip must be refused."""
+    member.filename = member.filename.replace("\\", "/")  # as some Windows programs write them
+    name = PureWindowsPath(member.filename)
+    if name.root or ".." in name.parts:
+        raise ArchiveError(f"holds a path that leads out of its folder: {printable(str(name))}")
+    if not name.parts or member.is_dir() or any(map(is_clutter, name.parts)):
+        return False
+    if member.flag_bits & 1:
+        raise ArchiveError("has a password; zip it again without one")
+    if member.compress_type not in _BOUNDED:
+        raise ArchiveError("is compressed in an unusual way; zip it again with Deflate")
+    return True
 
 
 class Upload(NamedTuple):
@@ -49,7 +105,7 @@ def defines_act(path: Path) -> bool:
 
 
 def contents(uploads: Sequence[Upload]) -> Files:
-    """A later upload's file replaces an earlier one of the same name."""
+    """Return the uploads' files. A later one replaces an earlier one of the same name."""
     files: Files = {}
     try:
         for number, upload in enumerate(uploads):
@@ -76,7 +132,7 @@ def _read(source: Path, name: str) -> dict[Path, bytes]:
 
 
 def _unzipped(archive: Path, name: str) -> dict[Path, bytes]:
-    """One folder around all of the files is left out. A zip in the zip stays packed."""
+    """Return a zip's files, without a folder that holds them all. An inner zip stays packed."""
     with TemporaryDirectory() as temporary:
         try:
             unpack(archive, root := Path(temporary), MAX_FILES, MAX_BYTES)
@@ -104,10 +160,10 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def laid_out(uploads: Sequence[Upload], *, in_place: bool) -> Iterator[tuple[Files, Path]]:
+def working_copy(uploads: Sequence[Upload], *, in_place: bool) -> Iterator[tuple[Files, Path]]:
     """Yield the files and a folder that holds a copy, where no other student's can shadow them.
 
-    With `in_place`, a lone script or notebook stays where it lies, so that it finds its neighbours.
+    With `in_place`, a lone script or notebook stays where it lies, with the modules beside it.
     """
     if in_place and is_code(lone := uploads[0].path) and lone.is_file():
         yield {Path(lone.name): File(b"", 0)}, lone.absolute().parent
@@ -127,8 +183,11 @@ def _copy_out(files: Files, target: Path) -> None:
             raise FaultError(Kind.NO_AGENT, clash) from None
 
 
-def agent_among(files: Files, wanted: str | None, kind: str | None, methods: set[str]) -> Path:
-    """`wanted` and `kind` name the file and the class. `methods` are an adapter's, if any."""
+def find_agent_file(files: Files, wanted: str | None, kind: str | None, methods: set[str]) -> Path:
+    """Return the file that most likely holds the agent, or raise if several are as likely.
+
+    `wanted` and `kind` name the file and the class. `methods` are those that an adapter calls.
+    """
     own = rf"def\s+(?:{'|'.join(methods)})\b".encode() if methods else _ANY_AGENT
 
     def rank(name: Path) -> tuple[int, ...]:

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agents import evaluate
-from agents.grading import archives, contents, submissions
+from agents.grading import submissions, uploads
 from agents.grading.faults import FaultError
 from agents.grading.submissions import find_submissions
 from agents.specs.agents import build_agent
@@ -42,6 +42,7 @@ def write(folder, files):
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
 
 
+@pytest.mark.slow
 def test_a_canvas_download_is_graded_as_it_comes(cli):
     files = {
         "ada_12345_678_agent-1.py": "raise ValueError('superseded')\n" + GREEDY_FILE,
@@ -76,8 +77,8 @@ def chosen(folder, files):
     found, skipped = find_submissions(folder)
     agents = {}
     for each in found:
-        own = contents.contents(each.uploads)
-        name = contents.agent_among(own, None, None, set())
+        own = uploads.contents(each.uploads)
+        name = uploads.find_agent_file(own, None, None, set())
         agents[each.student] = each.id, own[name].upload, name.as_posix()
     return agents, dict(skipped)
 
@@ -133,7 +134,7 @@ def test_a_zip_of_the_folder_of_submissions(tmp_path):
         (zipped({"../out.py": ""}), "leads out of its folder"),
         (zipped({"a\\..\\..\\out.py": ""}), "leads out of its folder"),
         (zipped({"/out.py": ""}), "leads out of its folder"),
-        (zipped({"a.py": bytes(contents.MAX_BYTES + 1)}), "past the limit of 1,000 files or 50 MB"),
+        (zipped({"a.py": bytes(uploads.MAX_BYTES + 1)}), "past the limit of 1,000 files or 50 MB"),
         (zipped({f"{i}.py": "" for i in range(1001)}), "past the limit"),
         (zipped({"a.py": ""}, zipfile.ZIP_BZIP2), "zip it again with Deflate"),
         (zipped({"a": "", "a/b.py": ""}), "could not be unpacked"),
@@ -144,7 +145,7 @@ def test_a_zip_of_the_folder_of_submissions(tmp_path):
 def test_a_bad_zip_is_its_students_fault(tmp_path, content, words):
     write(tmp_path, {"a.zip": content})
     with pytest.raises(FaultError, match=words):
-        contents.contents([contents.Upload(tmp_path / "a.zip", "a.zip")])
+        uploads.contents([uploads.Upload(tmp_path / "a.zip", "a.zip")])
 
 
 def test_a_download_past_the_limit_is_refused(cli, monkeypatch):
@@ -163,7 +164,7 @@ def test_nothing_is_unpacked_outside_the_folder(tmp_path_factory, parts):
     root = tmp_path_factory.mktemp("zip")
     write(root, {"a.zip": zipped({"".join(parts) + "x.py": ""})})
     try:
-        archives.unpack(root / "a.zip", target := root / "1/2/3", 9, 9)
-    except archives.ArchiveError:
+        uploads.unpack(root / "a.zip", target := root / "1/2/3", 9, 9)
+    except uploads.ArchiveError:
         target = root / "nothing"
     assert all(path.is_relative_to(target) for path in root.rglob("*x.py"))

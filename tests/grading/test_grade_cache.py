@@ -1,4 +1,4 @@
-"""`bandit-gym grade` when it is stopped: its grades stay, and its submissions do not."""
+"""When `grade` is stopped, its grades are kept and its submissions' processes end."""
 
 import fcntl
 import os
@@ -6,19 +6,18 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from helpers import GREEDY_FILE, ROOT
 
+from agents.files import fingerprint
 from agents.files.writing import OutputFolder
-from agents.grading import grading, keeping
+from agents.grading import grading
 from agents.grading.assignment import read_assignment
 from agents.grading.exercises import ExerciseSheet
 from agents.grading.faults import Kind
-from agents.grading.keeping import KEPT, KeptMarks, course_key, decoded
-from agents.grading.marking import Mark, judge
-from agents.grading.playing import Play
+from agents.grading.grade_cache import CACHE_FOLDER, GradeCache, decoded
+from agents.grading.marking import Mark, Play, score
 from agents.grading.submissions import find_submissions
 
 ASSIGNMENT = """
@@ -72,7 +71,7 @@ def course(tmp_path, monkeypatch):
 def prepared():
     assignment = read_assignment(Path("course/a.toml"))
     exercises = ExerciseSheet(assignment, assignment.seed).play_baselines()
-    kept = KeptMarks(Path("grades"), course_key(assignment, exercises), exercises)
+    kept = GradeCache(Path("grades"), assignment, exercises)
     return kept, exercises, find_submissions(Path("in"))[0][0]
 
 
@@ -87,7 +86,7 @@ def keep_a_mark(meanwhile=lambda: None):
     kept, exercises, submission = prepared()
     assert kept.find(submission) is None
     meanwhile()
-    attempts = [judge(each, Play(each.baselines["reference.py"])) for each in exercises]
+    attempts = [score(each, Play(each.baselines["reference.py"])) for each in exercises]
     kept.keep(Mark(submission, attempts, []))
 
 
@@ -107,6 +106,7 @@ def test_data_is_found_beside_the_assignment():
     assert prepared()[1][1].env.unwrapped.arm_names == ("A", "B")
 
 
+@pytest.mark.slow
 def test_grading_goes_on_after_ctrl_c_and_after_a_failed_write(cli, monkeypatch):
     write({"in/b.py": "print('hello')\nraise ValueError('oops')", "in/c.py": ""})
     whole, played, mark = cli(f"{GRADE} --out whole"), [], grading.mark
@@ -131,7 +131,7 @@ def test_grading_goes_on_after_ctrl_c_and_after_a_failed_write(cli, monkeypatch)
     assert played == ["a", "b", "c", "c"]
     assert len(results("whole")) == 4
     assert results("grades") == results("whole")
-    assert [path.name for path in Path("grades", KEPT).iterdir()] == ["a.grade"]
+    assert [path.name for path in Path("grades", CACHE_FOLDER).iterdir()] == ["a.grade"]
 
 
 @pytest.mark.parametrize(
@@ -152,9 +152,9 @@ def test_grading_goes_on_after_ctrl_c_and_after_a_failed_write(cli, monkeypatch)
         ("course/shift.py", "1", "2"),
         ("course/scale.txt", "1", "2"),
         ("course/rewards.csv", "A,1\nA,3", "A,0\nA,4"),
-        (f"grades/{KEPT}/a.grade", '"regrets": [', '"regrets": [1, '),
-        (f"grades/{KEPT}/a.grade", "format 1", "format 2"),
-        (f"grades/{KEPT}/a.grade", '"advice": []}', ""),
+        (f"grades/{CACHE_FOLDER}/a.grade", '"regrets": [', '"regrets": [1, '),
+        (f"grades/{CACHE_FOLDER}/a.grade", "format 1", "format 2"),
+        (f"grades/{CACHE_FOLDER}/a.grade", '"advice": []}', ""),
     ],
 )
 def test_a_stale_or_damaged_grade_is_not_used(name, old, new):
@@ -164,19 +164,27 @@ def test_a_stale_or_damaged_grade_is_not_used(name, old, new):
     assert found() is None
 
 
-@pytest.mark.parametrize("name", ["numpy", "bandit-gym-suite"])
+@pytest.mark.parametrize("name", ["python", "numpy", fingerprint.PACKAGE])
 def test_a_grade_is_not_used_after_an_upgrade(monkeypatch, name):
-    packages = [SimpleNamespace(name=each.name, version="1") for each in keeping.distributions()]
-    monkeypatch.setattr(keeping, "distributions", lambda: packages)
+    with monkeypatch.context() as earlier:
+        earlier.setitem(fingerprint.versions(), name, "0.2.0")
+        keep_a_mark()
+        assert found()
+    monkeypatch.setitem(fingerprint.versions(), name, "0.3.0")
+    assert found() is None
+
+
+def test_a_grade_is_not_used_after_any_package_is_installed(monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(tmp_path)
     keep_a_mark()
     assert found()
-    next(each for each in packages if each.name == name).version = "2"
+    Path("plotting-1.0.dist-info").mkdir()
     assert found() is None
 
 
 def test_a_submission_that_changes_while_it_plays_is_not_kept():
     keep_a_mark(meanwhile=lambda: edit("in/a/agent.py", "5.0", "4.0"))
-    assert not Path("grades", KEPT).exists()
+    assert not Path("grades", CACHE_FOLDER).exists()
 
 
 def test_new_thresholds_and_baselines_apply_to_a_kept_grade():
@@ -191,6 +199,7 @@ def test_a_kept_grade_of_format_1():
     write({"course/a.toml": ASSIGNMENT + WITH_DATA})
     _, exercises, submission = prepared()
     content = (ROOT / "tests/fixtures/kept/format1.grade").read_bytes()
+    assert decoded(content, "another key", submission, exercises) is None
     mark = decoded(content, "key", submission, exercises)
     played, crashed = (each.play for each in mark.attempts)
     assert played.result.regrets.tolist() == pytest.approx(
@@ -206,6 +215,7 @@ def test_a_kept_grade_of_format_1():
 
 
 @pytest.mark.parametrize(("stop", "workers"), [(signal.SIGHUP, 2), (signal.SIGKILL, 1)])
+@pytest.mark.slow
 def test_a_looping_submission_and_what_it_started_end_with_grade(tmp_path, stop, workers):
     loop = f"""
 import fcntl, subprocess
