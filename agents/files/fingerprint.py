@@ -91,14 +91,15 @@ def software_digest() -> str:
         if isinstance(file := getattr(module, "__dict__", {}).get("__file__"), str)
     }
     others = sorted(file_digest(file) for file in files if file.is_file())
-    return digest(versions(), _package_digest(), sorted(installed), others)
+    return digest(versions(), package_digest(), sorted(installed), others)
 
 
 _is_installed = cache(is_library)
 
 
 @cache
-def _package_digest() -> str:
+def package_digest() -> str:
+    """Return a digest of this package's own code and shipped weights."""
     folders = (Path(sys.modules[name].__path__[0]) for name in ("agents", "bandit_gym"))
     files = sorted(file for folder in folders for file in folder.rglob("*"))
     return digest([file_digest(file) for file in files if file.suffix in (".py", ".npz")])

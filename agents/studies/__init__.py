@@ -1,1 +1,1 @@
-"""Studies: an experiment file, run into a store that can be resumed and extended."""
+"""Runs the study that an experiment file describes, into a store that can be resumed and grown."""

@@ -1,4 +1,4 @@
-"""`run_study`."""
+"""The public function that runs a study. It imports the rest late, as pydantic is slow to load."""
 
 from agents.files.writing import PathLike
 from agents.studies.results import Study

@@ -1,76 +1,90 @@
-"""Expands an experiment into cells, one for each agent at each grid point, checking every one."""
+"""Builds the environments and agents that an experiment file names, and checks every pairing."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from agents.engine.environment import Env, core
+import numpy as np
+
+from agents.engine.environment import Env, core, make, resolve
 from agents.engine.job import Job, check_together
 from agents.engine.seeding import Purpose
 from agents.engine.tuning.tuned import Tuned
+from agents.files.fingerprint import digest, file_digest, source_digest
+from agents.policies.base import BUILT_IN, UnsuitableError
 from agents.results.records import check_size, records_for, values_per_run
-from agents.rl.loading import read_checkpoint
-from agents.rl.trained import agent_of
-from agents.studies import identity
-from agents.studies.corrections import corrections_of
-from agents.studies.preparing import Choice, Trainee
-from agents.studies.schema import (
-    AgentEntry,
-    EnvironmentEntry,
-    Experiment,
-    labelled,
+from agents.rl.torch_use import require_extra
+from agents.specs import agents as specs
+from agents.specs.arguments import code_files, data_files, located
+from agents.studies.cache_validation import Cell, arms_digest, priors_digest, software
+from agents.studies.config import AgentEntry, EnvironmentEntry, Experiment, TrainEntry, labelled
+from agents.studies.migrations import OldAgentNames
+from agents.studies.opening import reading
+from agents.studies.preparation import (
+    KeyedAgent,
+    KeyedEnv,
+    TrainingTask,
+    TuningTask,
+    checkpoint_digest,
 )
-from agents.studies.sources import Seeds, Sources
-from agents.studies.storage.store import Store
+from agents.training.api import Training
+from agents.training.config import SHIPPED
+from agents.training.mixture import VARIED, Mixture
+from bandit_gym.core import checks as check
+from bandit_gym.core.user_code import dereference, is_blamed, is_reference, split_file
+from bandit_gym.envs import ENVIRONMENTS
 
-
-class Cell(NamedTuple):
-    """One agent or training seed at one grid point, and what decides its numbers."""
-
-    job: Job
-    parts: dict[str, Any]
-    corrections: list[str]
-
-    @property
-    def key(self) -> str:
-        return identity.key_of(*self.parts.values(), *self.corrections)
+Seeds = Sequence[KeyedAgent | TrainingTask | TuningTask]  # an algorithm has several
+_SAMPLED_PROBLEMS = 100  # of a user's function that draws environments
 
 
 @dataclass
-class Point:
-    """One grid point of one environment."""
+class GridPoint:
+    """One grid point of one environment, with the agents that play it."""
 
     entry: EnvironmentEntry
     values: dict[str, Any]
-    env: Env
-    key: str
+    problem: KeyedEnv
     runs: int
     record: tuple[str, ...]
     rank_by: str
-    players: dict[str, Seeds | list[Trainee] | list[Choice]]
+    players: dict[str, Seeds]
 
     @property
     def label(self) -> str:
         return labelled(self.entry.label, self.values)
 
 
-class Cells:
+class StudyPlan:
+    """All that an experiment file asks for. Making it checks every cell, and writes nothing.
+
+    Attributes:
+        trainings, tunings: The agents to prepare, once each.
+        adopted: For each agent that an earlier release trained, the `priors_digest` that it has
+            been used with. That release did not note it.
+    """
+
     def __init__(self, experiment: Experiment, source: Path, out: Path, trust_pickle: bool) -> None:
-        self.experiment, self.points = experiment, list[Point]()
-        self._sources = Sources(experiment, source, out, trust_pickle)
-        self.trainees, self.choices = self._sources.trainees, self._sources.choices
-        self.aliases = self._sources.aliases
-        self._loaded: dict[Path, tuple[str, Any]] = {}
-        built = {id(entry): self._sources.agents(entry) for entry in experiment.agents}
+        self.experiment = experiment
+        self._source = source
+        self._folder = source.parent
+        self._out = out
+        self._trust_pickle = trust_pickle
+        self.points: list[GridPoint] = []
+        self.trainings: dict[Path, TrainingTask] = {}
+        self.tunings: dict[str, TuningTask] = {}
+        self.adopted: dict[str, str | None] = {}
+        built = {id(entry): self._agents(entry) for entry in experiment.agents}
         for entry in filter(experiment.players, experiment.environments):
-            players: dict[str, Any] = {}
+            players: dict[str, Seeds] = {}
             for player in experiment.players(entry):
                 own = (
-                    built[id(player)]
-                    if isinstance(player, AgentEntry)
-                    else self._sources.trainees_of(player, entry)
+                    self._trained(player, entry)
+                    if isinstance(player, TrainEntry)
+                    else built[id(player)]
                 )
                 if repeated := own.keys() & players.keys():
                     raise ValueError(
@@ -79,88 +93,204 @@ class Cells:
                 players |= own
             self.points += [self._point(entry, values, players) for values in entry.points()]
         check_size(sum(map(_recorded_values, self.points)))  # with agents that are not trained yet
-        self._said = check_together(cell.job for cell in self.ready())
+        self._warnings = check_together(cell.job for cell in self.ready_cells())
 
-    def warn_of_the_prepared(self) -> None:
-        """Give the warnings of the agents that have been trained or tuned since."""
-        if self.trainees or self.choices:
-            check_together((cell.job for cell in self.ready()), self._said)
+    def warn_of_prepared_agents(self) -> None:
+        """Give the warnings of the agents that have been trained or tuned since it was made."""
+        if self.trainings or self.tunings:
+            check_together((cell.job for cell in self.ready_cells()), self._warnings)
 
-    def ready(self) -> Iterator[Cell]:
-        """Yield each cell whose agent is there."""
+    def ready_cells(self) -> Iterator[Cell]:
+        """Yield each cell whose agent needs no more training or tuning."""
         for point in self.points:
             for name in point.players:
-                yield from filter(None, self.of(point, name))
+                yield from filter(None, self.cells(point, name))
 
-    def of(
-        self, point: Point, name: str, purpose: Purpose = Purpose.EVALUATION
-    ) -> list[Cell | None]:
-        """Return the cell of each of an agent's seeds; `None` until it is trained or tuned."""
-        cells: list[Cell | None] = []
+    def cells(
+        self, point: GridPoint, name: str, purpose: Purpose = Purpose.EVALUATION
+    ) -> Iterator[Cell | None]:
+        """Yield the cell of each of an agent's seeds, or `None` until it is trained or tuned."""
+        env, env_key, own_problem = point.problem
+        seed = self.experiment.seed
         record = point.record if purpose is Purpose.EVALUATION else records_for(point.rank_by)
-        for seed in point.players[name]:
-            with self._sources.at(f"{name} on {point.label}"):
-                if (ready := self._agent(seed)) is None:
-                    cells.append(None)
-                    continue
-                key, agent = ready
+        for player in point.players[name]:
+            if (ready := player if isinstance(player, KeyedAgent) else player.result) is None:
+                yield None
+                continue
+            with self._errors_at(f"{name} on {point.label}"):
                 job = Job(
-                    agent,
-                    point.env,
-                    runs=point.runs,
-                    seed=self.experiment.seed,
-                    record=record,
-                    purpose=purpose,
+                    ready.agent, env, runs=point.runs, seed=seed, record=record, purpose=purpose
                 )
-            parts = {"agent": key, "environment": point.key, "seed": job.seed}
-            parts |= {"purpose": purpose, "block_size": job.size}
-            cells.append(Cell(job, parts, corrections_of(agent, job.setting)))
-        return cells
+            parts = {"agent": ready.key, "environment": env_key, "seed": seed, "purpose": purpose}
+            parts["software"] = digest(software())
+            yield Cell(job, parts, own_problem, own_problem or ready.own_code)
 
-    def untrained(self) -> list[Trainee]:
-        return [each for path, each in self.trainees.items() if self._trained(path) is None]
-
-    def restore_choices(self, store: Store, fingerprint: str) -> list[Choice]:
-        """Take up the tuning that still stands in the store, and return the choices to make."""
-        return [each for each in self.choices.values() if not each.restore(store, fingerprint)]
-
-    def reason_to_prepare(self, work: Trainee | Choice) -> str | None:
-        """Say why what was trained or tuned before will not do, if there was any."""
-        if isinstance(work, Choice):
-            return work.reason
-        if work.path.exists():
-            return f"{work.path} is damaged"
-        others = set(work.path.parent.glob(f"{work.algo}-seed{work.seed}-*.npz"))
-        unused = others - self.trainees.keys()
-        return "the agent that is kept had another problem or other settings" if unused else None
-
-    def _agent(self, seed: tuple[str, Any] | Trainee | Choice) -> tuple[str, Any] | None:
-        if isinstance(seed, Trainee):
-            return self._trained(seed.path)
-        return seed.made if isinstance(seed, Choice) else seed
-
-    def _trained(self, path: Path) -> tuple[str, Any] | None:
-        if path not in self._loaded and path.exists():
-            with suppress(ValueError):  # a damaged one is trained again
-                checkpoint = read_checkpoint(path)
-                self._loaded[path] = identity.checkpoint_key(checkpoint), agent_of(checkpoint)
-        return self._loaded.get(path)
-
-    def _point(self, entry: EnvironmentEntry, values: dict[str, Any], players: Any) -> Point:
-        (env, key), label = self._sources.environment(entry, values), labelled(entry.label, values)
-        own = dict(players)
-        for name, (seed, *_) in players.items():
-            with self._sources.at(place := f"{name} on {label}"):
-                if isinstance(seed, Trainee | Choice):
-                    Job(seed.stand_in, env, runs=1, seed=0)  # a refusal comes before any work
-                elif isinstance(seed[1], Tuned):
-                    own[name] = [self._sources.choice(place, seed[0], seed[1], env, key)]
+    def _point(
+        self, entry: EnvironmentEntry, values: dict[str, Any], players: dict[str, Seeds]
+    ) -> GridPoint:
+        problem, own = self._environment(entry, values), dict(players)
+        for name, (first, *_) in players.items():
+            with self._errors_at(place := f"{name} on {labelled(entry.label, values)}"):
+                if not isinstance(first, KeyedAgent):  # a refusal must come before any work
+                    Job(first.stand_in, problem.env, runs=1, seed=0)
+                elif isinstance(first.agent, Tuned):
+                    own[name] = [self._tuning(place, first, problem)]
         runs = entry.runs or self.experiment.runs
         record = self.experiment.record if entry.record is None else entry.record
         rank_by = entry.rank_by or self.experiment.rank_by
-        return Point(entry, values, env, key, runs, records_for(rank_by, record), rank_by, own)
+        return GridPoint(entry, values, problem, runs, records_for(rank_by, record), rank_by, own)
+
+    def _environment(self, entry: EnvironmentEntry, values: dict[str, Any]) -> KeyedEnv:
+        arguments = entry.args | values
+        with self._errors_at(labelled(entry.label, values)):
+            env = resolve(make(entry.id, **located(arguments, self._folder)))
+            code = [source_digest(file) for file in code_files(arguments, self._folder)]
+            data = [file_digest(file) for file in data_files(arguments, self._folder)]
+            own_code = bool(code) or entry.id.removeprefix("bandit_gym:") not in ENVIRONMENTS
+            rewards = arms_digest(env) if own_code else None
+        return KeyedEnv(env, digest(entry.id, arguments, code, data, rewards), own_code)
+
+    def _agents(self, entry: AgentEntry) -> dict[str, Seeds]:
+        with self._errors_at(f"agent {entry.label}"):
+            source, inline = specs.split_spec(entry.use)
+            if twice := inline.keys() & {*entry.args, *entry.grid}:
+                raise ValueError(f"the argument {min(twice)} is given twice")
+            tuned = entry.tune is not None or specs.is_tuned(source)
+            if not tuned:
+                check.absent("to an agent that is not tuned", on=entry.on)
+            build = partial(self._tuned_agent, entry) if tuned else self._plain_agent
+            return {
+                labelled(entry.label, values): build(source, inline | entry.args | values)
+                for values in entry.points()
+            }
+
+    def _plain_agent(self, source: str, arguments: dict[str, Any]) -> Seeds:
+        folder = self._folder
+        agent = specs.build_agent(source, arguments, folder=folder, trust_pickle=self._trust_pickle)
+        if source in BUILT_IN:
+            return [KeyedAgent(agent, digest(source, arguments))]
+        if not specs.is_saved(source, folder):
+            key = digest(self._code_digest(source), type(agent).__name__, arguments)
+            return [KeyedAgent(agent, key, own_code=True)]
+        raw = arguments.get(specs.STATISTICS) is False
+        seeds = agent if isinstance(agent, list) else [agent]
+        files = specs.deciding_files(source, arguments, folder)
+        return [  # a pickled model may run any code
+            KeyedAgent(seed, digest(raw, *map(file_digest, own)), own[0].suffix != ".npz")
+            for seed, own in zip(seeds, files, strict=True)
+        ]
+
+    def _tuned_agent(self, entry: AgentEntry, source: str, arguments: dict[str, Any]) -> Seeds:
+        """Return a `Tuned`, which each point tunes anew; or, with `on`, one task for all."""
+        source = source.removeprefix(specs.TUNED)
+        agent = specs.build_tuned(source, arguments, folder=self._folder, grid=entry.tune)
+        own_code = source not in (*BUILT_IN, specs.TUNED_UCB)
+        tuned = KeyedAgent(agent, self._code_digest(source) if own_code else source, own_code)
+        if entry.on is None:
+            return [tuned]
+        home = self._environment(self.experiment.environment(entry.on), {})
+        return [self._tuning(entry.label, tuned, home)]
+
+    def _tuning(self, label: str, tuned: KeyedAgent, home: KeyedEnv) -> TuningTask:
+        task = TuningTask(label, tuned, home, self.experiment.seed)
+        return self.tunings.setdefault(task.key, task)
+
+    def _trained(self, entry: TrainEntry, playing: EnvironmentEntry) -> dict[str, Seeds]:
+        homes = self.experiment.homes(entry, playing)
+        place = "" if entry.is_mixture else f", on {homes[0].label}"
+        with self._errors_at(entry.label + place.removeprefix(",")):
+            problems, keys, prior = self._training_problems(entry, homes)
+            start = entry.start
+            if start is not None and start not in SHIPPED:
+                start = str(self._folder.absolute() / start)
+            callback = self._reference("callback", entry.callback)
+            rest = entry.settings, start, entry.objective
+            training = Training(problems, entry.algo, 0, *rest)
+        if training.plan.start is not None:
+            keys.append(checkpoint_digest(training.plan.start.checkpoint))
+        if callback is not None:
+            keys += [self._code_digest(callback), split_file(callback)[1]]
+        tasks = []
+        for seed in entry.seeds:
+            key = digest(keys, prior, entry.algo, seed, entry.settings, entry.objective)
+            path = self._out / "agents" / f"{entry.algo}-seed{seed}-{key[:12]}.npz"
+            if not path.exists() and path.parent.exists():
+                old_name = self._old_agents[0].name(entry, homes, training, seed)
+                path = self._adopt(path.with_name(old_name), prior) or path
+            if not path.exists():
+                require_extra()
+            logs = entry.tensorboard_log and self._folder / entry.tensorboard_log / path.stem
+            task = TrainingTask(
+                f"{entry.label}, seed {seed}{place}",
+                partial(Training, problems, entry.algo, seed, *rest),
+                {"callback": callback, "tensorboard_log": logs},
+                path,
+                training.untrained(),
+            )
+            tasks.append(self.trainings.setdefault(path, task))
+        return {entry.label: tasks}
+
+    def _training_problems(
+        self, entry: TrainEntry, homes: list[EnvironmentEntry]
+    ) -> tuple[Env | list[Env] | str, list[Any], str | None]:
+        """Return what to train on, its keys, and a digest of what a user's code draws for it."""
+        if entry.problems == VARIED:
+            return VARIED, [VARIED], None
+        if (function := self._reference("problems", entry.problems)) is not None:
+            envs = Mixture(function).sample(np.random.default_rng(0), _SAMPLED_PROBLEMS)
+            problems = [core(env).problem for env in envs]
+            keys = [self._code_digest(function), split_file(function)[1]]
+            return function, keys, digest(priors_digest(envs), problems)
+        grids = [(home, home.points() if entry.is_mixture else [{}]) for home in homes]
+        made = [self._environment(home, values) for home, points in grids for values in points]
+        own = [each.env for each in made if each.own_code]
+        prior = digest(priors_digest(own), *map(arms_digest, own)) if own else None
+        envs = [each.env for each in made]
+        return (
+            envs if entry.is_mixture else envs[0],
+            [entry.is_mixture, *(each.key for each in made)],
+            prior,
+        )
+
+    @cached_property
+    def _old_agents(self) -> tuple[OldAgentNames, dict[str, str | None]]:
+        with reading(self._out) as store:
+            names = OldAgentNames(self._folder, store.get("aliases") or {})
+            return names, store.get("adopted") or {}
+
+    def _adopt(self, path: Path, prior: str | None) -> Path | None:
+        """Return an earlier release's agent, unless its prior has changed since it was adopted."""
+        if not path.exists() or self._old_agents[1].get(path.name, prior) != prior:
+            return None
+        self.adopted[path.name] = prior
+        return path
+
+    def _code_digest(self, reference: str) -> str:
+        return source_digest(self._folder / split_file(reference)[0])
+
+    def _reference(self, key: str, text: str | None) -> str | None:
+        """Return `file.py:name`, found beside the experiment file and checked."""
+        if text is None:
+            return None
+        if not is_reference(text):
+            allowed = "file.py:name" + f", or {VARIED!r}" * (key == "problems")
+            raise ValueError(check.wrong(key, text, allowed))
+        dereference(key, found := str(self._folder.absolute() / text))
+        return found
+
+    @contextmanager
+    def _errors_at(self, place: str) -> Iterator[None]:
+        """Make an error name the experiment file and the place in it."""
+        try:
+            yield
+        except (ValueError, TypeError, OSError) as error:
+            if is_blamed(error):
+                raise
+            is_unsuitable = isinstance(error, UnsuitableError)
+            hint = ". To leave it out, list its environments in only" if is_unsuitable else ""
+            raise ValueError(f"{self._source}: {place}: {error}{hint}") from None
 
 
-def _recorded_values(point: Point) -> int:
+def _recorded_values(point: GridPoint) -> int:
     cells = sum(map(len, point.players.values()))
-    return cells * point.runs * values_per_run(point.record, core(point.env).problem)
+    return cells * point.runs * values_per_run(point.record, core(point.problem.env).problem)

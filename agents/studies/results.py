@@ -1,34 +1,32 @@
-"""A finished study, and the manifest from which it is rebuilt.
+"""Rebuilds a finished study from its store, and describes it in the manifest that this needs.
 
 The manifest holds every figure that a result needs, so loading runs no agent and no environment.
 """
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
-from itertools import groupby
+from itertools import accumulate, groupby, pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from agents.engine.job import Job
-from agents.engine.seeding import split_runs
 from agents.files.writing import PathLike
 from agents.results.comparison import Comparison
 from agents.results.floors import Floor
 from agents.results.preparation import Preparation
-from agents.results.records import REGRET, add_up
+from agents.results.records import REGRET, SUMS, add_up, shape_per_run
 from agents.results.result import Result, as_cell, frame_of, over_seeds, result_of
 from agents.results.sweep import Sweep, confirm_peaks, peaks
-from agents.studies.storage.opening import reading
-from agents.studies.storage.store import LostBlockError, Store
-from agents.studies.storage.tables import FILE
+from agents.studies.opening import reading
+from agents.studies.store import FILE, VERSION, LostBlockError, Store, manifest_jobs
 from bandit_gym import Problem
 
 
 class Study(Mapping[str, Comparison]):
-    """What `run_study` and `load_study` return: a `Comparison` for each grid point, by label.
+    """A finished study's results: a `Comparison` for each grid point, by label.
 
     Attributes:
         title: The experiment file's title, or else its name.
@@ -43,11 +41,14 @@ class Study(Mapping[str, Comparison]):
         self.title: str = manifest["title"]
         self.experiment: str = manifest["experiment"]
         self.command: str = manifest["command"]
-        self.versions = _players(manifest, store)
+        self.versions: list[dict[str, str]] = []
+        for _, job in manifest_jobs(manifest):
+            played_by = store.versions(job["key"], _blocks(job))
+            self.versions += [each for each in played_by if each not in self.versions]
         self._comparisons = {}
         for point in self._points:
             results = {
-                name: stored_result(store, point, jobs) for name, jobs in point["agents"].items()
+                name: _stored_result(store, point, jobs) for name, jobs in point["agents"].items()
             }
             rank_by = point.get("rank_by", REGRET)
             comparison = Comparison(results, point["label"], manifest["seed"], None, rank_by)
@@ -85,7 +86,7 @@ class Study(Mapping[str, Comparison]):
         return frame_of(self._rows, entries, per_run=per_run, curves=curves)
 
     def _summaries(self) -> list[Comparison | Sweep]:
-        """Each sweep, and each comparison that is in none."""
+        """Return each sweep, and each comparison that is in none."""
         swept = {id(each) for sweep in self.sweeps.values() for each in sweep.comparisons}
         return [*self.sweeps.values(), *(each for each in self.values() if id(each) not in swept)]
 
@@ -111,7 +112,7 @@ class Study(Mapping[str, Comparison]):
             confirm_peaks(
                 sweep,
                 [
-                    stored_result(store, points[at], fresh[name])
+                    _stored_result(store, points[at], fresh[name])
                     for name, at in peaks(sweep).items()
                 ],
             )
@@ -130,62 +131,56 @@ def labelled_rows(study: Study) -> list[dict[str, Any]]:
 def describe_problem(job: Job) -> dict[str, Any]:
     """Return the part of a point's manifest that all of its jobs share."""
     problem = {field.name: getattr(job.setting.problem, field.name) for field in fields(Problem)}
-    problem["batch_sizes"] = [
-        [size, len(list(run))] for size, run in groupby(problem["batch_sizes"])
-    ]
+    problem["batch_sizes"] = _run_lengths(problem["batch_sizes"])
     pulls = job.setting.pulls_before[job.grid].tolist()
-    return {"problem": problem, "pulls": pulls, "runs": job.runs, "block_size": job.drawn}
+    return {"problem": problem, "pulls": pulls, "runs": job.runs}
 
 
-def describe_job(place: str, job: Job, parts: Mapping[str, Any]) -> dict[str, Any]:
-    preparation = job.preparation and job.preparation._asdict()
-    own = {"key": place, "parts": parts, "record": job.record, "block_size": job.size}
-    return {**own, **job.facts, "preparation": preparation}
+def describe_job(key: str, job: Job, parts: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a job's part of the manifest. `parts` are what its key was made of."""
+    blocks = _run_lengths(map(len, job.blocks()))
+    own = {"key": key, "parts": parts, "record": job.record, "blocks": blocks}
+    return {**own, **job.facts, "preparation": job.preparation and job.preparation._asdict()}
 
 
-def _facts(job: Mapping[str, Any]) -> dict[str, Any]:
-    """Release 0.1.0 stored no preparation and no notes."""
-    preparation = job.get("preparation")
-    return {
-        "compiled": job["compiled"],
-        "bound": job["bound"],
-        "preparation": preparation and Preparation(**preparation),
-        "notes": tuple(job.get("notes", ())),
-    }
+def _run_lengths(sizes: Iterable[int]) -> list[list[int]]:
+    return [[size, len(list(repeats))] for size, repeats in groupby(sizes)]
 
 
-def _blocks(point: Mapping[str, Any], job: Mapping[str, Any]) -> Iterator[tuple[int, int]]:
-    return split_runs(point["runs"], job.get("block_size", point["block_size"]))
+def _expanded(run_lengths: list[list[int]]) -> tuple[int, ...]:
+    return tuple(size for size, repeats in run_lengths for _ in range(repeats))
 
 
-def _players(manifest: Mapping[str, Any], store: Store) -> list[dict[str, str]]:
-    points = manifest["points"]
-    cells = [(point, jobs) for point in points for jobs in point["agents"].values()]
-    for line in manifest["sweeps"]:
-        cells += [(points[line["points"][0]], jobs) for jobs in line.get("fresh", {}).values()]
-    found = {
-        tuple(player.items()): player
-        for point, jobs in cells
-        for job in jobs
-        for player in store.players(job["key"], _blocks(point, job))
-    }
-    return list(found.values())
+def _blocks(job: Mapping[str, Any]) -> list[range]:
+    return [range(*edges) for edges in pairwise(accumulate(_expanded(job["blocks"]), initial=0))]
 
 
-def stored_result(store: Store, point: dict[str, Any], jobs: list[dict[str, Any]]) -> Result:
+def _stored_result(store: Store, point: dict[str, Any], jobs: list[dict[str, Any]]) -> Result:
+    """Return one agent's result at a point. It has a job for each of its training seeds."""
     if not isinstance(stored := point["problem"], Problem):
-        sizes = tuple(size for size, count in stored["batch_sizes"] for _ in range(count))
-        point["problem"] = Problem(**stored | {"batch_sizes": sizes})
-    seeds, pulls = [], np.array(point["pulls"])
-    for job in jobs:
-        record = job.get("record", ())
-        blocks = (
-            store.block(job["key"], *each, len(pulls), record, point["problem"])
-            for each in _blocks(point, job)
-        )
-        block = add_up(blocks, point["runs"])
-        seeds.append(result_of(point["problem"], pulls, block, **_facts(job)))
-    return over_seeds(seeds)
+        point["problem"] = Problem(**stored | {"batch_sizes": _expanded(stored["batch_sizes"])})
+    return over_seeds([_seed_result(store, point, job) for job in jobs])
+
+
+def _seed_result(store: Store, point: Mapping[str, Any], job: Mapping[str, Any]) -> Result:
+    """Return a job's result. Format 1 has no records, preparation, notes or reward curve."""
+    key, blocks, problem = job["key"], _blocks(job), point["problem"]
+    shapes = {name: shape_per_run(name, problem) for name in job.get("record", ())}
+    runs = add_up((store.block(key, each, shapes) for each in blocks), point["runs"])
+    sums = np.full((SUMS, len(point["pulls"])), np.nan)
+    totals = store.totals(key, blocks[-1])
+    sums.flat[: len(totals)] = totals
+    preparation = job.get("preparation")
+    return result_of(
+        problem,
+        np.array(point["pulls"]),
+        runs._replace(sums=sums),
+        compiled=job["compiled"],
+        bound=job["bound"],
+        preparation=preparation and Preparation(**preparation),
+        wrappers=tuple(job.get("wrappers", ())),
+        notes=tuple(job.get("notes", ())),
+    )
 
 
 def load_study(folder: PathLike) -> Study:
@@ -193,9 +188,10 @@ def load_study(folder: PathLike) -> Study:
     with reading(Path(folder)) as store:
         manifest, unfinished = store.get("manifest"), store.get("unfinished")
         command = unfinished or (manifest or {}).get("command", "the study's `bandit-gym run`")
+        release = "" if store.version == VERSION else " under release 0.2.0"
         damage = (
             f"{Path(folder, FILE)} is damaged. To keep what is whole and play the rest again, "
-            f"run: {command}"
+            f"run{release}: {command}"
         )
         if manifest is None:
             advice = f"; finish it with: {unfinished}" if unfinished else ""

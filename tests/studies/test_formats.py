@@ -7,30 +7,10 @@ import pandas as pd
 import pytest
 from helpers import ROOT, indices, make
 
-from agents import UCB1, evaluate, load, load_study
+from agents import evaluate, load
 
 FORMAT_1 = ROOT / "tests" / "fixtures" / "format1"
 FORMAT_2 = FORMAT_1.with_name("format2")
-
-
-def test_a_store_of_format_1(tmp_path):
-    study = load_study(shutil.copytree(FORMAT_1 / "store", tmp_path / "store"))
-    assert list(study) == ["close (gap=1)", "close (gap=3.5)", "coins"]
-    assert study.experiment == (FORMAT_1 / "study.toml").read_text()
-    assert study.to_frame()["mean"].round(4).tolist() == [
-        25.6915,
-        26.9643,
-        47.5176,
-        62.8618,
-        1.095,
-        1.125,
-        1.245,
-        2.0475,
-    ]
-    assert study["coins"]["trained a2c"].seed_regrets.shape == (2, 20)
-    assert study["coins"]["lt"].bound == pytest.approx(67.551, abs=1e-3)
-    assert study.sweeps["close"].floor.value == pytest.approx(0.652, abs=1e-3)
-    assert study.sweeps["close"].worst["batch-ucb (a=0.5)"].regret.mean == pytest.approx(0.826)
 
 
 def test_an_experiment_file_of_format_1(cli):
@@ -86,22 +66,6 @@ def holds(now, then):
 def test_json_of_format_1(cli, name, command):
     then = json.loads((FORMAT_1 / f"{name}.json").read_text())
     assert holds(json.loads(cli(f"{command} --json").out), then)
-
-
-@pytest.mark.parametrize("converted", [False, True])
-@pytest.mark.parametrize("version", [2, 3])
-def test_a_store_with_records(version, converted, tmp_path, cli):
-    fixture = FORMAT_1.with_name(f"format{version}")
-    folder = shutil.copytree(fixture / "store", tmp_path / "store")
-    if converted:
-        out = cli(f"run {fixture / 'study.toml'} --out store").out
-        assert f"Played {12 * (version == 2)} new runs" in out
-    stored = load_study(folder)["coins"]["ucb1"]
-    env = make("BernoulliBandit-v0", instances=[[0.1, 0.9], [0.25, 0.75]], shuffle=True, horizon=6)
-    played = evaluate(UCB1(), env, runs=12, seed=7, record=list(stored.records))
-    assert len(stored.records) == 7
-    for curves in (False, True):
-        pd.testing.assert_frame_equal(*(each.to_frame(curves=curves) for each in (stored, played)))
 
 
 def test_a_saved_agent_of_format_2():

@@ -164,7 +164,7 @@ def test_a_folder_that_holds_something_else_is_left_alone(cli):
     shutil.copy("out/results.sqlite", "newer")
     for name, script in (
         ("database", "CREATE TABLE mine (x)"),
-        ("newer", "PRAGMA user_version = 4"),
+        ("newer", "PRAGMA user_version = 5"),
     ):
         with closing(sqlite3.connect(f"{name}/results.sqlite")) as database:
             database.executescript(script)

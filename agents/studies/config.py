@@ -1,4 +1,4 @@
-"""The experiment file."""
+"""The keys of an experiment file, and the checks that need no environment or agent."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -23,6 +23,8 @@ Runs = Annotated[int, Field(ge=1, le=MAX_RUNS)]
 
 
 class _Gridded(Section):
+    """An entry that stands for every combination of the values in its `grid`."""
+
     name: Name | None = None
     args: dict[str, Any] = Field(default_factory=dict)
     grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
@@ -47,6 +49,8 @@ class _Gridded(Section):
 
 
 class EnvironmentEntry(_Gridded):
+    """One `[[environments]]` section."""
+
     id: str
     runs: Runs | None = None
     record: list[Record] | None = None
@@ -58,6 +62,8 @@ class EnvironmentEntry(_Gridded):
 
 
 class AgentEntry(_Gridded):
+    """One `[[agents]]` section."""
+
     use: str
     only: list[str] | None = None
     tune: dict[str, Annotated[list[Any], Field(min_length=1)]] | None = None
@@ -70,6 +76,8 @@ class AgentEntry(_Gridded):
 
 
 class TrainEntry(Section):
+    """One `[[train]]` section."""
+
     name: Name | None = None
     algo: str = "ppo"
     objective: str = "regret"
@@ -99,8 +107,14 @@ class TrainEntry(Section):
     def size(self) -> int:
         return len(self.seeds)
 
+    @property
+    def is_mixture(self) -> bool:
+        return self.problems is not None or isinstance(self.on, list)
+
 
 class Experiment(Section):
+    """A whole experiment file."""
+
     version: int = VERSION
     title: Name | None = None
     runs: Runs = 1000
@@ -120,6 +134,10 @@ class Experiment(Section):
 
     def environment(self, label: str) -> EnvironmentEntry:
         return next(env for env in self.environments if env.label == label)
+
+    def homes(self, entry: TrainEntry, playing: EnvironmentEntry) -> list[EnvironmentEntry]:
+        """Return the environments that an entry trains on, in order to play on `playing`."""
+        return [self.environment(label) for label in _listed(entry.on)] or [playing]
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:

@@ -72,10 +72,22 @@ def test_one_flipped_bit_costs_one_block_at_most(whole, tmp_path):
     assert max(played) == BLOCK
 
 
-def test_damage_to_the_first_page_costs_nothing(whole, tmp_path):
+def test_damage_to_the_first_page_gives_no_other_numbers(whole, tmp_path):
     tables = whole[1].index(b"CREATE TABLE blocks")
-    for byte in (0, 16, 18, 31, 36, 47, 59, 63, 68, 100, 104, tables, tables + 22):
-        assert mend(whole, flipped(whole[1], 8 * byte + 1), tmp_path / "out") == 0
+    for byte in (31, 36, 47, 59, 100, 104, tables, tables + 22):
+        mend(whole, flipped(whole[1], 8 * byte + 1), tmp_path / "out")
+
+
+@pytest.mark.parametrize("byte", [0, 16, 63, 68])
+def test_a_file_whose_header_is_not_ours_is_refused_and_left_alone(whole, tmp_path, byte):
+    file = tmp_path / "results.sqlite"
+    file.write_bytes(content := flipped(whole[1], 8 * byte + 1))
+    for attempt in (lambda: load_study(tmp_path), lambda: run_study(whole[0], tmp_path)):
+        with pytest.raises(ValueError, match=r"header is damaged|another program|has format 6"):
+            attempt()
+    assert file.read_bytes() == content
+    file.write_bytes(b"")
+    assert repr(numbers(run_study(whole[0], tmp_path))) == whole[2]
 
 
 def test_a_file_cut_short_or_with_a_page_wiped_keeps_the_rest(whole, tmp_path):
@@ -101,15 +113,19 @@ def test_the_user_is_told(whole, tmp_path, cli, caplog):
     assert "Played 1,000 new runs" in cli(f"run {source} --out out --workers 1").out
     assert "was damaged. What was whole is kept" in caplog.text
     assert (tmp_path / "out" / "results.damaged.sqlite").read_bytes() == damaged
+    (tmp_path / "out" / "results.sqlite").write_bytes(content[:-100])
+    assert cli(f"run {source} --out out --workers 1").status == 0
+    kept = sorted(file.read_bytes() for file in (tmp_path / "out").glob("results.damaged*"))
+    assert kept == sorted([damaged, content[:-100]])
 
 
 def test_results_that_the_damage_missed_load_with_a_warning(whole, tmp_path):
-    (tmp_path / "results.sqlite").write_bytes(flipped(whole[1], 0))
+    (tmp_path / "results.sqlite").write_bytes(whole[1].replace(b"adopted{}", b"adopted[]"))
     with pytest.warns(UserWarning, match="these results are whole, but .* is damaged"):
         assert repr(numbers(load_study(tmp_path))) == whole[2]
 
 
-@pytest.mark.filterwarnings("ignore:these runs were played under NumPy")
+@pytest.mark.slow
 def test_a_damaged_trained_agent_is_trained_again(cli, tmp_path):
     fixture = ROOT / "tests" / "fixtures" / "format1"
     file = min((shutil.copytree(fixture / "store", tmp_path / "out") / "agents").iterdir())

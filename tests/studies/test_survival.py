@@ -33,7 +33,7 @@ use = "thompson"
 use = '{WEIGHTS / "bernoulli.npz"}'
 """
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*outside its training range")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*outside its training range")]
 
 
 @pytest.fixture(scope="module")
@@ -147,9 +147,9 @@ def test_a_cluster_gives_the_same_numbers_though_a_worker_dies(study, undisturbe
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_a_cluster_with_no_workers_says_so_and_its_versions_go_on_record(study, tmp_path):
     def pretend_another_numpy():
-        from agents.studies import software
+        from agents.files import fingerprint
 
-        software.versions()["numpy"] = "9.9"
+        fingerprint.versions()["numpy"] = "9.9"
 
     small = study.with_name("small.toml")
     small.write_text(STUDY.replace("12_000", "10"))
