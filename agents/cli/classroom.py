@@ -145,10 +145,10 @@ def reproduce(
 
     It is simulated afresh, and our values are printed beside the published ones.
     """
-    module = REPRODUCTIONS[checks.choice("reproduction", name, REPRODUCTIONS)]
+    reproduction = REPRODUCTIONS[checks.choice("reproduction", name, REPRODUCTIONS)]
     target = plot or Path(f"{name}.png")
     plots.check_target(target)
-    tables, figure = module.reproduce(Effort(runs, seed, workers, progress=True))
+    tables, figure = reproduction.reproduce(Effort(runs, seed, workers, progress=True))
     try:
         print(*tables, sep="\n\n")
     finally:

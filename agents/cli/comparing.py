@@ -99,7 +99,7 @@ def list_all() -> None:
     It says which agents suit each environment, and what `reproduce` can draw.
     """
     problems = {name: core(make(name)).problem for name in DEFAULT_IDS}
-    papers = [[name, str(module.__doc__)] for name, module in REPRODUCTIONS.items()]
+    papers = [[name, each.description] for name, each in REPRODUCTIONS.items()]
     reproductions = Table("Reproductions", ["name", "of"], papers)
     print(_environments(problems), _agents(problems), reproductions, _caches(), sep="\n\n")
 

@@ -10,11 +10,10 @@ import numpy as np
 
 from agents.engine.environment import Env, core, make
 from agents.engine.runners.python import play_steps
-from agents.grading.faults import USE_RNG, Fault, FaultError, Kind, Limits
+from agents.grading.faults import Fault, FaultError, Kind, Limits
 from agents.grading.loading import AgentRequest
 from agents.grading.process import AgentProxy, StudentProcess
 from agents.grading.uploads import Upload, find_agent_file, working_copy
-from agents.grading.watched import RUNS as WATCHED_RUNS
 from bandit_gym import Problem
 from bandit_gym.core.arrays import Floats
 from bandit_gym.core.tally import Tally
@@ -22,14 +21,14 @@ from bandit_gym.core.tally import Tally
 Moves = list[Any]  # a run's arms or, where batches are split, each step's pulls by arm
 
 _RUNS = 3
-_CHANCES = 20  # further runs for the arms not yet tried
-_SIZES = (4, 6, 30)
+_EXTRA_RUNS = 20  # further runs for the arms not yet tried
+_BATCH_SIZES = (4, 6, 30)
 _SCRIPTS = 8
 _MAX_ARMS = 100
 
 
 def default_environments() -> list[Env]:
-    """Rewards of 0 and 1 suit nearly every agent. The rest are for those that refuse."""
+    """Return the problems to try in turn. The first, with Bernoulli arms, suits most agents."""
     return [
         make("BernoulliBandit-v0", horizon=300),
         make("BernoulliBandit-v0", n_arms=2, horizon=40),
@@ -42,6 +41,7 @@ def default_environments() -> list[Env]:
 def check_first_suitable(
     path: Path, name: str | None, envs: Sequence[Env], limits: Limits
 ) -> tuple[Env, list[Fault]]:
+    """Check an agent on the first environment that it accepts. Return that, and the faults."""
     with ExitStack() as stack:
         try:
             files, folder = stack.enter_context(
@@ -58,28 +58,35 @@ def check_first_suitable(
 
 
 class AgentChecker:
+    """Looks for one agent's mistakes on one environment."""
+
     def __init__(self, request: AgentRequest, env: Env, limits: Limits) -> None:
-        self.request, self.limits = request, limits
-        self.env, self.problem = env, core(env).problem
+        self.request = request
+        self.limits = limits
+        self.env = env
+        self.problem = core(env).problem
 
     def faults(self, *, batches: bool) -> list[Fault]:
-        """Under an adapter, `rng`, `reset` and `pulls` are not the student's concern."""
-        found, own = list[Fault](), self.request.adapter is None
-        batches = batches and own and not self.problem.split
+        """Return the mistakes found. An adapter answers for `rng`, `reset` and `pulls` itself."""
+        found: list[Fault] = []
+        adapted = self.request.adapter is not None
         try:
             with self._agent() as agent:
                 moves = self._play_runs(agent)
-                found.extend(self._unrepeatable(agent, moves) if own else ())
+                if not adapted:
+                    found.extend(self._unrepeatable(agent, moves))
                 found.extend(self._untried(agent, moves))
-                found.extend(self._batches(agent) if batches else ())
+                if batches and not (adapted or self.problem.split):
+                    found.extend(self._batches(agent))
         except FaultError as error:
             found.append(error.fault)
         return found
 
     @contextmanager
-    def _agent(self, ambient: str = "globals") -> Iterator[AgentProxy]:
+    def _agent(self, *, monitored: bool = False) -> Iterator[AgentProxy]:
+        """Yield the agent in a new process. Unlike in grading, one copy plays run after run."""
         with StudentProcess(self.request, self.limits) as process:
-            agent = AgentProxy(process, 0, ambient)
+            agent = AgentProxy(process, 0, monitored=monitored)
             agent.renew()
             yield agent
 
@@ -97,22 +104,24 @@ class AgentChecker:
     def _play_runs(self, agent: AgentProxy) -> list[Moves]:
         return [self._play(agent, run) for run in range(_RUNS)]
 
-    def _replay(self, ambient: str) -> list[Moves]:
-        with self._agent(ambient) as agent:
-            return self._play_runs(agent)
-
     def _unrepeatable(self, agent: AgentProxy, moves: list[Moves]) -> Iterator[Fault]:
-        differs = "Given the same rng and the same rewards twice, your agent chose different arms."
-        if self._replay("other globals") != moves:
-            if self._replay("globals") != moves:
-                source = "It may use np.random.default_rng() or the clock."
-                yield Fault(Kind.RANDOMNESS, f"{differs} {source} {USE_RNG}")
+        """Yield the reasons why the same `rng` and rewards would not give the same moves."""
+        with self._agent(monitored=True) as twin:
+            replayed = self._play_runs(twin)
+            self._play(twin, 1)  # not run 0, in which late imports may make generators
+            misused = twin.ask_for_texts("misused_generator", 1, _RUNS, 2)
+        match misused:
+            case ["global", name, how]:
+                yield _randomness(f"Your agent uses {name}, which {how}.")
+            case ["own", name, how]:
+                yield _randomness(f"Your agent uses a generator of its own ({name}), which {how}.")
                 return
-            source = "It draws from np.random or from the random module."
-            yield Fault(Kind.RANDOMNESS, f"{differs} {source} {USE_RNG}")
-        elif fault := self._own_generator():
-            yield fault
-            return
+            case _ if replayed != moves:
+                yield _randomness(
+                    "Given the same rng and the same rewards twice, your agent chose different "
+                    "arms. It may use np.random in __init__, np.random.default_rng() or the clock."
+                )
+                return
         if self._play_runs(agent) != moves:
             yield Fault(
                 Kind.STATE,
@@ -121,27 +130,15 @@ class AgentChecker:
                 "not in __init__, on the class or in a global variable.",
             )
 
-    def _own_generator(self) -> Fault | None:
-        """Watching replaces parts of NumPy, so it gets a process, and no other fault counts."""
-        try:
-            with StudentProcess(self.request, self.limits) as process:
-                agent = AgentProxy(process, 0)
-                agent._calls = []
-                agent.ask("watch", 0)
-                for number, run in enumerate(WATCHED_RUNS):
-                    agent._globals_name = f"globals {number}"
-                    self._play(agent, run)
-        except FaultError as error:
-            return error.fault if error.fault.kind is Kind.RANDOMNESS else None
-        return None
-
     def _untried(self, agent: AgentProxy, moves: list[Moves]) -> Iterator[Fault]:
-        n_arms, setting = self.problem.n_arms, core(self.env).setting
+        """Yield a fault if some arm is never played, even in runs where it is the best."""
+        n_arms = self.problem.n_arms
+        setting = core(self.env).setting
         if len(self.problem.batch_sizes) < 5 * n_arms * (1 + self.problem.delay):
             return  # with so few steps it may be wise to leave arms alone
         untried = set(range(n_arms)).difference(*map(self._arms_in, moves))
         drawn = setting.draw(np.random.default_rng(0), 20).means
-        for run in range(_RUNS, _RUNS + _CHANCES):
+        for run in range(_RUNS, _RUNS + _EXTRA_RUNS):
             if not untried:
                 return
             means = np.full(n_arms, drawn.min())
@@ -151,9 +148,10 @@ class AgentChecker:
             untried -= self._arms_in(self._play(agent, run, given))
         if untried:
             arms = ", ".join(map(str, sorted(untried)[:10])) + ", ..." * (len(untried) > 10)
+            noun = "arms" if len(untried) > 1 else "arm"
             yield Fault(
                 Kind.UNTRIED,
-                f"In {_RUNS + _CHANCES} runs your agent never played arm{'s' * (len(untried) > 1)} "
+                f"In {_RUNS + _EXTRA_RUNS} runs your agent never played {noun} "
                 f"{arms}. Any of the arms 0 to {n_arms - 1} may be the best: check your ranges, "
                 "and that the agent explores before it settles.",
             )
@@ -164,7 +162,7 @@ class AgentChecker:
             "count, not 1; the mean of the batch is reward / pulls."
         )
         try:
-            if ignores_batches(agent, self.problem):
+            if _ignores_batches(agent, self.problem):
                 seen = "Your agent chose the same arms whether a reward came from 4 pulls or 30."
                 yield Fault(Kind.BATCHES, f"{seen} {advice}")
         except FaultError as error:
@@ -174,16 +172,21 @@ class AgentChecker:
                 yield Fault(kind, f"{message.removesuffix('.')}. {setting}", lines)
 
 
-def ignores_batches(agent: AgentProxy, problem: Problem) -> bool:
-    """Pay the same sums for batches of other sizes, which changes what each pull is worth.
+def _randomness(seen: str) -> Fault:
+    advice = "Keep the rng that reset is given, and draw from nothing else."
+    return Fault(Kind.RANDOMNESS, f"{seen} {advice}")
 
-    An agent is at fault only if its moves follow the sums and never the sizes. It may learn the
-    sizes from `pulls`, the observation or the problem: all three agree.
+
+def _ignores_batches(agent: AgentProxy, problem: Problem) -> bool:
+    """Return whether the agent takes a batch's summed reward for that of one pull.
+
+    It is paid the same sums for batches of other sizes, and is at fault if its moves follow the
+    sums but never the sizes. Its `pulls`, its observation and its problem all give the true sizes.
     """
     if problem.n_arms > _MAX_ARMS:
         return False
     rng = np.random.default_rng(0)
-    sizes = _SIZES * max(10, 2 * problem.n_arms)
+    sizes = _BATCH_SIZES * max(10, 2 * problem.n_arms)
     first, second = (
         replace(
             problem, horizon=sum(sizes), batch_sizes=tuple(rng.permutation(sizes).tolist()), delay=0
@@ -192,19 +195,21 @@ def ignores_batches(agent: AgentProxy, problem: Problem) -> bool:
     )
     follows_sums = False
     for run in range(_SCRIPTS):
-        sums, others = rng.integers(1, min(_SIZES) + 1, (2, len(sizes), problem.n_arms)) * 1.0
-        moves = _play(agent, first, sums, run)
-        if moves != _play(agent, second, sums, run):
+        sums, others = rng.integers(1, min(_BATCH_SIZES) + 1, (2, len(sizes), problem.n_arms)) * 1.0
+        moves = _scripted_moves(agent, first, sums, run)
+        if moves != _scripted_moves(agent, second, sums, run):
             return False
-        follows_sums = follows_sums or moves != _play(agent, first, others, run)
+        follows_sums = follows_sums or moves != _scripted_moves(agent, first, others, run)
     return follows_sums
 
 
-def _play(agent: AgentProxy, problem: Problem, sums: Floats, run: int) -> list[int]:
+def _scripted_moves(agent: AgentProxy, problem: Problem, sums: Floats, run: int) -> list[int]:
+    """Return the arms that a fresh agent plays when `sums` gives each step's reward by arm."""
     agent.run = run
     agent.renew()
     agent.reset(problem)
-    tally, moves = Tally(problem.n_arms, problem.horizon), []
+    tally = Tally(problem.n_arms, problem.horizon)
+    moves = []
     for pulls, rewards in zip(problem.batch_sizes, sums.tolist(), strict=True):
         arm = agent.act(tally.observation())
         agent.update(arm, rewards[arm], pulls)

@@ -21,6 +21,8 @@ from typing import Any, BinaryIO, NoReturn
 
 import numpy as np
 
+from agents.engine.generators import global_generators
+from agents.engine.rng_monitor import RngMonitor
 from agents.grading import loading
 from agents.grading.faults import (
     MB,
@@ -33,7 +35,6 @@ from agents.grading.faults import (
     out_of_wall,
 )
 from agents.grading.loading import AgentRequest
-from agents.grading.watched import Watched
 from agents.policies.base import BUILT_IN, checked_split, splits
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
@@ -51,6 +52,7 @@ class AgentHost:
         self.folder = request.path.parent
         self.built_ins: list[str] = []
         self.first_step = ExitStack()
+        self.monitor: RngMonitor | None = None
         self.runs = self.steps = 0
         self.reserve = bytearray(8 * MB)  # room to report that memory ran out
 
@@ -58,13 +60,11 @@ class AgentHost:
         _seed_globals(global_seed)
         self.loader = loading.AgentLoader(self.request)
 
-    def renew(self) -> None:
-        self.agent = self.loader.fresh_agent()
+    def renew(self, run_key: int) -> None:
+        self.agent = self.loader.fresh_agent(run_key)
 
-    def watch(self, global_seed: int) -> None:
-        self.agent = Watched(
-            lambda: self.load(global_seed) or self.loader.fresh_agent(), self.folder
-        )
+    def start_monitor(self) -> None:
+        self.monitor = RngMonitor()
 
     def reset(self, problem: Problem, seed: int, global_seed: int) -> None:
         self.runs += 1
@@ -75,7 +75,12 @@ class AgentHost:
             loading.check_suits(self.agent, problem)
             self.first_step.enter_context(builtin_detection(self.built_ins))
         _seed_globals(global_seed)
-        self.agent.reset(problem, np.random.default_rng(seed))
+        rng = np.random.default_rng(seed)
+        if self.monitor:
+            self.monitor.before_reset({"self": self.agent})
+        self.agent.reset(problem, rng)
+        if self.monitor:
+            self.monitor.after_reset(rng)
 
     def act(self, observation: bytearray) -> int:
         self.steps += 1
@@ -106,6 +111,25 @@ class AgentHost:
         if self.built_ins and self.request.forbid_built_ins:
             raise FaultError(*built_in(self.built_ins, forbidden=True))
         return [self.loader.what, *self.built_ins]
+
+    def misused_generator(self, run: int, again: int, other: int) -> list[str]:
+        """Return a generator that ignores `rng`, if any: "global" or "own", its name, and how.
+
+        Of the monitored runs, `again` had the same `rng` as `run`, and `other` a different one.
+        """
+        assert self.monitor
+        if names := self.monitor.seeded_alike(run, other):
+            how = "is seeded alike in every run, whatever rng it is given"
+        elif names := self.monitor.not_from_rng(run, again):
+            how = "does not start from the rng it is given"
+        else:
+            return []
+        return ["global" if names[0] in global_generators() else "own", names[0], how]
+
+    def finish_run(self) -> None:
+        if self.monitor:
+            self.monitor.after_run()
+        self.flush()
 
     def flush(self) -> None:
         with suppress(ValueError, OSError, RuntimeError):  # closed, or stopped in mid-write

@@ -5,7 +5,6 @@ from enum import StrEnum
 from typing import NamedTuple
 
 MB = 2**20
-USE_RNG = "Keep the rng that reset is given, and draw from nothing else."
 
 
 class Limits(NamedTuple):

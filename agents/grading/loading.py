@@ -15,7 +15,7 @@ from traceback import FrameSummary, extract_tb
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from agents.engine.copying import copy_of
+from agents.engine.copying import Copies, copy_of
 from agents.grading.faults import Fault, FaultError, Kind, Limits
 from agents.grading.notebooks import place_of, script_of
 from agents.policies.base import STEPPING, UnsuitableError, for_one_run, needs_a_split, splits
@@ -63,10 +63,10 @@ class AgentLoader:
         self._make, self.what = self._adapted() if request.adapter else self._own()
         self._agent = checked_agent(self._make())
 
-    def fresh_agent(self) -> Any:
+    def fresh_agent(self, run_key: int) -> Any:
         """Return a copy of the agent, as `evaluate` would. If it can't be copied, make it anew."""
         try:
-            return copy_of(self._agent, "agent")
+            return Copies(self._agent, "agent").copy(run_key)
         except TypeError:
             return for_one_run(self._make())
 

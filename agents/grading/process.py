@@ -223,15 +223,15 @@ class AgentProxy:
 
     A call that needs no answer waits for the next one that does, so a step costs one round trip.
     The student's generators are seeded with hashes of the seed and of `run`, the next run's number.
-    `globals_name` goes into the hashes for the global generators alone.
     """
 
-    def __init__(self, process: StudentProcess, seed: int, globals_name: str = "globals") -> None:
+    def __init__(self, process: StudentProcess, seed: int, *, monitored: bool = False) -> None:
         self.run = 0
         self._process = process
         self._seed = seed
-        self._globals_name = globals_name
-        self._calls: list[Call] = [("load", (self._hashed_seed(f"new {globals_name}"),))]
+        self._calls: list[Call] = [("start_monitor", ())] if monitored else []
+        use = "other globals" if monitored else "new globals"  # so that a draw in __init__ shows
+        self._calls.append(("load", (self._hashed_seed(use),)))
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """Have the student's agent copied wherever the engine copies an agent."""
@@ -240,11 +240,11 @@ class AgentProxy:
 
     def renew(self) -> None:
         """Replace the student's agent with a fresh copy."""
-        self._calls.append(("renew", ()))
+        self._calls.append(("renew", (self._hashed_seed("copy"),)))
 
     def reset(self, problem: Problem, rng: Generator | None = None) -> None:
         """Start a run. `rng` is not sent, since it would give away the seed and so the means."""
-        seeds = map(self._hashed_seed, ("agent", self._globals_name))
+        seeds = map(self._hashed_seed, ("agent", "globals"))
         self._calls.append(("reset", (problem, *seeds)))
         self.run += 1
         self._n_arms = problem.n_arms
@@ -265,15 +265,21 @@ class AgentProxy:
     def update(self, arm: int, reward: float, pulls: int) -> None:
         self._calls.append(("update", (arm, reward, pulls)))
 
+    def ask_for_texts(self, method: str, *arguments: Any) -> list[str]:
+        """Return an answer that is a list of texts, cut short and made safe to show."""
+        if not isinstance(texts := self.ask(method, *arguments), list):
+            raise _corrupt_reply()
+        return [printable(str(text))[:300] for text in texts[:10]]
+
     def describe(self) -> list[str]:
         """Return which agent has played, and then the built-in ones that it used."""
-        if not isinstance(names := self.ask("describe"), list) or not names:
+        if not (names := self.ask_for_texts("describe")):
             raise _corrupt_reply()
-        return [printable(str(name))[:300] for name in names[:10]]
+        return names
 
     def finish(self) -> None:
         """Deliver the last update, and collect what is still to be printed."""
-        self.ask("flush")
+        self.ask("finish_run")
 
     def ask(self, method: str, *arguments: Any) -> Any:
         """Make the waiting calls and then this one, and return its answer."""

@@ -23,7 +23,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 OURS = frozenset({"agents", "bandit_gym", "__main__"})
-NEIGHBOURS = "__importer__"  # the global that holds a user's file's `Importer`
+_IMPORTER = "__importer__"  # the global that holds a user's file's `Importer`
 _IMPORTING = ("import_module", "__import__")
 _UNPICKLING = ("load", "loads")  # a pickle imports the modules of its classes
 _INITIAL_PATH = frozenset(sys.path)
@@ -112,7 +112,7 @@ class _LateImports(ast.NodeTransformer):
 
 def _importer_call(name: str, arguments: list[ast.expr], keywords: list[ast.keyword]) -> ast.Call:
     return ast.Call(
-        ast.Attribute(ast.Name(NEIGHBOURS, ast.Load()), name, ast.Load()), arguments, keywords
+        ast.Attribute(ast.Name(_IMPORTER, ast.Load()), name, ast.Load()), arguments, keywords
     )
 
 
@@ -146,7 +146,7 @@ class Importer:
 
     def run(self) -> ModuleType:
         module = ModuleType("_users_file")
-        vars(module).update({"__file__": self.shown, NEIGHBOURS: self})
+        vars(module).update({"__file__": self.shown, _IMPORTER: self})
         with self._installed():
             sys.modules[module.__name__] = module  # dataclasses look for it there
             try:
@@ -244,7 +244,7 @@ class _Loader(SourceFileLoader):
         self.importer = importer
 
     def exec_module(self, module: ModuleType) -> None:
-        vars(module)[NEIGHBOURS] = self.importer
+        vars(module)[_IMPORTER] = self.importer
         super().exec_module(module)
 
     def get_code(self, fullname: str | None) -> CodeType:

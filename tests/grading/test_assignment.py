@@ -75,8 +75,8 @@ def assignment(top="", id="Gaussian", args="n_arms = 3, horizon = 12"):
 )
 def test_how_the_agent_is_made(source, rules, start):
     loader = AgentLoader(request(source, **rules))
-    assert loader.fresh_agent().start == start
-    assert loader.fresh_agent() is not loader.fresh_agent()
+    assert loader.fresh_agent(0).start == start
+    assert loader.fresh_agent(0) is not loader.fresh_agent(0)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,7 @@ class Mine:
     def get_reward(self, arm, reward): pass
 """
     adapter = ROOT / "examples/adapter/adapter.py"
-    agent = AgentLoader(request(source, adapter=adapter, arguments={"arm": 1})).fresh_agent()
+    agent = AgentLoader(request(source, adapter=adapter, arguments={"arm": 1})).fresh_agent(0)
     assert evaluate(agent, make("BernoulliBandit-v0", means=[0, 1]), runs=2).mean == 0
 
 

@@ -77,7 +77,11 @@ def test_a_correct_agent_is_not_accused(cli, name):
         ("no_update", "Missing method", "def update(self, arm, reward, pulls)"),
         ("invalid_arm", "Invalid arm", "act returned 3 at step"),
         ("keeps_state", "State survives reset", "not in __init__"),
-        ("ignores_seed", "Randomness ignores the seed", "draws from np.random"),
+        (
+            "ignores_seed",
+            "Randomness ignores the seed",
+            "uses NumPy's global generator, which does not start",
+        ),
         ("skips_an_arm", "Arm never tried", "never played arm 2."),
         ("ignores_batches", "Batches ignored", "reward / pulls"),
         ("crashes", "Crash", "division by zero mine.py, line 10, in act: means ="),
@@ -112,17 +116,20 @@ def test_a_slip_is_named(cli, old, new, heading, words):
 @pytest.mark.parametrize(
     ("where", "words"),
     [
-        ({"top": "G = np.random.default_rng(1)", "act": "G.random()"}, "line 2, in <module>: G ="),
+        ({"top": "G = np.random.default_rng(1)", "act": "G.random()"}, "(the global G)"),
         ({"init": "self.g = np.random.default_rng()", "act": "0 * self.g.random()"}, "not start"),
         ({"init": "self.g = [np.random.Generator(np.random.PCG64(1))]",
           "act": "self.g[0].random()"}, "(self.g[0])"),
-        ({"reset": "self.g = np.random.default_rng()", "act": "self.g.random()"}, "or the clock"),
+        ({"reset": "self.g = np.random.default_rng()", "act": "self.g.random()"}, "not start"),
+        ({"act": "np.random.default_rng().random()"}, "or the clock"),
+        ({"init": "self.x = np.random.rand(99)", "act": "self.x[self.arm % 99]"}, "in __init__"),
+        ({"act": "random.random()"}, "the random module, which does not start"),
         ({"reset": "self.g = np.random.default_rng(7)", "act": "self.g.beta(1 + seen[3], 1)"},
-         "a generator of its own, which is seeded alike"),
+         "a generator of its own (self.g), which is seeded alike"),
         ({"reset": "np.random.seed(0)", "act": "np.random.rand()"}, "NumPy's global generator"),
         ({"reset": "random.seed(0); self.x = random.random()", "act": "self.x"}, "random module"),
-        ({"act": "np.random.RandomState(42).rand()"}, "in act: "),
-        ({"act": "random.Random(42).random()"}, "in act: "),
+        ({"reset": "self.g = np.random.RandomState(42)", "act": "self.g.rand()"}, "seeded alike"),
+        ({"reset": "self.g = random.Random(42)", "act": "self.g.random()"}, "seeded alike"),
     ],
 )  # fmt: skip
 @pytest.mark.slow
@@ -137,13 +144,23 @@ def test_generators_that_come_from_rng_or_lie_idle_are_not_accused(cli):
     source = drawing(
         top="IDLE = np.random.default_rng(0)",
         init="self.rng, self.python = np.random.default_rng(), random.Random()",
-        reset="self.rng, self.idle = np.random.default_rng(rng), np.random.default_rng(); "
+        reset="self.rng = np.random.default_rng(rng); "
         "self.child, seed = rng.spawn(1)[0], int(rng.integers(2**32)); "
         "np.random.seed(seed); self.python.seed(seed)",
         act="self.rng.random() * self.child.random() * np.random.rand() * self.python.random() "
         "* np.random.RandomState(self.rng.integers(2**32)).rand()",
     )
     assert checked(cli, source)[0] == []
+
+
+@pytest.mark.slow
+def test_an_agent_is_told_of_both_np_random_and_its_state(cli):
+    source = drawing(
+        init="self.seen = []",
+        reset="self.seen.append(0)",
+        act="np.random.rand() * len(self.seen) / 3",
+    )
+    assert checked(cli, source)[0] == ["Randomness ignores the seed", "State survives reset"]
 
 
 @pytest.mark.slow

@@ -3,9 +3,11 @@
 import pytest
 from helpers import make
 
+from agents import evaluate
 from agents.grading.faults import Limits
 from agents.grading.loading import AgentRequest
 from agents.grading.marking import play
+from agents.specs.agents import build_agent
 
 pytestmark = pytest.mark.slow
 
@@ -43,3 +45,41 @@ def regrets(folder, source, runs=30):
 def test_state_in_a_helper_module_gives_the_same_regrets_as_state_in_the_agent(tmp_path):
     (tmp_path / "memory.py").write_text("sums = pulls = None\n")
     assert regrets(tmp_path, IN_A_MODULE) == regrets(tmp_path, IN_ITSELF)
+
+
+def with_init(line):
+    return IN_ITSELF.replace(
+        "class Agent:", f"class Agent:\n    def __init__(self):\n        {line}"
+    )
+
+
+def evaluated(folder):
+    agent = build_agent("agent.py", {}, folder=folder)
+    return evaluate(agent, make("GaussianBandit-v0", **ENV), runs=30, seed=5).regrets.tolist()
+
+
+def test_each_run_has_a_fresh_copy_as_in_evaluate(tmp_path):
+    source = with_init("self.steps = 0; self.bonus = lambda: 50 / self.steps")
+    source = source.replace("observation):", "observation):\n        self.steps += 1")
+    source = source.replace("+ 1 /", "+ self.bonus() /")
+    assert regrets(tmp_path, source) == evaluated(tmp_path)
+
+
+def test_the_agent_is_made_only_once(tmp_path):
+    regrets(tmp_path, with_init("with open('made', 'a') as file: file.write('x')"))
+    assert (tmp_path / "made").read_text() == "x"
+
+
+def test_an_agent_that_cannot_be_copied_is_made_for_each_run(tmp_path):
+    source = with_init("self.steps = (step for step in range(100))")
+    source = source.replace("observation):", "observation):\n        next(self.steps)")
+    assert regrets(tmp_path, source) == regrets(tmp_path, IN_ITSELF)
+
+
+def test_a_generator_of_the_agent_s_own_does_not_repeat_itself_in_every_run(tmp_path):
+    source = with_init("self.rng = np.random.default_rng(1)")
+    source = source.replace("rng):", "rng):\n        print(self.rng.random())")
+    (tmp_path / "agent.py").write_text(source)
+    env = make("GaussianBandit-v0", **ENV)
+    output = play(AgentRequest(tmp_path / "agent.py"), Limits.of(20), env, 9, 5).output
+    assert len(set(output.split())) == 9

@@ -13,7 +13,7 @@ EXPERIMENT = "raise SystemExit('an experiment ran')"
 
 def made(tmp_path, name, text, **rules):
     (tmp_path / name).write_text(text)
-    return AgentLoader(AgentRequest(tmp_path / name, **rules)).fresh_agent()
+    return AgentLoader(AgentRequest(tmp_path / name, **rules)).fresh_agent(0)
 
 
 @pytest.mark.parametrize(
