@@ -145,7 +145,7 @@ class CacheValidator:
 
     def _met_todays_instances(self, cell: Cell, blocks: Mapping[range, str]) -> bool:
         for runs, stored in blocks.items():
-            shared = cell.parts["environment"], cell.job.purpose, runs  # by a point's agents
+            shared = cell.parts["environment"], cell.parts["purpose"], runs  # by a point's agents
             if shared not in self._instances:
                 self._instances[shared] = instances_digest(cell.job, runs)
             if self._instances[shared] != stored:

@@ -7,11 +7,9 @@ from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import Any, NamedTuple
 
-import cloudpickle
-
-from agents.engine.copying import packed
+from agents.engine.copying import packed, unpacked
 from agents.engine.job import Job
-from agents.engine.workers import call_on_worker, least_seconds, play_tasks
+from agents.engine.workers import attempt, least_seconds, play_tasks, settled
 from agents.files import fingerprint
 from agents.progress import announce, progress_bar
 from agents.studies.cache_validation import Cell, instances_digest
@@ -109,23 +107,23 @@ def _play_on_cluster(client: Any, blocks: Iterable[PendingBlock]) -> Iterator[Pl
 
     A job travels as a task and not as scattered data, so Dask can redo it when a worker dies.
     """
-    flying: deque[Any] = deque()
-    current = remote = None
+    flying: deque[tuple[Any, PendingBlock]] = deque()
+    current = payload = None
     for sent, block in enumerate(blocks):
         if block.job is not current:
             current = block.job
             release = fingerprint.versions()[fingerprint.PACKAGE]
-            remote = client.submit(_receive, packed(current), release, pure=False)
+            payload = client.submit(_receive, packed(current), release, pure=False)
         if sent % 256 == 0:  # workers come and go
             window = _AHEAD * _threads(client)
-        flying.append(client.submit(call_on_worker, play_block, remote, *block[1:], pure=False))
+        flying.append((client.submit(_play_packed, payload, *block[1:], pure=False), block))
         while len(flying) > window:
-            yield _wait_for(client, flying.popleft())
+            yield _wait_for(client, *flying.popleft())
     while flying:
-        yield _wait_for(client, flying.popleft())
+        yield _wait_for(client, *flying.popleft())
 
 
-def _wait_for(client: Any, future: Any) -> Any:
+def _wait_for(client: Any, future: Any, block: PendingBlock) -> Any:
     from distributed import CancelledError, KilledWorker
 
     try:
@@ -134,7 +132,7 @@ def _wait_for(client: Any, future: Any) -> Any:
             with suppress(TimeoutError):
                 future.exception(timeout=_PATIENCE)  # waits, and raises none of the block's own
             if future.done():
-                return future.result()
+                return settled(future.result(), play_block, *block)
             if not (said or client.nthreads()):
                 said = True
                 logging.getLogger(__name__).warning(
@@ -148,7 +146,12 @@ def _wait_for(client: Any, future: Any) -> Any:
         ) from None
 
 
-def _receive(payload: bytes, release: str) -> Any:
+def _receive(payload: bytes, release: str) -> bytes:
+    """Return a packed job, on a worker that has the same release as its sender."""
     if (found := fingerprint.versions()[fingerprint.PACKAGE]) != release:
         raise ValueError(f"a worker has {fingerprint.PACKAGE} {found}; install {release} on all")
-    return cloudpickle.loads(payload)
+    return payload
+
+
+def _play_packed(payload: bytes, runs: range, key: str, own_problem: bool) -> Any:
+    return attempt(play_block, unpacked(payload, runs.start), runs, key, own_problem)

@@ -17,7 +17,7 @@ from agents.results.preparation import Preparation
 from agents.rl.checkpoint import Checkpoint
 from agents.rl.loading import read_checkpoint
 from agents.rl.trained import TrainedAgent, agent_of
-from agents.studies.cache_validation import CacheValidator, priors_digest, software
+from agents.studies.cache_validation import CacheValidator, instances_digest, software
 from agents.training.api import Training
 
 _REPLAYED_RUNS = 20  # of a tuned agent, to check its choice
@@ -101,8 +101,10 @@ class TuningTask:
         search = Search(tuned.agent, home.env, seed)
         self._candidates = search.candidates
         described = [(each.kind.__name__, each.arguments) for each in self._candidates]
-        prior = priors_digest([home.env]) if home.own_code else None
-        self.key = digest(tuned.key, described, search.runs, home.key, prior, seed, software())
+        job = search.racers[0].job
+        blocks = job.blocks(range(search.runs)) if home.own_code else ()
+        instances = [instances_digest(job, runs) for runs in blocks]
+        self.key = digest(tuned.key, described, search.runs, home.key, instances, seed, software())
         self.stand_in = self._candidates[0].build()
         self.result: KeyedAgent | None = None
         self.reason: str | None = None
@@ -143,11 +145,9 @@ class TuningTask:
         self.result = KeyedAgent(agent, key, self._tuned.own_code)
 
     def _sample(self, winner: int) -> list[float]:
-        """Return the regret of the winner's first runs, in total, if a user's code plays them."""
+        """Return the regrets of the winner's first runs, if a user's code takes part in them."""
         if not (self._tuned.own_code or self._home.own_code):
             return []
         agent = self._candidates[winner].build()
-        job = Job(
-            agent, self._home.env, runs=_REPLAYED_RUNS, seed=self._seed, purpose=Purpose.TUNING
-        )
-        return [sum(float(job.play(runs).regrets.sum()) for runs in job.blocks())]
+        job = Job(agent, self._home.env, runs=1, seed=self._seed, purpose=Purpose.TUNING)
+        return list(job.play(range(_REPLAYED_RUNS)).regrets.tolist())

@@ -6,13 +6,15 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import nullcontext
+from functools import partial
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
 from agents.engine.api import is_scaled
 from agents.engine.environment import core
 from agents.engine.seeding import Purpose
-from agents.engine.workers import check_workers, in_parallel
+from agents.engine.workers import attempt, check_workers, in_parallel, settled
 from agents.files import fingerprint
 from agents.files.toml import read_toml
 from agents.files.writing import PathLike, claim
@@ -110,7 +112,12 @@ class StudyRun:
             return
         workers = min(self._workers, len(calls))
         with progress_bar("Training", len(calls), shown=self._progress) as advance:
-            for _ in in_parallel(train_and_save, calls, workers, return_as="generator_unordered"):
+            if workers == 1:
+                outcomes: Iterator[Any] = starmap(train_and_save, calls)
+            else:
+                outcomes = in_parallel(partial(attempt, train_and_save), calls, workers)
+            for outcome, call in zip(outcomes, calls, strict=True):
+                settled(outcome, train_and_save, *call)
                 advance(1)
 
     def _evaluate(self) -> dict[str, Any]:
