@@ -128,7 +128,7 @@ SIMPLE_MEANING = "Simple regret is the gap of the arm that an agent recommends a
 
 
 def records_for(rank_by: Any, record: Any = ()) -> tuple[str, ...]:
-    """Check both arguments, and return `record` with what the ranking needs.
+    """Return the checked names in `record`, and the record that the ranking needs.
 
     >>> records_for("regret", ["pulls"]), records_for("simple_regret", ["pulls"])
     (('pulls',), ('pulls', 'simple_regret'))

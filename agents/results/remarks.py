@@ -6,7 +6,6 @@ from typing import Any
 from agents.results.preparation import cost_of
 from agents.results.records import REGRET, SIMPLE_MEANING
 from agents.results.result import Result
-from bandit_gym import Problem
 
 _MOST_NOTES = 3  # of one agent, over a grid
 
@@ -59,9 +58,12 @@ def preparation_remark(name: str, results: Sequence[Result], over: str) -> str |
     return f"{name}: {len(networks)} networks, trained {cost_of(networks)} in all."
 
 
-def reading_notes(problem: Problem) -> list[str]:
-    """Return the notes that say how to read a ranking on this problem."""
+def reading_notes(results: Sequence[Result]) -> list[str]:
+    """Return the notes that say how to read a ranking of these results."""
+    problem = results[0].problem
     optimal = "the last batch's share on a best arm" if problem.split else "at the last step"
+    if any(each.mean_pulls for each in results):
+        optimal = "among the runs still playing at the curve's last point"
     notes = [f"± is a 95% interval. Differences are paired. Optimal is {optimal}."]
     if 0 < (steps := len(problem.batch_sizes)) - 1 <= problem.delay:
         notes.append(

@@ -151,10 +151,6 @@ def table_of(result: Tabular) -> Table:
     return result._table()
 
 
-def tables_of(result: Tabular) -> list[Table]:
-    return result._tables()
-
-
 def rows_of(result: Tabular) -> list[dict[str, Any]]:
     return result._rows()
 
