@@ -94,14 +94,6 @@ class Block(NamedTuple):
     records: Records
     pulls: Ints | None = None
 
-    @classmethod
-    def of(cls, regrets: Floats, optimal: Floats, rewards: Floats) -> "Block":
-        """Summarise arrays of shape (runs, points)."""
-        sums = np.array([regrets, regrets * regrets, optimal, rewards, rewards * rewards]).sum(
-            axis=1
-        )
-        return cls(regrets[:, -1].copy(), sums, Records())
-
 
 def add_up(blocks: Iterable[Block], runs: int) -> Block:
     """Return the blocks as one. They are added in order, so that rounding is always the same."""

@@ -36,6 +36,7 @@ def env():
     return EndsOnArm(make("GaussianBandit-v0", means=MEANS, horizon=8))
 
 
+@pytest.mark.slow
 def test_a_time_limit_gives_the_figures_of_that_horizon():
     short, limited = (
         compare({"ucb": UCB1()}, make("GaussianBandit-v0", means=[0, 3], **end), runs=100)
