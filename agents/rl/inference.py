@@ -1,13 +1,7 @@
-"""Under a delay, arms that have paid nothing yet take turns, so none is repeated during the wait.
+"""Plays a saved network: turns its scores into arms or splits, step by step or in strides.
 
-Arrays have a row for each run. `chosen` counts the pulls given to each arm, and `seen` those that
-have arrived.
-
-Simultaneous runs of a checkpoint that chooses at every step.
-
-Play in strides: a chosen arm is kept for a share of the pulls that it has had.
-
-A well-known arm changes little in one step, so a million steps need only a few hundred choices.
+Arrays have a row for each run. All of a run's randomness is its row of `luck`, a number from 0 to 1
+for each arm that breaks ties. So a run is the same whatever other runs are played beside it.
 """
 
 import dataclasses
@@ -18,19 +12,56 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from agents.rl.checkpoint import Checkpoint, best_arms, shares_of, untied
-from agents.rl.features import FEATURES
-from agents.rl.general_features import general_by_run
+from agents.rl.checkpoint import Checkpoint
+from agents.rl.features import JOINABLE, FeatureExtractor
 from agents.rl.networks import NETWORKS, symmetric, values_per_run
 from agents.rl.reward_scales import facts_of, leaders
-from agents.rl.sight import Known, Sight
 from bandit_gym import Problem
 from bandit_gym.core.arrays import Floats, Ints, in_pieces, pieces
 from bandit_gym.core.tally import Tally
+from bandit_gym.wrappers.features import History
+
+_TIE = 1e-4  # scores this close, relative to their size, are a tie
+
+
+def untied(scores: Any, luck: Floats) -> Any:
+    """Return the scores, nudged so that `luck` breaks their ties and rounding does not."""
+    return scores + _TIE * (0.1 + abs(scores)) * luck
+
+
+def best_arms(scores: Any, luck: Floats) -> Ints:
+    """Return each run's highest-scoring arm."""
+    arms: Ints = untied(scores, luck).argmax(axis=1)
+    return arms
+
+
+def shares_of(scores: Any) -> Floats:
+    """Return the shares of each run's batch, by the softmax."""
+    weights = np.exp(scores - scores.max(axis=1, keepdims=True), dtype=np.float64)
+    shares: Floats = weights / weights.sum(axis=1, keepdims=True)
+    return shares
+
+
+def whole_pulls(shares: Floats, pulls: Ints, luck: Floats) -> Ints:
+    """Return each run's `pulls` divided by its shares, by largest remainder. `luck` breaks ties.
+
+    >>> shares, luck = np.array([[0.25, 0.25, 0.5]]), np.array([[0.1, 0.9, 0.5]])
+    >>> whole_pulls(shares, np.array([2]), luck).tolist()
+    [[0, 1, 1]]
+    """
+    exact = shares / shares.sum(axis=1, keepdims=True) * pulls[:, None]
+    floored = exact.astype(np.int64)
+    remainders = np.where(shares > 0, (exact - floored).round(9), -1)
+    ranks = np.lexsort((-luck, -remainders)).argsort(axis=1)
+    split: Ints = floored + (ranks < (pulls - floored.sum(axis=1))[:, None])
+    return split
 
 
 def in_turn(arms: Ints, chosen: Ints, seen: Ints) -> Ints:
-    """Replace each arm that is unseen by the least chosen unseen one: itself, or the next after it.
+    """Return the arms to play under a delay, where those that have paid nothing yet take turns.
+
+    A choice of such an arm goes to the least chosen of them: itself, or the next after it.
+    `chosen` counts the pulls given to each arm, and `seen` those that have arrived.
 
     >>> in_turn(np.array([1, 0]), np.array([[1, 1, 0]] * 2), np.array([[1, 0, 0]] * 2)).tolist()
     [2, 0]
@@ -44,7 +75,10 @@ def in_turn(arms: Ints, chosen: Ints, seen: Ints) -> Ints:
 
 
 def shares_in_turn(shares: Floats, batch: Ints, chosen: Ints, seen: Ints) -> Floats:
-    """Keep the unseen arms' joint share, and divide it so as to level what they have been given."""
+    """Return the shares to play under a delay, where arms that have paid nothing yet take turns.
+
+    Those arms keep their joint share, divided so as to level what they have been given.
+    """
     unseen = seen == 0
     joint = (shares * unseen).sum(axis=1, keepdims=True)
     given = (chosen * unseen).sum(axis=1, keepdims=True) + joint * batch[:, None]
@@ -54,24 +88,10 @@ def shares_in_turn(shares: Floats, batch: Ints, chosen: Ints, seen: Ints) -> Flo
     return np.where(unseen, joint * short / whole, shares)
 
 
-def whole_pulls(shares: Floats, pulls: int, luck: Floats) -> Ints:
-    """Return `pulls` divided by each run's shares, by largest remainder. `luck` breaks ties.
-
-    >>> whole_pulls(np.array([[0.25, 0.25, 0.5]]), 2, np.array([[0.1, 0.9, 0.5]])).tolist()
-    [[0, 1, 1]]
-    """
-    exact = shares / shares.sum(axis=1, keepdims=True) * pulls
-    floored = exact.astype(np.int64)
-    remainders = np.where(shares > 0, (exact - floored).round(9), -1)
-    ranks = np.lexsort((-luck, -remainders)).argsort(axis=1)
-    split: Ints = floored + (ranks < pulls - floored.sum(axis=1, keepdims=True))
-    return split
-
-
 class NetworkPolicy:
     """A network that plays many runs at once, and chooses at every step.
 
-    It keeps its own tally, so it needs no observation. An update ends a step. Under a delay
+    It keeps its own history, so it needs no observation. An update ends a step. Under a delay
     updates come late, so there each choice ends one.
 
     Attributes:
@@ -80,56 +100,51 @@ class NetworkPolicy:
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint = checkpoint
+        self.extract = FeatureExtractor(
+            checkpoint.features, per_arm=NETWORKS[checkpoint.network].per_arm
+        )
 
     def reset_many(self, problem: Problem, runs: int, rng: Generator) -> None:
         self.start(problem, rng.random((runs, problem.n_arms)))
 
     def start(self, problem: Problem, luck: Floats) -> None:
-        """Begin a run for each row of `luck`, whose values from 0 to 1 break all of its ties."""
-        runs = len(luck)
-        checkpoint, network = self.checkpoint, NETWORKS[self.checkpoint.network]
-        needs_prior = checkpoint.trained_on.get("prior") and checkpoint.features[0] in FEATURES
-        self.problem, self.luck = problem, luck
-        if problem.prior is None and needs_prior:
-            problem = dataclasses.replace(problem, prior=checkpoint.trained_on["prior"])
-        self.sight = Sight(checkpoint.features, problem, flat=not network.per_arm)
-        self.rows, self.pulls_before = np.arange(runs), np.cumsum([0, *problem.batch_sizes])
-        self.tally = Tally(problem.n_arms, problem.horizon, runs)
-        self.chosen = np.zeros((runs, problem.n_arms), np.int64) if problem.delay else None
-        self.last: tuple[Ints, Floats] = (np.full(runs, -1), np.zeros(runs))
-        self.pieces = pieces(runs, values_per_run(checkpoint.weights, problem.n_arms))
+        """Begin a run for each row of `luck`."""
+        self.problem = self.assumed = problem
+        prior = self.checkpoint.trained_on.get("prior")
+        if prior and problem.prior is None and self.checkpoint.features[0] in JOINABLE:
+            self.assumed = dataclasses.replace(problem, prior=prior)  # its features may need one
+        self.luck = luck
+        self.pulls_before = np.cumsum([0, *problem.batch_sizes])
+        self.history = History.blank(
+            len(luck), problem.n_arms, problem.horizon, problem.batch_sizes[0]
+        )
+        self.pieces = pieces(len(luck), values_per_run(self.checkpoint.weights, problem.n_arms))
         self.memory = self.next_memory = (None,) * len(self.pieces)
         self.scores: Any = np.full((1, problem.n_arms), np.nan)
 
     def act_many(self, observations: Any) -> Ints:
-        batch = self._next_batch()
-        arms = self._choose(batch, best_arms)
-        if self.chosen is not None:
-            arms = in_turn(arms, self.chosen, self.tally.pulls)
-            self.chosen[self.rows, arms] += batch
-            self._end_step(batch)
+        history, before = self.history, self.pulls_before
+        step = step_at(before, self.problem.horizon - history.left)
+        history.batch[:] = before[step + 1] - before[step]
+        arms = self._choose(best_arms)
+        if self.problem.delay:
+            arms = in_turn(arms, history.chosen, history.pulls)
+            history.chosen[np.arange(len(arms)), arms] += history.batch
+            self._end_step(history.batch)
         return arms
 
     def update_many(self, arms: Ints, rewards: Floats, pulls: Ints) -> None:
-        self.tally.add(arms, rewards, pulls, self.rows)
-        self.last = arms, rewards / np.maximum(pulls, 1)
-        if self.chosen is None:
+        self.history.add(arms, rewards, pulls)
+        if not self.problem.delay:
             self._end_step(pulls)
 
-    def _next_batch(self) -> Ints:
-        before, spent = self.pulls_before, self.problem.horizon - self.tally.left
-        step = np.minimum(before.searchsorted(spent, "right"), len(before) - 1)
-        batch: Ints = before[step] - before[step - 1]
-        return batch
-
-    def _choose(self, batch: Ints, choice: Callable[[Any, Floats], NDArray[Any]]) -> NDArray[Any]:
+    def _choose(self, choice: Callable[[Any, Floats], NDArray[Any]]) -> NDArray[Any]:
         """Return the `choice` that each run makes of its scores and its luck."""
-        known, found, memories = Known(self.tally, self.chosen, self.last, batch), [], []
         forward = NETWORKS[self.checkpoint.network].forward
+        found, memories = [], []
         for runs, before in zip(self.pieces, self.memory, strict=True):
-            scores, memory = forward(
-                self.checkpoint.weights, self.sight.features(known, runs), before
-            )
+            features = self.extract(self.assumed, self.history.take(runs))
+            scores, memory = forward(self.checkpoint.weights, features, before)
             if runs.start == 0:
                 self.scores = scores
             found.append(choice(scores, self.luck[runs]))
@@ -138,7 +153,7 @@ class NetworkPolicy:
         return np.concatenate(found)
 
     def _end_step(self, pulls: Ints) -> None:
-        self.tally.spend(pulls)
+        np.maximum(self.history.left - pulls, 0, out=self.history.left)
         self.memory = self.next_memory
 
 
@@ -146,21 +161,27 @@ Runs = NetworkPolicy
 
 
 class SplittingNetworkPolicy(NetworkPolicy):
-    """The scores are the logs of a batch's shares. Where it can't be split, the highest plays."""
+    """A network whose scores are the logs of a batch's shares. Without a split, the best plays."""
 
     def allocate_many(self, observations: Any, pulls: int) -> Ints:
-        batch = np.full(len(self.rows), pulls)
-        shares = self._choose(batch, lambda scores, luck: shares_of(untied(scores, luck)))
-        if self.chosen is None:
-            return whole_pulls(shares, pulls, self.luck)
-        shares = shares_in_turn(shares, batch, self.chosen, self.tally.pulls)
-        split = whole_pulls(shares, pulls, self.luck)
-        self.chosen += split
-        self._end_step(batch)
+        history = self.history
+        history.batch[:] = pulls
+        shares = self._choose(lambda scores, luck: shares_of(untied(scores, luck)))
+        if not self.problem.delay:
+            return whole_pulls(shares, history.batch, self.luck)
+        shares = shares_in_turn(shares, history.batch, history.chosen, history.pulls)
+        split = whole_pulls(shares, history.batch, self.luck)
+        history.chosen[:] += split
+        self._end_step(history.batch)
         return split
 
     def recommend(self) -> Ints:
-        return leaders(facts_of(self.problem), self.tally.pulls, self.tally.totals, self.luck)
+        return leaders(facts_of(self.problem), self.history.pulls, self.history.totals, self.luck)
+
+
+def step_at(pulls_before: Ints, spent: Any) -> Any:
+    """Return the step that follows `spent` pulls. Past the horizon, that is the last."""
+    return np.minimum(pulls_before.searchsorted(spent, "right"), len(pulls_before) - 1) - 1
 
 
 def stride_end(pulls_before: Ints, step: Any, reach: Any) -> Any:
@@ -170,22 +191,24 @@ def stride_end(pulls_before: Ints, step: Any, reach: Any) -> Any:
 
 
 class Strider:
-    """A checkpoint with the `general` features, on one problem. Arrays have a row for each run."""
+    """A network that keeps a chosen arm for a share of the pulls that the arm has had.
+
+    A well-known arm changes little in one step, so a million steps need only a few hundred choices.
+    """
 
     def __init__(self, checkpoint: Checkpoint, problem: Problem) -> None:
-        self.weights, self.stride, self.facts = (
-            checkpoint.weights,
-            checkpoint.stride or 0.0,
-            facts_of(problem),
-        )
+        self.problem = problem
+        self.weights = checkpoint.weights
+        self.stride = checkpoint.stride or 0.0
+        self.extract = FeatureExtractor(checkpoint.features, per_arm=True)
         self.pulls_before = np.concatenate([[0], np.cumsum(problem.batch_sizes)])
 
     def scores(self, pulls: Any, totals: Floats, steps: Ints) -> Any:
         """Return each arm's score after `steps` steps."""
         spent = self.pulls_before[steps]
-        left, batch = self.facts.horizon - spent, self.pulls_before[steps + 1] - spent
-        rows = general_by_run(self.facts, pulls, totals, left, batch)
-        return symmetric(self.weights, rows, None)[0]
+        left, batch = self.problem.horizon - spent, self.pulls_before[steps + 1] - spent
+        history = History(pulls, totals, totals / np.maximum(pulls, 1), 0, left, batch, -1, 0.0)
+        return symmetric(self.weights, self.extract(self.problem, history), None)[0]
 
     def choose(self, pulls: Ints, totals: Floats, steps: Ints, luck: Floats) -> tuple[Ints, Ints]:
         """Return each run's arm, and the step at which it chooses again."""
@@ -198,8 +221,8 @@ class Strider:
         return arms, stride_end(self.pulls_before, steps, self.stride * had)
 
 
-class StridingRun:
-    """One run of a `Strider`, step by step. It answers as `NetworkPolicy` does."""
+class StridingPolicy:
+    """One run of a `Strider`, played step by step through the methods of `NetworkPolicy`."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint = checkpoint
@@ -208,12 +231,13 @@ class StridingRun:
         self.problem, self.strider = problem, Strider(self.checkpoint, problem)
         self.tally = Tally(problem.n_arms, problem.horizon)
         self.luck = rng.random((runs, problem.n_arms))
-        self.arms, self.until = np.full(1, -1), 0  # the held arm, and the pulls spent by its end
+        self.arms = np.full(1, -1)  # the arm of this stride
+        self.until = 0  # the pulls spent by the stride's end
         self.asked: Any = None  # the state at the last choice
 
     @property
     def scores(self) -> Any:
-        """Those of the state at the last `act_many`, though a stride may pass over them."""
+        """The scores at the last `act_many`, even if it was in the middle of a stride."""
         if self.asked is None:
             return np.full(self.luck.shape, np.nan)
         return self.strider.scores(*self._arrays(*self.asked))
@@ -233,6 +257,5 @@ class StridingRun:
             self.until = 0
 
     def _arrays(self, pulls: list[int], totals: list[float], spent: int) -> tuple[Any, Any, Any]:
-        before = self.strider.pulls_before
-        step = min(int(before.searchsorted(spent, "right")), len(before) - 1) - 1
+        step = step_at(self.strider.pulls_before, spent)
         return np.array([pulls]), np.array([totals]), np.array([step])

@@ -1,7 +1,4 @@
-"""`load`.
-
-The shipped weights.
-"""
+"""Loads saved agents: our own files, Stable-Baselines3's zips, and the shipped weights."""
 
 import dataclasses
 import json
@@ -16,17 +13,19 @@ import numpy as np
 
 from agents.files.writing import PathLike
 from agents.policies.base import BUILT_IN, Caveat
-from agents.rl import checkpoint as agent_format
-from agents.rl.checkpoint import Checkpoint, departures
-from agents.rl.contest_features import CONTEST
-from agents.rl.features import FEATURES, PER_ARM
-from agents.rl.general_features import GENERAL
+from agents.rl.checkpoint import Checkpoint, departures, unpack_checkpoint
+from agents.rl.features import BASIC, CONTEST, GENERAL, JOINABLE
 from agents.rl.networks import NETWORKS
 from agents.rl.sb3_model import give_statistics, statistics_of
 from agents.rl.torch_use import isolated_torch
-from agents.rl.trained import TrainedAgent, agent_of, runs_of
+from agents.rl.trained import TrainedAgent, agent_of, policy_of
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
+
+WEIGHTS = Path(__file__).parent / "weights"
+GENERALIST = "generalist"
+_SPECIALISTS = ("bernoulli", "close-gaussian", "gaussian", "light-tailed")
+_FALLBACK = Caveat("played by the generalist, as its own weights were trained on other problems")
 
 
 def load(
@@ -68,38 +67,35 @@ def load(
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
+    """Return the checkpoint in a file, or raise an error that says why it would not play."""
     try:
-        checkpoint = Checkpoint(**agent_format.read(path))
-        _try_out(checkpoint)
+        checkpoint = unpack_checkpoint(path)
+        _check_plays(checkpoint)
     except Exception as error:  # zip, zlib, NumPy and JSON each have errors of their own
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise ValueError(f"{path} is damaged or is not a saved agent: {cause}") from None
     return checkpoint
 
 
-def _try_out(checkpoint: Checkpoint) -> None:
+def _check_plays(checkpoint: Checkpoint) -> None:
     network = NETWORKS[check.choice("network", checkpoint.network, NETWORKS)]
-    known = [*PER_ARM, CONTEST] if network.per_arm else list(FEATURES)
+    known = [*BASIC, CONTEST] if network.per_arm else list(JOINABLE)
     if checkpoint.stride is not None:
         check.number("stride", checkpoint.stride, low=0, high=1)
         check.choice("network with a stride", checkpoint.network, ["symmetric"])
         known = [GENERAL]
     for name in checkpoint.features:
         check.choice("feature set", name, known)
-    if not all(
-        each.dtype == np.float32 and np.isfinite(each).all() for each in checkpoint.weights.values()
-    ):
-        raise ValueError("its weights are not all finite float32 values")
-    n_arms = (
-        checkpoint.trained_on.get("n_arms", 2)
-        if network.per_arm
-        else checkpoint.trained_on["n_arms"]
-    )
+    for each in checkpoint.weights.values():
+        if each.dtype != np.float32 or not np.isfinite(each).all():
+            raise ValueError("its weights are not all finite float32 values")
+    trained_on = checkpoint.trained_on
+    n_arms = trained_on.get("n_arms", 2) if network.per_arm else trained_on["n_arms"]
     problem = Problem(n_arms, 1, (1,), variance=1)
-    runs = runs_of(checkpoint, problem)
-    runs.reset_many(problem, 1, np.random.default_rng(0))
-    runs.act_many(None)
-    if runs.scores.shape != (1, problem.n_arms) or not isinstance(checkpoint.recipe, dict):
+    policy = policy_of(checkpoint, problem)
+    policy.reset_many(problem, 1, np.random.default_rng(0))
+    policy.act_many(None)
+    if policy.scores.shape != (1, problem.n_arms) or not isinstance(checkpoint.recipe, dict):
         raise ValueError("its weights do not fit its description")
 
 
@@ -127,12 +123,6 @@ def _load_sb3(path: Path) -> Any:
             raise ValueError(
                 f"{path} does not load as PPO, A2C, DQN or recurrent PPO: {error}"
             ) from None
-
-
-WEIGHTS = Path(__file__).parent / "weights"
-GENERALIST = "generalist"
-_SPECIALISTS = ("bernoulli", "close-gaussian", "gaussian", "light-tailed")
-_STANDS_IN = Caveat("played by the generalist, as its own weights were trained on other problems")
 
 
 @cache
@@ -180,23 +170,23 @@ class Pretrained(TrainedAgent):
 
     def weights_for(self, problem: Problem) -> str:
         """Return the name of the weights that play `problem`. A delay does not change it."""
-        prompt = dataclasses.replace(problem, delay=0) if problem.delay else problem
-        at_home = (name for name in _SPECIALISTS if not departures(_shipped(name), prompt))
-        return self._only or next(at_home, GENERALIST)
+        undelayed = dataclasses.replace(problem, delay=0) if problem.delay else problem
+        fitting = (name for name in _SPECIALISTS if not departures(_shipped(name), undelayed))
+        return self._only or next(fitting, GENERALIST)
 
     def _checkpoint_for(self, problem: Problem | None) -> Checkpoint:
         return _shipped(self.weights_for(problem) if problem else self._only or GENERALIST)
 
     def _take_caveat(self, problem: Problem) -> Caveat | None:
-        stands_in = not self._only and self.weights_for(problem) == GENERALIST
+        falls_back = not self._only and self.weights_for(problem) == GENERALIST
         caveat = super()._take_caveat(problem)
-        if caveat and stands_in:
-            return caveat._replace(note=f"{caveat.note}; {_STANDS_IN.note}")
-        return _STANDS_IN if stands_in else caveat
+        if caveat and falls_back:
+            return caveat._replace(note=f"{caveat.note}; {_FALLBACK.note}")
+        return _FALLBACK if falls_back else caveat
 
 
 class _Generalist(Pretrained):
-    """What the name `generalist` makes."""
+    """The agent that the name `generalist` stands for on the command line."""
 
     def __init__(self) -> None:
         super().__init__(GENERALIST)

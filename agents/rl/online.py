@@ -1,4 +1,4 @@
-"""`Online`."""
+"""Provides `Online`, the RL agent that learns within each run."""
 
 from collections import deque
 from typing import Any
@@ -18,10 +18,10 @@ from bandit_gym.core.arrays import Floats
 class Online:
     """A stock DQN or PPO that starts from nothing in each run, and pays regret while it learns.
 
-    It sees one constant state, and each step is an episode. Its reward is that per pull, less the
-    run's first and over the problem's deviation, so that its defaults suit any level and scale.
-    It gives each batch to one arm. Under a delay, arms that have paid nothing yet take turns.
-    Needs the `rl` extra.
+    It sees one constant state, and each step is an episode. Rewards are standardised, so that its
+    defaults suit any level and scale: it takes the reward per pull, subtracts the run's first, and
+    divides by the standard deviation of one pull. It gives each batch to one arm. Under a delay,
+    arms that have paid nothing yet take turns. Needs the `rl` extra.
 
     Args:
         algo: `"dqn"` or `"ppo"`.
@@ -49,11 +49,12 @@ class Online:
 
     def reset(self, problem: Problem, rng: Generator) -> None:
         self._learner = self._kind()(problem, self.settings, rng)
-        self._n_arms, self._deviation = problem.n_arms, (problem.variance or 1.0) ** 0.5
+        self._n_arms = problem.n_arms
+        self._deviation = (problem.variance or 1.0) ** 0.5
         self._first: float | None = None
         self._late = problem.delay > 0
         self._chosen, self._seen = np.zeros((2, 1, problem.n_arms), np.int64)  # steps, by arm
-        self._outlooks: deque[Any] = deque()  # at the choices whose rewards are on their way
+        self._snapshots: deque[Any] = deque()  # of the policy, at each choice not yet paid
 
     def act(self, observation: Floats) -> int:
         learner = self._started()
@@ -61,7 +62,7 @@ class Online:
         if self._late:
             arm = in_turn(np.array([arm]), self._chosen, self._seen).item()
             self._chosen[0, arm] += 1
-            self._outlooks.append(learner.outlook())
+            self._snapshots.append(learner.snapshot())
         return arm
 
     def update(self, arm: int, reward: float, pulls: int) -> None:
@@ -70,12 +71,12 @@ class Online:
         if self._first is None:
             self._first = reward / pulls
         self._seen[0, arm] += 1
-        outlook = self._outlooks.popleft() if self._outlooks else learner.outlook()
-        learner.learn(arm, (reward / pulls - self._first) / self._deviation, outlook)
+        snapshot = self._snapshots.popleft() if self._snapshots else learner.snapshot()
+        learner.learn(arm, (reward / pulls - self._first) / self._deviation, snapshot)
 
     def _kind(self) -> Any:
         require_extra()
-        from agents.rl.sb3.stepwise import LEARNERS
+        from agents.rl.sb3.algorithms import LEARNERS
 
         return LEARNERS[self.algo]
 

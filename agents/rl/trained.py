@@ -1,4 +1,4 @@
-"""A trained network as an agent."""
+"""Makes a trained network an agent, and checks that it suits a problem."""
 
 import copy
 from collections.abc import Mapping
@@ -9,12 +9,10 @@ from numpy.random import Generator
 
 from agents.files.writing import PathLike
 from agents.policies.base import Caveat, UnsuitableError, checked_step, is_stock, warn_caller
-from agents.rl import checkpoint as agent_format
-from agents.rl.checkpoint import Checkpoint, departures
-from agents.rl.features import FEATURES
-from agents.rl.inference import NetworkPolicy, SplittingNetworkPolicy, StridingRun
+from agents.rl.checkpoint import Checkpoint, departures, write_checkpoint
+from agents.rl.features import has_scale_for
+from agents.rl.inference import NetworkPolicy, SplittingNetworkPolicy, StridingPolicy
 from agents.rl.networks import NETWORKS
-from agents.rl.reward_scales import has_scale
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Floats, Ints
@@ -23,27 +21,26 @@ OUTSIDE_TRAINING = "outside its training range"
 
 
 def takes_strides(checkpoint: Checkpoint, problem: Problem) -> bool:
-    """Under a delay, a stride would keep an arm past the news that should end it."""
+    """Return whether it plays in strides. Under a delay, one would ignore rewards that arrive."""
     return checkpoint.stride is not None and not problem.delay
 
 
-def runs_of(checkpoint: Checkpoint, problem: Problem) -> NetworkPolicy | StridingRun:
+def policy_of(checkpoint: Checkpoint, problem: Problem) -> NetworkPolicy | StridingPolicy:
+    """Return the policy that plays a checkpoint on this problem."""
     if takes_strides(checkpoint, problem):
-        return StridingRun(checkpoint)
-    return (
-        SplittingNetworkPolicy(checkpoint)
-        if NETWORKS[checkpoint.network].splits
-        else NetworkPolicy(checkpoint)
-    )
+        return StridingPolicy(checkpoint)
+    kind = SplittingNetworkPolicy if NETWORKS[checkpoint.network].splits else NetworkPolicy
+    return kind(checkpoint)
 
 
 class TrainedAgent(check.Strict):
-    """What `train` and `load` return. It plays its highest-scoring arm, and needs no torch.
+    """A trained network as an agent, which `train` and `load` return.
 
-    On a problem unlike the one that it was trained on, it warns and plays.
+    It plays its highest-scoring arm, and needs no torch. On a problem unlike the one that it was
+    trained on, it warns and plays.
     """
 
-    _runs: NetworkPolicy | StridingRun | None = None
+    _policy: NetworkPolicy | StridingPolicy | None = None
     _warned: str | None = None
 
     def __init__(self, checkpoint: Checkpoint) -> None:
@@ -64,51 +61,49 @@ class TrainedAgent(check.Strict):
 
     def save(self, path: PathLike) -> None:
         """Write the weights, features and recipe to a pickle-free file, atomically."""
-        agent_format.write(path, self._checkpoint._asdict())
+        write_checkpoint(path, self._checkpoint)
 
     def reset(self, problem: Problem, rng: Generator) -> None:
         if (caveat := self._take_caveat(problem)) and caveat.warning:
             warn_caller(caveat.warning)
-        self._runs = runs_of(self._checkpoint_for(problem), problem)
-        self._runs.reset_many(problem, 1, rng)
+        self._policy = policy_of(self._checkpoint_for(problem), problem)
+        self._policy.reset_many(problem, 1, rng)
 
     def act(self, observation: Floats) -> int:
         return int(self._started().act_many(None)[0])
 
     def update(self, arm: int, reward: float, pulls: int) -> None:
-        runs = self._started()
-        arm, reward, pulls = checked_step(arm, reward, pulls, runs.problem.n_arms)
-        runs.update_many(np.array([arm]), np.array([reward]), np.array([pulls]))
+        policy = self._started()
+        arm, reward, pulls = checked_step(arm, reward, pulls, policy.problem.n_arms)
+        policy.update_many(np.array([arm]), np.array([reward]), np.array([pulls]))
 
     def _checkpoint_for(self, problem: Problem | None) -> Checkpoint:
         return self._checkpoint
 
     def _take_caveat(self, problem: Problem) -> Caveat | None:
-        """Refuse a problem that the network can't play. An unfamiliar one gets a single warning."""
-        checkpoint, refusal = self._checkpoint_for(problem), f"{self!r} does not suit this problem"
-        if (
-            not NETWORKS[checkpoint.network].per_arm
-            and checkpoint.trained_on["n_arms"] != problem.n_arms
-        ):
-            raise UnsuitableError(
-                f"{refusal}: it can only play {checkpoint.trained_on['n_arms']} arms"
-            )
-        scaled = problem.variance if checkpoint.features[0] in FEATURES else has_scale(problem)
-        if not scaled and checkpoint.features != ["last-step"]:
+        """Return an unfamiliar problem's caveat, which warns once. Refuse an unsuitable one."""
+        checkpoint = self._checkpoint_for(problem)
+        refusal = f"{self!r} does not suit this problem"
+        n_arms = checkpoint.trained_on.get("n_arms")
+        if not NETWORKS[checkpoint.network].per_arm and n_arms != problem.n_arms:
+            raise UnsuitableError(f"{refusal}: it can only play {n_arms} arms")
+        if not has_scale_for(checkpoint.features, problem):
             raise UnsuitableError(f"{refusal}: its features need a variance, and none is known")
         if not (found := "; ".join(departures(checkpoint, problem))):
             return None
-        note, known, self._warned = f"{OUTSIDE_TRAINING}: {found}", found == self._warned, found
+        note = f"{OUTSIDE_TRAINING}: {found}"
+        known = found == self._warned
+        self._warned = found
         return Caveat(note, None if known else f"{self!r} is {note}")
 
-    def _started(self) -> NetworkPolicy | StridingRun:
-        if self._runs is None:
+    def _started(self) -> NetworkPolicy | StridingPolicy:
+        if self._policy is None:
             raise RuntimeError(f"call reset(problem, rng) before {self!r} plays")
-        return self._runs
+        return self._policy
 
 
 class _SplittingAgent(TrainedAgent):
-    """One that was trained with `split=True`. Its scores are the logs of a batch's shares."""
+    """An agent that was trained with `split=True`. Its scores are the logs of a batch's shares."""
 
     def allocate(self, observation: Floats, pulls: int) -> Ints:
         """Return each arm's part of the next `pulls`."""
@@ -121,17 +116,15 @@ class _SplittingAgent(TrainedAgent):
         return int(self._splitting().recommend()[0])
 
     def _splitting(self) -> SplittingNetworkPolicy:
-        runs = self._started()
-        assert isinstance(runs, SplittingNetworkPolicy)
-        return runs
+        policy = self._started()
+        assert isinstance(policy, SplittingNetworkPolicy)
+        return policy
 
 
 def agent_of(checkpoint: Checkpoint) -> TrainedAgent:
-    return (
-        _SplittingAgent(checkpoint)
-        if NETWORKS[checkpoint.network].splits
-        else TrainedAgent(checkpoint)
-    )
+    """Return the agent that plays a checkpoint."""
+    kind = _SplittingAgent if NETWORKS[checkpoint.network].splits else TrainedAgent
+    return kind(checkpoint)
 
 
 def checkpoint_of(agent: TrainedAgent, problem: Problem | None) -> Checkpoint:
@@ -142,8 +135,8 @@ def checkpoint_of(agent: TrainedAgent, problem: Problem | None) -> Checkpoint:
 def fitted(
     agent: TrainedAgent, problem: Problem
 ) -> tuple[NetworkPolicy | TrainedAgent, Caveat | None]:
-    """Return what plays for the agent, and what `reset` would warn of. It refuses as that does."""
+    """Return what plays for the agent, and its caveat. Raise if it does not suit the problem."""
     own, checkpoint = copy.copy(agent), checkpoint_of(agent, problem)
     caveat = own._take_caveat(problem)
-    runs = runs_of(checkpoint, problem)
-    return runs if is_stock(agent) and isinstance(runs, NetworkPolicy) else own, caveat
+    policy = policy_of(checkpoint, problem)
+    return policy if is_stock(agent) and isinstance(policy, NetworkPolicy) else own, caveat

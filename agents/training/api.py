@@ -1,33 +1,32 @@
-"""`train`.
+"""Trains an agent with `train`, and records and shows its recipe."""
 
-The command line that repeats a training.
-
-Shows a trained agent's recipe: its score on the selection runs as training went on.
-"""
-
+import dataclasses
 import json
 import shlex
 import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy.random import Generator
 
-from agents.engine.environment import Env
+from agents.engine.environment import Env, core, describe
 from agents.engine.seeding import Purpose, Stream, Streams
 from agents.files.writing import PathLike
 from agents.progress import progress_bar
 from agents.results import plots
 from agents.results.statistics import Estimate
 from agents.results.table import Table, plain
-from agents.rl.checkpoint import Checkpoint
-from agents.rl.networks import Weights
+from agents.rl.checkpoint import Checkpoint, outline
+from agents.rl.features import GENERAL
+from agents.rl.networks import NETWORKS, Weights
 from agents.rl.torch_use import isolated_torch
 from agents.rl.trained import TrainedAgent, agent_of
-from agents.training.mixture import Mixture
-from agents.training.plans import plan_for
+from agents.training import config
+from agents.training.environment import TrainingEnv
+from agents.training.mixture import Mixture, is_mixture, trainable
+from agents.training.selection import MostlyHardGaps, Selection, aims_at_worst_case
 from bandit_gym.core import checks as check
 from bandit_gym.core.user_code import name_of
 
@@ -71,8 +70,53 @@ def train(
     return training.run(progress=progress, callback=callback, tensorboard_log=tensorboard_log)
 
 
+class TrainingPlan(NamedTuple):
+    """What a training will do, once the user's arguments are checked and the defaults filled in."""
+
+    problems: Env | Mixture
+    network: str
+    settings: dict[str, Any]
+    start: config.Start | None
+    simple: bool
+
+
+def plan_for(
+    env: Any, algo: str, objective: str, changes: Mapping[str, Any], given: Any
+) -> TrainingPlan:
+    """Return the plan for `train`'s arguments. With `general` features, it is a mixture's."""
+    single = None if is_mixture(env) else trainable(env)
+    problem = None if single is None else core(single).problem
+    network = config.network_of(algo, problem)
+    simple = config.is_simple(objective, problem, changes)
+    start = None if given is None else config.start_from(given, problem)
+    if start is not None:
+        if start.checkpoint.network != network:
+            raise ValueError(
+                f"{algo} can't go on from {start.name}, a {start.checkpoint.network} network"
+                f": here it trains a {network} one"
+            )
+        changes = start.settings(changes)
+    if single is None or changes.get("features") == GENERAL:
+        mixture = Mixture(env if single is None else [single])
+        if start and start.checkpoint.stride is None:
+            raise ValueError(
+                f"{start.name} was trained on one problem, so it can't go on to a mixture"
+            )
+        settings = config.mixed_settings(algo, changes, going_on=start is not None)
+        return TrainingPlan(mixture, network, settings, start, simple)
+    bandit = core(single)
+    settings = config.settings_for(algo, bandit.problem, changes, going_on=start is not None)
+    if bandit.setting.drift is not None and "stride" in settings.keys() - changes.keys():
+        settings["stride"] = 0.0  # a stride would hold the means still
+    if start and not NETWORKS[network].per_arm:
+        n_arms = start.checkpoint.trained_on["n_arms"]
+        if n_arms != bandit.problem.n_arms:
+            raise ValueError(f"{start.name} can only play {n_arms} arms")
+    return TrainingPlan(single, network, settings, start, simple)
+
+
 class Training:
-    """Making one checks everything; `run` does the work."""
+    """One training of one agent. Making it checks everything, and `run` does the work."""
 
     def __init__(
         self,
@@ -88,14 +132,26 @@ class Training:
             raise TypeError(check.wrong("settings", changes, "a dict"))
         self.seed = check.integer("seed", seed, low=0, high=check.MAX_SEED)
         self.streams = Streams(self.seed, Purpose.TRAINING, 0)
-        self.plan = plan = plan_for(env, algo, objective, changes, start, self.streams)
-        self.algo, self.network = algo, plan.network
-        self.settings, self.ground, self.selection = plan.settings, plan.ground, plan.selection
+        self.plan = plan = plan_for(env, algo, objective, changes, start)
+        self.algo, self.settings = algo, plan.settings
+        self.selection = Selection(plan.problems, plan.settings, self.seed, simple=plan.simple)
+        for each in self.selection.envs:
+            config.check_held(plan.settings, core(each).problem.n_arms)
+        problems: Any = plan.problems
+        if isinstance(problems, Mixture):
+            name, self.trained_on = problems.name, {}
+        else:
+            name, self.trained_on = describe(problems), outline(core(problems).problem)
+            problems = core(problems).setting
+            if aims_at_worst_case(problems) and not plan.simple:
+                problems = dataclasses.replace(problems, law=MostlyHardGaps(problems.law))
+        rng, per_arm = self.streams.rng(Stream.REWARDS), NETWORKS[plan.network].per_arm
+        self.env = TrainingEnv(problems, plan.settings, rng, per_arm=per_arm, simple=plan.simple)
         self.curve: list[dict[str, float]] = []
         start_name = None if plan.start is None else plan.start.name
         self.recipe: dict[str, Any] = {
             "command": command_for(plan.problems, algo, objective, self.seed, changes, start_name),
-            "env": plan.name,
+            "env": name,
             "algo": algo,
             "seed": self.seed,
             "settings": json.loads(json.dumps(self.settings, default=_as_json)),
@@ -115,12 +171,13 @@ class Training:
     ) -> TrainedAgent:
         """Train, handing the best agent so far to `keep` after each evaluation."""
         total, evaluations = self.settings["steps"], self.settings["evaluations"]
-        self.started, shown = time.process_time(), 0
+        self.started = time.process_time()
+        shown = 0
         with isolated_torch(), progress_bar("Training", total, shown=progress) as advance:
             from agents.training.learner import Learner
 
             torch_seed = int(self.streams.rng(Stream.AGENT).integers(2**32))
-            learner = Learner(self.algo, self.ground, self.settings, torch_seed)
+            learner = Learner(self.algo, self.env, self.settings, torch_seed)
             if self.plan.start is not None:
                 learner.go_on_from(self.plan.start.checkpoint.weights)
 
@@ -135,7 +192,7 @@ class Training:
                     evaluate(steps)
                     keep(self._best(finished=False))
 
-            with learner.watched(callback, tensorboard_log):
+            with learner.reporting(callback, tensorboard_log):
                 self.recipe["versions"] = {name: version(name) for name in _LIBRARIES}
                 self.recipe["baselines"] = self.selection.baselines()
                 try:
@@ -166,12 +223,11 @@ class Training:
         return self._agent(self.best, self.recipe | state)
 
     def _agent(self, weights: Weights, recipe: dict[str, Any]) -> TrainedAgent:
-        features, plan = self.settings["features"].split("+"), self.plan
-        return agent_of(
-            Checkpoint(
-                self.network, features, weights, plan.trained_on, recipe, plan.playing_stride
-            )
+        features, stride = self.settings["features"].split("+"), self.settings.get("playing_stride")
+        checkpoint = Checkpoint(
+            self.plan.network, features, weights, self.trained_on, recipe, stride
         )
+        return agent_of(checkpoint)
 
 
 def _as_json(value: Any) -> Any:
@@ -186,7 +242,7 @@ def command_for(
     changes: Mapping[str, Any],
     start: str | None,
 ) -> str:
-    """What can't be written as text, such as a function, stands as its name."""
+    """Return the command line that repeats a training. A function stands in it as its name."""
     arguments: list[str] = []
     if not isinstance(problems, Mixture):
         name, arguments = _written(problems)
@@ -220,6 +276,7 @@ def _text(value: Any) -> str:
 
 
 def curve_table(recipe: Mapping[str, Any]) -> Table:
+    """Return a table of a recipe's scores on the selection runs, as training went on."""
     rows = [
         [
             f"{point['steps']:,}",
@@ -235,6 +292,7 @@ def curve_table(recipe: Mapping[str, Any]) -> Table:
 
 
 def plot_curve(recipe: Mapping[str, Any], path: PathLike) -> None:
+    """Save a figure of the scores in `curve_table`."""
     figure, (axes,) = plots.new_figure(width=6)
     curve = [[point[key] for point in recipe["curve"]] for key in ("steps", "mean", "low", "high")]
     plots.band(axes, curve, recipe["algo"], 0)

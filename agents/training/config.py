@@ -1,7 +1,4 @@
-"""The tuned settings of each algorithm, and the checks on a user's changes to them.
-
-The saved agent that a training goes on from.
-"""
+"""Holds the tuned settings of each algorithm, and checks a user's changes to them."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -9,9 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from agents.rl.checkpoint import Checkpoint
-from agents.rl.contest_features import CONTEST
-from agents.rl.features import FEATURES, PER_ARM
-from agents.rl.general_features import GENERAL
+from agents.rl.features import BASIC, CONTEST, GENERAL, JOINABLE
 from agents.rl.loading import GENERALIST, Pretrained, load
 from agents.rl.networks import NETWORKS
 from agents.rl.reward_scales import has_scale
@@ -72,6 +67,7 @@ _SPLIT: dict[str, dict[str, Any]] = {
     "a2c": {"steps": 3_000_000, "gae_lambda": 0.9, "ent_coef": 0.0},
 }
 OBJECTIVES = ("regret", "simple_regret")
+SHIPPED = ("ppo", GENERALIST)  # the names that `start` takes
 
 _share = partial(check.number, low=0, high=1)
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
@@ -93,7 +89,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
 
 
 def network_of(algo: str, problem: Problem | None) -> str:
-    """`problem` is `None` for a mixture."""
+    """Return the kind of network that `algo` trains. `problem` is `None` for a mixture."""
     check.choice("algo", algo, ALGORITHMS)
     if problem is None or not problem.split:
         return "recurrent" if algo == "recurrent-ppo" else "symmetric"
@@ -148,9 +144,9 @@ def settings_for(
     settings["features"] = features = changes.get(
         "features", _features_for(problem, network.remembers)
     )
-    per_arm = [*PER_ARM, CONTEST if in_parts else GENERAL]
+    per_arm = [*BASIC, CONTEST if in_parts else GENERAL]
     for part in [features] if network.per_arm else str(features).split("+"):
-        check.choice("features", part, per_arm if network.per_arm else FEATURES)
+        check.choice("features", part, per_arm if network.per_arm else JOINABLE)
     settings["selection_runs"] = max(100, min(10_000, 10**6 // steps))
     if in_parts:
         reason = "to split batches or a delay, where each step is played by itself"
@@ -158,12 +154,11 @@ def settings_for(
         check.absent("to a network that scores each arm", use_sde=changes.get("use_sde") or None)
     elif not network.remembers:  # a memory trained on strides would not serve single steps
         settings["stride"] = 0.2 if steps > _LONG else 0.0
-    settings = _changed(algo, settings, changes, going_on)
-    check_held(settings, problem.n_arms)
-    return settings
+    return _changed(algo, settings, changes, going_on)
 
 
 def mixed_settings(algo: str, changes: Mapping[str, Any], *, going_on: bool) -> dict[str, Any]:
+    """Return the algorithm's settings for a mixture, with the user's changes."""
     if algo not in _MIXED:
         raise ValueError(
             f"{algo} needs one number of arms, so a mixture trains with {' or '.join(_MIXED)}"
@@ -184,6 +179,7 @@ def is_observed(settings: Mapping[str, Any]) -> bool:
 
 
 def check_held(settings: Mapping[str, Any], n_arms: int) -> None:
+    """Raise if training would hold too many steps of this many arms in memory."""
     held = settings["copies"] * settings["n_steps"]
     if "buffer_size" in settings:  # a batch is drawn with replacement, so it may be the larger
         held = max(held, settings["buffer_size"], settings["batch_size"])
@@ -211,7 +207,7 @@ def _changed(
 
 def _algorithms_own(algo: str, name: str, value: Any, ours: list[str]) -> Any:
     require_extra()
-    from agents.rl.sb3.arguments import KINDS, check_argument, own_arguments
+    from agents.rl.sb3.algorithms import KINDS, check_argument, own_arguments
 
     if name in ("seed", "tensorboard_log", "callback"):
         raise ValueError(f"{name} is no setting: train takes it by itself")
@@ -226,10 +222,9 @@ def _algorithms_own(algo: str, name: str, value: Any, ours: list[str]) -> Any:
     return value
 
 
-SHIPPED = ("ppo", GENERALIST)
-
-
 class Start(NamedTuple):
+    """The saved agent that a training goes on from."""
+
     name: str
     checkpoint: Checkpoint
 
@@ -249,7 +244,7 @@ class Start(NamedTuple):
 
 
 def start_from(given: Any, problem: Problem | None) -> Start:
-    """`problem` is `None` for a mixture."""
+    """Return the `Start` for an agent, a file or a name. `problem` is `None` for a mixture."""
     if isinstance(given, TrainedAgent):
         names = {repr(Pretrained(name)): name for name in SHIPPED}
         return Start(names.get(repr(given), repr(given)), checkpoint_of(given, problem))

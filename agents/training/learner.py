@@ -5,8 +5,6 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
-from gymnasium import spaces
-from gymnasium.vector import VectorEnv
 from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import configure_logger, set_random_seed
@@ -15,12 +13,13 @@ from torch import Tensor, nn
 from agents.files.writing import PathLike
 from agents.rl.networks import Weights
 from agents.rl.sb3 import SymmetricPolicy, SymmetricQPolicy
-from agents.rl.sb3.arguments import KINDS, built, own_arguments
+from agents.rl.sb3.algorithms import KINDS, built, own_arguments
 from agents.rl.sb3.symmetric import to_numpy
 from agents.rl.sb3.vec_env import VecEnvOver
-from agents.training.mixed_ground import MixedGround
-from agents.training.mixed_policy import MixedBuffer, MixedPolicy
-from agents.training.shares_policy import SharesPolicy
+from agents.training.config import is_observed
+from agents.training.environment import TrainingEnv
+from agents.training.policies import GAIN, MixedBuffer, MixedPolicy, SharesPolicy
+from agents.training.slots import MixedSlots
 from bandit_gym.core import checks as check
 from bandit_gym.core.user_code import dereference
 
@@ -29,10 +28,11 @@ _ACTOR = {"actor", "lstm_actor", "policy_net", "action_net"}
 
 
 class Learner:
-    def __init__(
-        self, algo: str, envs: VectorEnv[Any, Any, Any], settings: dict[str, Any], seed: int
-    ) -> None:
-        self.algo, self.settings, kind = algo, settings, KINDS[algo]
+    """A Stable-Baselines3 model, set up to train on `envs` and to give its actor's weights."""
+
+    def __init__(self, algo: str, envs: TrainingEnv, settings: dict[str, Any], seed: int) -> None:
+        self.algo, self.settings = algo, settings
+        kind = KINDS[algo]
         policy, options = _defaults(algo, envs, settings)
         given = {name: settings[name] for name in own_arguments(kind) if name in settings}
         given["policy_kwargs"] = options["policy_kwargs"] | given.get("policy_kwargs", {})
@@ -44,10 +44,10 @@ class Learner:
         self.model.set_logger(Logger(None, []))
         self.callbacks: list[BaseCallback] = []
         self.log_interval: int | None = None
-        self.waiting: list[Tensor] = []  # the weights that stand still during the warm-up
+        self.frozen: list[Tensor] = []  # the weights that do not change during the warm-up
 
     def go_on_from(self, weights: Weights) -> None:
-        """A saved agent holds no critic, and one that knows nothing would spoil the actor."""
+        """Start from a saved actor, which is frozen until a new critic has learnt a little."""
         with torch.no_grad():
             for name, (tensor, gain) in self._tensors().items():
                 tensor.copy_(torch.from_numpy(weights[name].T / gain))
@@ -55,10 +55,11 @@ class Learner:
         if self.algo == "dqn":
             policy.q_net_target.load_state_dict(policy.q_net.state_dict())
         named = policy.named_parameters()
-        self.waiting = [each for name, each in named if _ACTOR & set(name.split("."))]
+        self.frozen = [each for name, each in named if _ACTOR & set(name.split("."))]
 
     @contextmanager
-    def watched(self, callback: Any, tensorboard_log: PathLike | None) -> Iterator[None]:
+    def reporting(self, callback: Any, tensorboard_log: PathLike | None) -> Iterator[None]:
+        """Attach a user's callbacks and TensorBoard's log, and close the log afterwards."""
         callback = dereference("callback", callback)
         listed = callback if isinstance(callback, list | tuple) else [callback]
         self.callbacks = [_as_callback(each) for each in listed if each is not None]
@@ -72,7 +73,7 @@ class Learner:
 
     def learn(self, between_updates: Callable[[int], None]) -> int:
         """Train, telling `between_updates` the steps so far. Return the steps taken."""
-        callbacks = [_Hook(self.settings, self.waiting, between_updates), *self.callbacks]
+        callbacks = [_Scheduler(self.settings, self.frozen, between_updates), *self.callbacks]
         self.model.learn(self.settings["steps"], callbacks, self.log_interval)
         return int(self.model.num_timesteps)
 
@@ -88,7 +89,7 @@ class Learner:
         policy = self.model.policy
         if self.algo != "recurrent-ppo":
             network = policy.q_net.q_net[0] if self.algo == "dqn" else policy.mlp_extractor.actor
-            gain = policy.GAIN if isinstance(policy, MixedPolicy | SharesPolicy) else 1.0
+            gain = GAIN if isinstance(policy, MixedPolicy | SharesPolicy) else 1.0
             return {
                 name: (each, gain if name.startswith("head") else 1.0)
                 for name, each in network.named_parameters()
@@ -102,7 +103,7 @@ class Learner:
         return {name: (each, 1.0) for name, each in layers.items()}
 
 
-def _defaults(algo: str, envs: Any, settings: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+def _defaults(algo: str, envs: TrainingEnv, settings: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     """Return the policy, and the arguments that no default setting shows."""
     hidden = settings["hidden"]
     policy: Any = SymmetricPolicy
@@ -116,10 +117,10 @@ def _defaults(algo: str, envs: Any, settings: dict[str, Any]) -> tuple[Any, dict
         return "MlpLstmPolicy", {"policy_kwargs": layers}
     if algo == "a2c":
         options |= {"normalize_advantage": True, "use_rms_prop": False}
-    if isinstance(envs, MixedGround):
+    if isinstance(envs.slots, MixedSlots):
         policy, options["rollout_buffer_class"] = MixedPolicy, MixedBuffer
-        options["policy_kwargs"]["observed"] = envs.observed
-    elif isinstance(envs.single_action_space, spaces.Box):
+        options["policy_kwargs"]["observed"] = is_observed(settings)
+    elif envs.split:
         policy = SharesPolicy
     return policy, options
 
@@ -133,22 +134,24 @@ def _as_callback(given: Any) -> BaseCallback:
     return ConvertCallback(given)
 
 
-class _Hook(BaseCallback):
+class _Scheduler(BaseCallback):
+    """A callback that lowers the entropy bonus, ends the warm-up and reports the progress."""
+
     def __init__(
         self,
         settings: dict[str, Any],
-        waiting: list[Tensor],
+        frozen: list[Tensor],
         between_updates: Callable[[int], None],
     ) -> None:
         super().__init__()
-        self.settings, self.waiting, self.between_updates = settings, waiting, between_updates
+        self.settings, self.frozen, self.between_updates = settings, frozen, between_updates
 
     def _on_rollout_start(self) -> None:
         model: Any = self.model
         done = model.num_timesteps / self.settings["steps"]
         if "ent_coef" in self.settings:  # SB3 has schedules for the learning rate, but not for this
             model.ent_coef = self.settings["ent_coef"] * (1 - done)
-        for weights in self.waiting:
+        for weights in self.frozen:
             weights.requires_grad_(done >= _WARM_UP)
         self.between_updates(model.num_timesteps)
 

@@ -1,6 +1,6 @@
-"""The problems that the generalist learns from.
+"""Defines mixtures: the problems that one network trains on, as a list or as a generator.
 
-The problems that one network trains on: a list of environments, or a generator of them.
+`varied_problem` is the generator that the generalist learns from.
 """
 
 import inspect
@@ -14,12 +14,15 @@ import numpy as np
 from numpy.random import Generator
 
 from agents.engine.environment import Env, core, describe, is_plain, resolve
-from agents.rl.reward_scales import has_scale
+from agents.rl.reward_scales import deviation_at, facts_of, has_scale, steady_gap
 from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Floats
 from bandit_gym.core.user_code import dereference, is_reference, name_of, users_code
 from bandit_gym.envs import ENVIRONMENTS
+from bandit_gym.problems.setting import Instances, Setting
 
+VARIED = "varied"  # the name of `varied_problem` in text
+MAX_LISTED = 1000
 _FAMILIES = {
     "gaussian": 0.33,
     "bernoulli": 0.27,
@@ -80,7 +83,7 @@ def _lognormal_means(spread: float, rng: Generator, n_arms: int) -> Floats:
 
 
 def _batches(rng: Generator, steps: int, largest: int) -> tuple[int, int | list[int]]:
-    """Single pulls for two problems in three; otherwise batches, a few of which grow or shrink."""
+    """Return a horizon and its batches. Two in three are single pulls; a few grow or shrink."""
     if rng.random() < 0.65:
         return steps, 1
     steps, size = round(3 * steps**0.55), round(_log_uniform(rng, 2, largest))
@@ -104,7 +107,7 @@ def _gaps(rng: Generator, n_arms: int) -> Floats:
 
 
 def _shape(family: str, arguments: dict[str, Any]) -> float:
-    """The squared mean over the variance."""
+    """Return the squared mean over the variance."""
     shape = float(arguments.get("shape", 1.0))
     return shape * (shape - 2) if family == "pareto" else shape
 
@@ -152,24 +155,22 @@ def _prior(
     return {"alpha": mean * size, "beta": (1 - mean) * size}
 
 
-VARIED = "varied"  # the name of `varied_problem` in text
-MAX_LISTED = 1000
-
-
 def is_mixture(env: Any) -> bool:
+    """Return whether what a user gave to `train` stands for many problems."""
     if isinstance(env, str):  # an id's arguments, after its colon, may point into a file too
         return env == VARIED or (is_reference(env) and "=" not in env)
     return isinstance(env, list | tuple) or callable(env)
 
 
 def trainable(env: Env | str) -> Env:
+    """Return the environment that `env` stands for, or raise if it is wrapped."""
     if isinstance(env, gym.Env) and not is_plain(env):
         raise ValueError("train can't honour a wrapper or a subclass; use agents.rl.sb3's parts")
     return resolve(env)
 
 
 class Mixture:
-    """`listed` is empty where a `generator` draws the problems."""
+    """The problems that one network trains on: those `listed`, or else a `generator`'s."""
 
     def __init__(self, given: Any) -> None:
         self.listed: list[Env] = []
@@ -220,3 +221,18 @@ def _checked(env: Env) -> Env:
     if not has_scale(core(env).problem):
         raise ValueError(f"a mixture's problems need a variance, and {describe(env)} has none")
     return env
+
+
+def reference_regret(setting: Setting, instances: Instances) -> float:
+    """Return roughly what a good policy loses on these instances, or 1 if none can lose anything.
+
+    A mixture counts each problem's regret in this unit, so that no scale dominates.
+    An arm gets a batch and then the pulls that tell it from the best, up to most of an equal share.
+    """
+    problem, facts, means = setting.problem, facts_of(setting.problem), instances.means[:, 0]
+    best = np.repeat(means.max(axis=1), problem.n_arms)
+    kind, flat = np.full(means.size, facts.kind), means.ravel()
+    squares = steady_gap(kind, flat, best, deviation_at(facts, best)).clip(1e-50, 1e50) ** 2
+    share, batch = problem.horizon / problem.n_arms, setting.sizes[: problem.n_arms].mean()
+    pulls = np.minimum(0.8 * share, batch + 0.7 * np.log1p(share * squares) / squares)
+    return float((pulls * (best - flat)).sum() / len(means)) or 1.0

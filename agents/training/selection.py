@@ -1,7 +1,11 @@
 """Scores checkpoints on the selection stream, which training and evaluation never see."""
 
+import copy
 import dataclasses
 from typing import Any
+
+import numpy as np
+from numpy.random import Generator
 
 from agents.engine.environment import Env, core
 from agents.engine.job import Job
@@ -13,48 +17,97 @@ from agents.policies.split_thompson import SplitThompson
 from agents.policies.ucb1_lt import UCB1LT
 from agents.results.result import Result, recorded_mean, regret_of
 from agents.results.statistics import Estimate, divided, estimate_of, sum_of
-from agents.training.ground import aims_at_worst_case, with_law
-from agents.training.mixture import Mixture
-from agents.training.usual_regret import cautious, usual_regret
+from agents.training.config import is_observed
+from agents.training.mixture import Mixture, reference_regret
+from agents.training.reward_shaping import cautious
+from bandit_gym.core.arrays import Floats
 from bandit_gym.envs.single import BanditEnv
+from bandit_gym.problems.priors import Close
+from bandit_gym.problems.setting import Setting
 from bandit_gym.wrappers.features import regret_unit
 
-_GAPS = (2.5, 3.5, 5.0, 10.0)
+_GAPS = (2.5, 3.5, 5.0, 10.0)  # the scaled gaps of which two close arms' worst is scored
+_HARD = (2.5, 4.5)  # their regret peaks at scaled gaps in this range, for any good policy
+_HARD_SHARE = 0.85
 _PROBLEMS = 60  # drawn from a generator
 _MOST_STEPS = 10**7  # on each problem of a mixture
 
 
-class Selection:
-    """With `observed`, it reads the rewards and never the regret. Lower is better either way."""
+def aims_at_worst_case(setting: Setting) -> bool:
+    """Return whether it has two close arms with a drawn gap, which are judged by the worst gap."""
+    law = setting.law
+    return isinstance(law, Close) and law.offsets is None and setting.problem.n_arms == 2
 
-    simple = split = False
+
+@dataclasses.dataclass(frozen=True)
+class MostlyHardGaps:
+    """A law of two close arms whose gap is usually where the worst case lies."""
+
+    close: Any
+
+    def draw(self, rng: Generator, runs: int, n_arms: int) -> Floats:
+        means = self.close.draw(rng, runs, n_arms)
+        hard = rng.random(runs) < _HARD_SHARE
+        unit = np.sqrt(self.close.variance / self.close.horizon)
+        means[hard, 0] = means[hard, 1] + unit * rng.uniform(*_HARD, hard.sum())
+        return means
+
+
+def _at_gap(bandit: BanditEnv, gap: float) -> BanditEnv:
+    law: Any = bandit.setting.law
+    changed = copy.copy(bandit)
+    changed.setting = dataclasses.replace(
+        bandit.setting, law=dataclasses.replace(law, offsets=(gap, 0))
+    )
+    return changed
+
+
+class Selection:
+    """The runs that choose the best checkpoint, by what training minimizes. Lower is better.
+
+    A mixture's score is the mean over its problems, each in its own unit. With observed rewards,
+    the regret is never read.
+    """
 
     def __init__(
-        self,
-        bandit: BanditEnv,
-        runs: int,
-        seed: int,
-        *,
-        observed: bool = False,
-        simple: bool = False,
+        self, problems: Env | Mixture, settings: dict[str, Any], seed: int, *, simple: bool = False
     ) -> None:
-        self.runs, self.seed, self.observed, self.simple = runs, seed, observed, simple
-        self.worst_case = aims_at_worst_case(bandit) and not (observed or simple)
-        self.measure = "minus the reward" if observed else "simple regret" if simple else "regret"
-        self.envs: list[Env] = [bandit]
-        self.split = bandit.problem.split
-        if self.worst_case:
-            law: Any = bandit.setting.law
+        self.runs = settings["selection_runs"]
+        self.caution = settings.get("caution", 0.0)
+        self.observed = is_observed(settings)
+        self.seed, self.simple = seed, simple
+        self.envs: list[Env]
+        self.units: list[float] = []  # of a mixture's problems
+        self.worst_case = False
+        if isinstance(problems, Mixture):
+            self.measure = (
+                "minus the scaled reward" if self.observed else "cautious relative regret"
+            )
+            rng = Streams(seed, Purpose.SELECTION, 0).rng(Stream.PROBLEMS)
+            self.envs = problems.sample(rng, _PROBLEMS)
+            self.units = [self._unit(core(env).setting, rng) for env in self.envs]
+        elif aims_at_worst_case(core(problems).setting) and not (self.observed or simple):
             self.measure = "worst scaled regret"
-            self.envs = [with_law(bandit, dataclasses.replace(law, offsets=(d, 0))) for d in _GAPS]
+            self.envs = [_at_gap(core(problems), gap) for gap in _GAPS]
+            self.worst_case = True
+        else:
+            self.measure = (
+                "minus the reward" if self.observed else "simple regret" if simple else "regret"
+            )
+            self.envs = [core(problems)]
 
     def score(self, agent: Any) -> Estimate:
-        results = run_jobs([self._job(agent, env, self.runs, 0) for env in self.envs], 1, False)
-        return max(map(self._loss, results), key=lambda each: each.mean)
+        results = run_jobs([self._job(agent, at) for at in range(len(self.envs))], 1, False)
+        if not self.units:
+            return max(map(self._loss, results), key=lambda each: each.mean)
+        losses = [self._in_unit(*each) for each in zip(results, self.units, strict=True)]
+        return divided(sum_of(losses), len(losses))
 
     def baselines(self) -> dict[str, float]:
+        """Return the scores of the classical policies that suit the problems, by name."""
         scores = {}
-        other = {"split-thompson": SplitThompson()} if self.split else {"ucb1-lt": UCB1LT()}
+        split = core(self.envs[0]).problem.split
+        other = {"split-thompson": SplitThompson()} if split else {"ucb1-lt": UCB1LT()}
         for name, agent in {"batch-ucb": BatchUCB(), **other}.items():
             try:
                 scores[name] = self.score(agent).mean
@@ -62,8 +115,16 @@ class Selection:
                 continue
         return scores
 
-    def _job(self, agent: Any, env: Env, runs: int, number: int) -> Job:
-        seed = self.seed ^ (number << 32)
+    def _unit(self, setting: Setting, rng: Generator) -> float:
+        if self.observed:
+            return regret_unit(setting.problem)
+        return reference_regret(setting, setting.draw(rng, 100))
+
+    def _job(self, agent: Any, number: int) -> Job:
+        env, runs, seed = self.envs[number], self.runs, self.seed
+        if self.units:
+            runs = max(2, min(runs, _MOST_STEPS // len(core(env).setting.sizes)))
+            seed ^= number << 32  # so that the problems' errors are independent
         record = ["reward"] * self.observed + ["simple_regret"] * self.simple
         return Job(agent, env, runs=runs, seed=seed, purpose=Purpose.SELECTION, record=record)
 
@@ -74,33 +135,6 @@ class Selection:
             return regret_of(result, scaled=self.worst_case)
         reward = recorded_mean(result, "reward")
         return dataclasses.replace(reward, mean=-reward.mean)
-
-
-class MixedSelection(Selection):
-    """The mean over problems of what training minimizes, in each problem's own unit."""
-
-    def __init__(
-        self, mixture: Mixture, runs: int, seed: int, *, caution: float, observed: bool = False
-    ) -> None:
-        self.runs, self.seed, self.observed, self.worst_case = runs, seed, observed, False
-        self.caution = caution
-        self.measure = "minus the scaled reward" if observed else "cautious relative regret"
-        rng = Streams(seed, Purpose.SELECTION, 0).rng(Stream.PROBLEMS)
-        self.envs = mixture.sample(rng, _PROBLEMS)
-        settings = [core(env).setting for env in self.envs]
-        self.units = [
-            regret_unit(each.problem) if observed else usual_regret(each, each.draw(rng, 100))
-            for each in settings
-        ]
-        self.counts = [max(2, min(runs, _MOST_STEPS // len(each.sizes))) for each in settings]
-
-    def score(self, agent: Any) -> Estimate:
-        jobs = [
-            self._job(agent, env, runs, number)
-            for number, (env, runs) in enumerate(zip(self.envs, self.counts, strict=True))
-        ]
-        results = zip(run_jobs(jobs, 1, False), self.units, strict=True)
-        return divided(sum_of([self._in_unit(*each) for each in results]), len(jobs))
 
     def _in_unit(self, result: Result, unit: float) -> Estimate:
         if self.observed:

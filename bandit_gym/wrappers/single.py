@@ -1,4 +1,4 @@
-"""Wrappers for one environment."""
+"""Gives one environment other observations or rewards, for RL."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from gymnasium.utils import RecordConstructorArgs
 from bandit_gym.core import checks as check
 from bandit_gym.envs.single import BanditEnv
 from bandit_gym.wrappers import features
-from bandit_gym.wrappers.features import RawCheck
+from bandit_gym.wrappers.features import History, RawCheck
 
 
 def _bandit(env: Any) -> BanditEnv:
@@ -37,8 +37,9 @@ class _FeatureWrapper(gym.ObservationWrapper[Any, Any, Any]):
         return self.observation(observation), reward, terminated, truncated, info
 
     def observation(self, observation: Any) -> Any:
-        ledger = self._bandit.ledger
-        return self._extract(self._bandit.problem, observation, ledger.arm, ledger.reward_per_pull)
+        problem, ledger = self._bandit.problem, self._bandit.ledger
+        history = History.observed(problem, observation, ledger.arm, ledger.reward_per_pull)
+        return self._extract(problem, history)
 
 
 class InvariantFeatures(_FeatureWrapper, RecordConstructorArgs):

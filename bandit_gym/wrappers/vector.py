@@ -22,13 +22,13 @@ def _bandits(env: Any) -> BanditVectorEnv:
     return bandits
 
 
-class _Wrapper(VectorWrapper):
+class _BanditVectorWrapper(VectorWrapper):
     def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
         self._bandits = _bandits(env)
         super().__init__(env)
 
 
-class FeatureWrapper(_Wrapper):
+class _VectorFeatureWrapper(_BanditVectorWrapper):
     def __init__(self, env: VectorEnv[Any, Any, Any], extract: features.Extractor) -> None:
         super().__init__(env)
         self._check = RawCheck(type(self).__name__, extract, env)
@@ -57,34 +57,31 @@ class FeatureWrapper(_Wrapper):
         return features.of_many(self._extract, problem, observations, *last)
 
 
-class InvariantFeatures(FeatureWrapper):
-    """See `bandit_gym.wrappers.InvariantFeatures`."""
+class InvariantFeatures(_VectorFeatureWrapper):
+    """The vector form of `bandit_gym.wrappers.InvariantFeatures`."""
 
     def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
         super().__init__(env, features.invariant)
 
 
-class LastStep(FeatureWrapper):
-    """See `bandit_gym.wrappers.LastStep`."""
+class LastStep(_VectorFeatureWrapper):
+    """The vector form of `bandit_gym.wrappers.LastStep`."""
 
     def __init__(self, env: VectorEnv[Any, Any, Any], *, keep_observation: bool = False) -> None:
         super().__init__(env, features.last_step_extractor(_bandits(env).problem, keep_observation))
 
 
-class RegretReward(_Wrapper):
-    """See `bandit_gym.wrappers.RegretReward`."""
+class RegretReward(_BanditVectorWrapper):
+    """The vector form of `bandit_gym.wrappers.RegretReward`."""
 
     def step(self, actions: Any) -> Any:
         observations, _, *rest = self.env.step(actions)
-        return (
-            observations,
-            -self._bandits.ledger.lost / features.regret_unit(self._bandits.problem),
-            *rest,
-        )
+        unit = features.regret_unit(self._bandits.problem)
+        return observations, -self._bandits.ledger.lost / unit, *rest
 
 
-class SingleState(_Wrapper):
-    """See `bandit_gym.wrappers.SingleState`."""
+class SingleState(_BanditVectorWrapper):
+    """The vector form of `bandit_gym.wrappers.SingleState`."""
 
     def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
         super().__init__(env)

@@ -5,18 +5,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import assert_sample_mean, make
+from helpers import make
 
 from agents import BatchUCB, compare, evaluate, load, load_study, run_study, train, varied_problem
-from agents.rl.general_features import COUNT
-from agents.rl.inference import stride_end
+from agents.rl.features import N_GENERAL
 from agents.rl.networks import symmetric
 from agents.scoring.suite import suite
 from agents.training.api import Training
-from agents.training.bad_luck import draw_opening
+from agents.training.environment import POSITION, WEIGHT
 from agents.training.learner import Learner
-from agents.training.mixed_ground import POSITION
-from agents.training.seat import Seat
 from bandit_gym.wrappers import LastStep
 
 COINS = make("BernoulliBandit-v0", n_arms=3, horizon=20)
@@ -58,21 +55,38 @@ def test_it_repeats_and_its_file_plays_alike(algo, reward, tmp_path):
 
 def test_the_saved_network_is_the_actor_and_it_sees_no_hint():
     training = Training([COINS, BATCHES], "a2c", 0, TINY)
-    learner = Learner("a2c", training.ground, training.settings, 0)
+    learner = Learner("a2c", training.env, training.settings, 0)
     with torch.no_grad():
         for weights in learner.model.policy.parameters():
             weights.normal_(std=0.1)
-    rows, _ = training.ground.reset()
+    rows, _ = training.env.reset()
     for _ in range(5):
-        rows, *_ = training.ground.step(np.arange(16) % 2)
+        rows, *_ = training.env.step(np.arange(16) % 2)
     _, logs, _ = learner.model.policy.evaluate_actions(
         torch.tensor(rows), torch.ones(16, dtype=int)
     )
-    runs = np.split(rows[:, :COUNT], np.flatnonzero(rows[:, POSITION] == 0)[1:])
+    runs = np.split(rows[:, :N_GENERAL], np.flatnonzero(rows[:, POSITION] == 0)[1:])
     assert {len(each) for each in runs} == {2, 3}
     scores = [symmetric(learner.weights(), each[None], None)[0][0] for each in runs]
     expected = [each[1] - np.log(np.exp(each).sum()) for each in scores]
     assert logs.tolist() == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_critics_value_and_its_gradient_count_the_importance_weight_once():
+    training = Training([COINS], "a2c", 0, TINY)
+    policy = Learner("a2c", training.env, training.settings, 0).model.policy
+    rows = torch.tensor(training.env.reset()[0][:3])
+
+    def value_and_gradient(weight, plain_return=-1.0):
+        rows[:, WEIGHT] = weight
+        policy.zero_grad()
+        value = policy.predict_values(rows)
+        ((value - weight * plain_return) ** 2).sum().backward()
+        return [value.item(), policy.mlp_extractor.critic.head.bias.grad.item()]
+
+    whole = np.array(value_and_gradient(1.0))
+    assert (abs(whole) > 1e-3).all()
+    assert value_and_gradient(0.25) == pytest.approx(0.25 * whole, rel=1e-4)
 
 
 def test_caution_counts_in_the_choice_of_a_checkpoint():
@@ -83,38 +97,6 @@ def test_caution_counts_in_the_choice_of_a_checkpoint():
 
     costs = np.subtract(scores(10), scores(0))
     assert costs[0] > costs[1] > 0  # the greedier policy has more bad runs
-
-
-def test_weighted_openings_have_the_arms_own_law_and_more_bad_cases():
-    rng, sampler = np.random.default_rng(0), BATCHES.unwrapped.setting.samplers[0]
-    openings = [draw_opening(rng, sampler, 2.0, 1, 4, 0.5) for _ in range(6000)]
-    weights = np.array([each.weight for each in openings])
-    errors = np.array([(each.totals[4] - 8) / 2 for each in openings])
-    assert_sample_mean(weights, 1)
-    assert_sample_mean(weights * errors, 0)
-    assert_sample_mean(weights * (errors < -2), 0.02275)
-    assert (errors < -2).mean() > 5 * 0.02275
-
-
-def test_a_seat_strides_as_play_does_and_pays_the_arms_mean():
-    rng = np.random.default_rng(0)
-    setting = make("GaussianBandit-v0", means=[3, 2], horizon=120, batch_size=2).unwrapped.setting
-    totals, weights = [], []
-    for _ in range(150):
-        seat = Seat(setting, rng, observed=False)
-        while seat.waiting:
-            seat.begin()
-            had = total = 0
-            while had < 120:
-                end = stride_end(setting.pulls_before, seat.step, 0.7 * had)
-                pulls, reward, _ = seat.play(0, 3.0, 0.7 * had)
-                had, total = had + pulls, total + reward
-                assert seat.step == end
-            totals.append(total - 360)
-            weights.append(seat.weight)
-    assert min(weights) < 0.2
-    assert_sample_mean(np.multiply(weights, totals), 0)
-    assert_sample_mean(np.multiply(weights, np.square(totals)), 120)
 
 
 def test_varied_problems_vary_and_none_is_in_the_suite():

@@ -23,17 +23,14 @@ from agents import (
     train,
 )
 from agents.engine.job import Job
-from agents.rl.contest_features import contest
 from agents.rl.networks import symmetric
-from agents.rl.reward_scales import facts_of, leaders
 from agents.rl.sb3 import BanditVecEnv, SymmetricPolicy
-from agents.rl.trained import checkpoint_of, runs_of
+from agents.rl.trained import checkpoint_of, policy_of
 from agents.training.api import Training
 from agents.training.learner import Learner
 from agents.training.selection import Selection
 from bandit_gym import Problem
 from bandit_gym.wrappers import vector
-from bandit_gym.wrappers.features import regret_unit
 
 FIXTURES = ROOT / "tests" / "fixtures"
 SAVED = FIXTURES / "format3" / "splitting.npz"
@@ -65,68 +62,33 @@ def test_training_learns_to_split(objective, rival, monkeypatch):
     assert agent.recipe["measure"] == objective.replace("_", " ")
 
 
-@pytest.mark.parametrize("objective", ["regret", "simple_regret"])
-@pytest.mark.parametrize(
-    ("id", "arguments"),
-    [
-        (GAUSSIAN, {"prior": {"mean": 3, "std": 0.5}, "variance": 4, "delay": 1}),
-        (BERNOULLI, {"prior": {"alpha": 2, "beta": 5}}),
-        (BERNOULLI, {"means": [0.2, 0.5, 0.6], "shuffle": True, "delay": 2}),
-    ],
-)
-def test_the_training_reward_adds_up_to_the_objective(id, arguments, objective):
-    env = make(id, split=True, **SMALL | arguments)
-    ground = Training(env, "a2c", 0, {"copies": 8000}, objective=objective).ground
-    ground.cut[:], bandits, paid = 0, ground.unwrapped, 0
-    features, _ = ground.reset()
-    for _ in env.unwrapped.problem.batch_sizes:
-        features, rewards, *_ = ground.step(-4 * features[..., 1])  # it favours the leader
-        paid += rewards * regret_unit(bandits.problem)
-    gaps, tally = bandits.means.max(axis=1, keepdims=True) - bandits.means, bandits.tally
-    luck = np.random.default_rng(0).random(gaps.shape)
-    chosen = leaders(facts_of(bandits.problem), tally.pulls, tally.totals, luck)
-    simple = gaps[np.arange(len(gaps)), chosen] * 24
-    lost = bandits.ledger.regret if objective == "regret" else simple
-    assert_sample_mean(24 * gaps.mean(axis=1) - lost - paid, 0)
-
-
-@pytest.mark.parametrize("split", [False, True])
-def test_training_sees_no_reward_before_it_arrives(split):
-    def seen(means):
-        env = make(GAUSSIAN, means=means, delay=2, split=split, **SMALL)
-        ground = Training(env, "a2c", 0, TINY).ground
-        ground.reset()
-        return [ground.step(np.zeros((8, 3)) if split else np.zeros(8, int))[0] for _ in range(4)]
-
-    alike = map(np.array_equal, seen([0, 1, 2]), seen([9, 0, -9]))
-    assert list(alike) == [True, True, not split, False]  # one arm alone has no rival yet
-
-
 @pytest.mark.parametrize("algo", ["ppo", "recurrent-ppo"])
 def test_under_a_delay_play_sees_what_training_saw(algo):
     training = Training(LATE, algo, 0, TINY | {"batch_size": 128})
-    ground, problem = training.ground, LATE.unwrapped.problem
-    learner = Learner(algo, ground, training.settings, 0)
+    envs, problem = training.env, LATE.unwrapped.problem
+    learner = Learner(algo, envs, training.settings, 0)
     with torch.no_grad():
         for weights in learner.model.policy.parameters():
             weights.normal_(std=0.5)
-    runs = runs_of(training._agent(learner.weights(), {})._checkpoint, problem)
+    runs = policy_of(training._agent(learner.weights(), {})._checkpoint, problem)
     runs.reset_many(problem, 8, np.random.default_rng(0))
-    (features, _), state = ground.reset(), None
+    envs.cut_at[:] = 0
+    (features, _), state = envs.reset(), None
     for _ in problem.batch_sizes:
         best, state = learner.model.predict(features, state, deterministic=True)
         arms = runs.act_many(None)
         assert runs.scores[np.arange(8), best] == pytest.approx(runs.scores.max(axis=1), abs=1e-4)
-        features, *_ = ground.step(arms)
-        for parts in ground.unwrapped.arrived:
+        for parts in envs.play(arms).arrived:
             runs.update_many(*(column[:, 0] for column in parts))
-    assert np.array_equal(runs.tally.observation(), ground.unwrapped.tally.observation())
+        features = envs.extract(problem, envs.history)
+    assert np.array_equal(runs.history.means, envs.history.means)
+    assert np.array_equal(runs.history.pulls, envs.history.pulls)
 
 
 def test_the_numpy_shares_are_the_torch_shares():
     training = Training(COINS, "a2c", 0, TINY)
-    learner = Learner("a2c", training.ground, training.settings, 0)
-    shape = training.ground.observation_space.shape
+    learner = Learner("a2c", training.env, training.settings, 0)
+    shape = (training.env.num_envs, *training.env.single_observation_space.shape)
     features = np.random.default_rng(0).normal(size=shape).astype(np.float32)
     expected, _ = learner.model.predict(features, deterministic=True)
     assert symmetric(learner.weights(), features, None)[0] == pytest.approx(expected, abs=1e-5)
@@ -151,17 +113,6 @@ def test_training_repeats_and_goes_on_from_its_file(env, algo, settings, tmp_pat
     assert ("split-thompson" in first.recipe["baselines"]) == env.unwrapped.problem.split
     further = train(env, algo=algo, settings=TINY | settings, start=path)
     assert further.recipe["curve"][0]["mean"] == min(at["mean"] for at in first.recipe["curve"])
-
-
-def test_the_contest_features_are_pinned():
-    seen = [[100, 44, 0]], [[30.0, 9, 0]], [[0, 6, 50]], [800], [100]
-    told = {"family": "gaussian", "variance": 1, "prior": {"mean": 0, "std": 0.1}}
-    found = [
-        contest(facts_of(Problem(3, 1000, (100,) * 10, **known)), *map(np.array, seen))[0]
-        for known in (told, {"family": "bernoulli", "variance": 0.25})
-    ]
-    expected = np.loadtxt(SAVED.with_name("contest.txt"))
-    assert np.concatenate(found) == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_saved_agent_of_format_3_splits_by_the_arms_and_not_their_order():
@@ -264,12 +215,12 @@ def test_online_ppo_learns_a_late_reward_by_the_policy_that_chose():
 @pytest.mark.parametrize("kind", ["single", "vector", "symmetric"])
 def test_stock_ppo_trains_on_a_split_and_plays_its_weights(kind):
     envs = gym.make_vec(BERNOULLI, 4, split=True, **SMALL)
-    policy, ground = {
+    policy, trained_on = {
         "single": ("MlpPolicy", make(BERNOULLI, split=True, **SMALL)),
         "vector": ("MlpPolicy", BanditVecEnv(envs)),
         "symmetric": (SymmetricPolicy, BanditVecEnv(vector.InvariantFeatures(envs))),
     }[kind]
-    model = PPO(policy, ground, n_steps=16, batch_size=16, n_epochs=1, seed=0).learn(64)
+    model = PPO(policy, trained_on, n_steps=16, batch_size=16, n_epochs=1, seed=0).learn(64)
     first = [1, 1, 2]
     if kind != "symmetric":
         with torch.no_grad():

@@ -52,15 +52,19 @@ def test_training_repeats_and_its_file_plays_alike(algo, tmp_path):
 @pytest.mark.parametrize("algo", ALGOS)
 def test_the_numpy_network_is_the_torch_network(algo):
     training = Training(COINS, algo, 0, tiny(algo))
-    learner = Learner(algo, training.ground, training.settings, 0)
+    learner = Learner(algo, training.env, training.settings, 0)
     with torch.no_grad():
         for weights in learner.model.policy.parameters():
             weights.normal_(std=0.5)
     rng, state, memory = np.random.default_rng(0), None, None
     for _ in range(4):
-        features = rng.normal(size=training.ground.observation_space.shape).astype(np.float32)
+        features = rng.normal(
+            size=(training.env.num_envs, *training.env.single_observation_space.shape)
+        ).astype(np.float32)
         expected, state = learner.model.predict(features, state, deterministic=True)
-        scores, memory = NETWORKS[training.network].forward(learner.weights(), features, memory)
+        scores, memory = NETWORKS[training.plan.network].forward(
+            learner.weights(), features, memory
+        )
         assert np.array_equal(scores.argmax(axis=1), expected)
 
 
@@ -73,7 +77,7 @@ def test_training_selection_and_evaluation_share_no_stream():
         for stream in Stream
     ]
     assert len(set(firsts)) == len(firsts)
-    selected = Selection(COINS.unwrapped, 50, 0).score(BatchUCB())
+    selected = Selection(COINS, {"selection_runs": 50}, 0).score(BatchUCB())
     assert selected.mean != evaluate(BatchUCB(), COINS, runs=50, seed=0).mean
 
 
@@ -90,7 +94,7 @@ def test_ctrl_c_keeps_the_best_so_far(cli, monkeypatch):
         agent = train(COINS, algo="a2c", settings=TINY)
     best = min(agent.recipe["curve"], key=lambda point: point["mean"])
     assert (agent.recipe["finished"], agent.recipe["best_step"]) == (False, best["steps"])
-    assert Selection(COINS.unwrapped, 10, 0).score(agent).mean == best["mean"]
+    assert Selection(COINS, TINY, 0).score(agent).mean == best["mean"]
     status, _, err = cli(f"{agent.recipe['command'].removeprefix('bandit-gym')} --out a.npz")
     assert "interrupted" in err
     assert (status, load("a.npz").recipe["curve"]) == (130, agent.recipe["curve"])

@@ -67,7 +67,7 @@ def test_an_algorithms_own_settings_reach_it_and_the_recipe(tmp_path):
     optimiser = {"optimizer_kwargs": {"weight_decay": 0.5}}
     settings = tiny("ppo", vf_coef=0.1, learning_rate=steady, policy_kwargs=optimiser)
     training = Training(COINS, "ppo", 0, settings)
-    model = Learner("ppo", training.ground, training.settings, 0).model
+    model = Learner("ppo", training.env, training.settings, 0).model
     assert (model.vf_coef, model.lr_schedule(0.2)) == (0.1, 0.01)
     assert model.policy.optimizer.defaults["weight_decay"] == 0.5
     train(COINS, settings=settings).save(tmp_path / "a.npz")
@@ -84,7 +84,7 @@ def test_going_on_starts_from_the_saved_weights_and_moves_them(env, algo, tmp_pa
     assert np.array_equal(*(evaluate(each, COINS, runs=50).regrets for each in (first, kept[0])))
     assert (agent.recipe["start"], agent.recipe["settings"]["hidden"]) == (first.recipe, 8)
     assert agent.recipe["command"].endswith("first.npz")
-    learner, saved = Learner(algo, training.ground, training.settings, 0), first._checkpoint.weights
+    learner, saved = Learner(algo, training.env, training.settings, 0), first._checkpoint.weights
     learner.go_on_from(saved)
     learner.learn(lambda _: None)
     assert 0 < abs(learner.weights()["second.weight"] - saved["second.weight"]).max() < 0.05
@@ -104,19 +104,6 @@ def test_observed_rewards_are_enough_to_learn():
     difference = compare({"ppo": agent, "ucb": BatchUCB()}, COINS).difference("ppo", "ucb")
     assert difference.mean < -4 * difference.stderr
     assert agent.recipe["measure"] == "minus the reward"
-
-
-@pytest.mark.parametrize("mixed", [False, True])
-@pytest.mark.parametrize(("reward", "same"), [("observed", True), ("regret", False)])
-def test_with_observed_rewards_an_unplayed_arms_mean_reaches_no_learner(mixed, reward, same):
-    def experience(best):
-        env = make("GaussianBandit-v0", means=[0, 0.5, best], horizon=7)
-        ground = Training([env] if mixed else env, "a2c", 0, TINY | {"reward": reward}).ground
-        ground.reset()
-        steps = [ground.step(np.full(16, step % 2))[:2] for step in range(20)]
-        return np.concatenate([part.ravel() for step in steps for part in step])
-
-    assert np.array_equal(experience(1), experience(9)) == same
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
-"""Policies that treat all arms alike: permuting the arms permutes their outputs."""
+"""Provides torch policies that treat all arms alike: permuting the arms permutes the outputs."""
 
+import math
+from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import Any
 
@@ -11,11 +13,60 @@ from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 from torch import Tensor, nn
 
 from agents.rl.networks import Weights
-from agents.rl.sb3.recomputing import sparingly
+from bandit_gym.core.arrays import pieces
+
+_KEPT = 2**25  # a layer's values, up to which keeping them is worth the time that it saves
+
+Scores = Callable[[slice], Tensor]
+
+
+def scores_in_pieces(
+    scores: Scores, sources: Iterable[Tensor], runs: int, shape: tuple[int, ...], hidden: int
+) -> Tensor:
+    """Return the `scores` of all runs, without holding a large batch's hidden units in memory.
+
+    The result has this `shape`, and is computed from `sources`.
+    """
+    values = math.prod(shape) * hidden
+    if values <= _KEPT:
+        return scores(slice(runs))
+    apply: Callable[..., Tensor] = _Recomputed.apply
+    learnt = (each for each in sources if each.requires_grad)
+    return apply(scores, pieces(runs, values // runs), shape, *learnt)
+
+
+class _Recomputed(torch.autograd.Function):
+    """Scores whose hidden units are computed again, piece by piece, in the backward pass.
+
+    torch's own `checkpoint` leaves a little of each piece behind, which pins the heap around it.
+    """
+
+    @staticmethod
+    def forward(
+        ctx: Any, scores: Scores, parts: list[slice], shape: tuple[int, ...], *sources: Tensor
+    ) -> Tensor:
+        ctx.scores, ctx.parts, ctx.sources = scores, parts, sources
+        whole, start = None, 0
+        for found in map(scores, parts):
+            whole = found.new_empty(shape) if whole is None else whole
+            whole[start : (start := start + len(found))] = found
+        assert whole is not None
+        return whole
+
+    @staticmethod
+    def backward(ctx: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
+        totals, start = [torch.zeros_like(each) for each in ctx.sources], 0
+        with torch.enable_grad():
+            for found in map(ctx.scores, ctx.parts):
+                own = outer[0][start : (start := start + len(found))]
+                gradients = torch.autograd.grad(found, ctx.sources, own, materialize_grads=True)
+                for total, gradient in zip(totals, gradients, strict=True):
+                    total += gradient
+        return None, None, None, *totals
 
 
 class ArmNetwork(nn.Module):
-    """Scores each arm from its own features and the mean of all arms' hidden units."""
+    """A network that scores each arm from its features and the mean of all arms' hidden units."""
 
     def __init__(self, shape: tuple[int, ...] | None, hidden: int) -> None:
         super().__init__()
@@ -33,7 +84,7 @@ class ArmNetwork(nn.Module):
     def forward(self, flat: Tensor) -> Tensor:
         rows, hidden = flat.reshape(-1, *self.shape), self.first.out_features
         sources = chain([rows], self.parameters())
-        return sparingly(
+        return scores_in_pieces(
             lambda runs: self._scores(rows[runs]), sources, len(rows), rows.shape[:2], hidden
         )
 
@@ -45,7 +96,7 @@ class ArmNetwork(nn.Module):
 
 
 def to_numpy(tensors: dict[str, Tensor]) -> Weights:
-    """Copy weights for `agents.rl.networks`, whose matrices are (inputs, outputs)."""
+    """Return the weights for `agents.rl.networks`, whose matrices are (inputs, outputs)."""
     return {
         name: np.array(each.detach().cpu().numpy().T, order="C") for name, each in tensors.items()
     }
@@ -71,7 +122,10 @@ class ActorAndCritic(nn.Module):
 
 
 class SymmetricPolicy(ActorCriticPolicy):
-    """For PPO and A2C. Actor and critic are apart, each with two layers of `hidden` ReLUs."""
+    """A policy for PPO and A2C that treats all arms alike.
+
+    The actor and the critic each have two layers of `hidden` ReLUs, which all arms share.
+    """
 
     def __init__(self, *args: Any, hidden: int = 32, **kwargs: Any) -> None:
         self.hidden = hidden
@@ -100,7 +154,7 @@ class SymmetricPolicy(ActorCriticPolicy):
 
 
 class SymmetricQPolicy(DQNPolicy):
-    """For DQN: each arm's Q-value comes from two shared layers of `hidden` ReLUs."""
+    """A policy for DQN that gives each arm's Q-value by two shared layers of `hidden` ReLUs."""
 
     def __init__(self, *args: Any, hidden: int = 32, **kwargs: Any) -> None:
         self.hidden = hidden

@@ -1,7 +1,7 @@
-"""Stable-Baselines3's policy and buffer for a mixture, whose runs differ in their numbers of arms.
+"""Provides Stable-Baselines3's policies for splits and for mixtures, and a mixture's buffer.
 
-Padding all runs to one width would take most of the time. Import this only once the `rl` extra is
-known to be there.
+A mixture's runs differ in their numbers of arms, and padding them all to one width would take most
+of the time. Import this only once the `rl` extra is known to be there.
 """
 
 from typing import Any
@@ -12,18 +12,28 @@ from gymnasium import spaces
 from stable_baselines3.common.buffers import RolloutBuffer
 from torch import Tensor
 
-from agents.rl.general_features import COUNT
-from agents.rl.sb3.recomputing import sparingly
-from agents.rl.sb3.symmetric import ActorAndCritic, ArmNetwork, SymmetricPolicy
-from agents.training.mixed_ground import HINTS, POSITION, STAKE, WEIGHT
+from agents.rl.features import N_GENERAL
+from agents.rl.sb3.symmetric import ActorAndCritic, ArmNetwork, SymmetricPolicy, scores_in_pieces
+from agents.training.environment import COST, N_HINTS, POSITION, WEIGHT
+
+GAIN = 4.0  # on these policies' last layers: good play needs scores that are far apart
+
+
+class SharesPolicy(SymmetricPolicy):
+    """The policy for splits. Its action is each arm's score, with normal noise while it trains."""
+
+    def _get_action_dist_from_latent(self, latent_pi: Tensor) -> Any:
+        return super()._get_action_dist_from_latent(GAIN * latent_pi)
 
 
 class _Rows:
-    """An observation, with the run that each row belongs to."""
+    """A mixture's observation, with the run that each row belongs to."""
 
     def __init__(self, rows: Tensor) -> None:
-        self.values, first = rows, rows[:, POSITION] == 0
-        self.run, self.starts = first.cumsum(0) - 1, first.nonzero()[:, 0]
+        self.values = rows
+        first = rows[:, POSITION] == 0
+        self.run = first.cumsum(0) - 1
+        self.starts = first.nonzero()[:, 0]
         self.counts = self.total(torch.ones(len(rows)))
 
     def total(self, values: Tensor) -> Tensor:
@@ -34,9 +44,11 @@ class _Rows:
         return floor.scatter_reduce_(0, self.run, values.detach(), "amax")
 
     def through(self, network: ArmNetwork) -> Tensor:
-        """Mirror `ArmNetwork.forward`."""
+        """Return the network's score for each row, as `ArmNetwork.forward` would."""
         size = len(self.starts), self.run.shape, network.first.out_features
-        return sparingly(lambda runs: self._of(runs)._scores(network), network.parameters(), *size)
+        return scores_in_pieces(
+            lambda runs: self._of(runs)._scores(network), network.parameters(), *size
+        )
 
     def _of(self, runs: slice) -> "_Rows":
         if len(starts := self.starts[runs]) == len(self.starts):
@@ -52,9 +64,7 @@ class _Rows:
 
 
 class MixedPolicy(SymmetricPolicy):
-    """The actor reads the `general` features alone. The critic reads the hints after them too."""
-
-    GAIN = 4.0  # on the last layer: good play needs scores that are far apart
+    """The policy for mixtures. The actor reads the features, and the critic the hints too."""
 
     def __init__(self, *args: Any, observed: bool = False, **kwargs: Any) -> None:
         self.observed = observed
@@ -78,26 +88,33 @@ class MixedPolicy(SymmetricPolicy):
 
     def _log_chances(self, rows: _Rows) -> Tensor:
         parts: Any = self.mlp_extractor
-        scores = self.GAIN * rows.through(parts.actor)
+        scores = GAIN * rows.through(parts.actor)
         scores = (scores - rows.highest(scores)[rows.run]).clamp(min=-30)  # exp slows far below
         return scores - rows.total(scores.exp()).log().index_select(0, rows.run)
 
     def _values(self, rows: _Rows) -> Tensor:
-        """The critic guesses each arm's share of the pulls left; its stake is the cost of all."""
+        """Return each run's value, times its importance weight as its rewards are.
+
+        The critic guesses each arm's share of the pulls left, and the arm's cost is that of all.
+        """
         parts: Any = self.mlp_extractor
-        scores, stake = self.GAIN * rows.through(parts.critic), rows.values[:, STAKE]
+        scores, cost = GAIN * rows.through(parts.critic), rows.values[:, COST]
         if not self.observed:
-            scores = -stake * torch.sigmoid(scores - torch.log1p(stake * rows.counts[rows.run]))
+            scores = -cost * torch.sigmoid(scores - torch.log1p(cost * rows.counts[rows.run]))
         value, weight = rows.total(scores), rows.values[rows.starts, WEIGHT]
         # This is value times weight, with a gradient that counts the weight once and not twice.
         return (value + value.detach() * (weight - 1))[:, None]
 
     def _networks(self) -> ActorAndCritic:
-        return ActorAndCritic((2, COUNT), (2, COUNT + HINTS), self.hidden)
+        return ActorAndCritic((2, N_GENERAL), (2, N_GENERAL + N_HINTS), self.hidden)
 
 
 class MixedBuffer(RolloutBuffer):
-    """Keeps the rows apart, and in their place the first row and the count of each step's."""
+    """The rollout buffer for mixtures.
+
+    It stores the rows in an array of their own. A step's observation is its first row's number and
+    its count of rows.
+    """
 
     def __init__(self, buffer_size: int, _: Any, *args: Any, **kwargs: Any) -> None:
         super().__init__(buffer_size, spaces.Box(0, 2**62, (2,), np.int64), *args, **kwargs)
@@ -115,7 +132,7 @@ class MixedBuffer(RolloutBuffer):
             self._join()
 
     def _join(self) -> None:
-        """Free each step's rows as they are copied, so that the rollout is never held twice."""
+        """Join the steps' rows. Each is freed once copied, so the rollout is never held twice."""
         end, last = sum(map(len, self.rows)), self.rows[-1]
         joined = np.empty((end, last.shape[1]), last.dtype)
         while self.rows:
