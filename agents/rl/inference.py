@@ -114,6 +114,7 @@ class NetworkPolicy:
         if prior and problem.prior is None and self.checkpoint.features[0] in JOINABLE:
             self.assumed = dataclasses.replace(problem, prior=prior)  # its features may need one
         self.luck = luck
+        self.turn = luck * 2**20 % 1  # its later digits, which move it on at each choice
         self.pulls_before = np.cumsum([0, *problem.batch_sizes])
         self.history = History.blank(
             len(luck), problem.n_arms, problem.horizon, problem.batch_sizes[0]
@@ -141,6 +142,9 @@ class NetworkPolicy:
     def _choose(self, choice: Callable[[Any, Floats], NDArray[Any]]) -> NDArray[Any]:
         """Return the `choice` that each run makes of its scores and its luck."""
         forward = NETWORKS[self.checkpoint.network].forward
+        # Under a delay a tie can last many steps, and the same arm must not win them all.
+        moved = self.luck + self.turn
+        self.luck = moved - (moved >= 1)
         found, memories = [], []
         for runs, before in zip(self.pieces, self.memory, strict=True):
             features = self.extract(self.assumed, self.history.take(runs))
