@@ -1,3 +1,3 @@
-"""RL models as agents. Import them from `agents`."""
+"""Plays RL models as agents. Import them from `agents`."""
 
 __all__: list[str] = []

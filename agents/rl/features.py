@@ -18,7 +18,7 @@ from agents.rl.reward_scales import (
     facts_of,
     has_scale,
     skew_at,
-    steady_gap,
+    stabilized_gap,
 )
 from bandit_gym import Problem
 from bandit_gym.core.arrays import Floats, Ints
@@ -128,7 +128,7 @@ def _below(facts: Facts, mean: Floats, best: Floats) -> Floats:
     spread, best = (
         np.broadcast_to(each, mean.shape).ravel() for each in (deviation_at(facts, best), best)
     )
-    gap = steady_gap(np.full(mean.size, facts.kind), mean.ravel(), best, spread)
+    gap = stabilized_gap(np.full(mean.size, facts.kind), mean.ravel(), best, spread)
     return gap.clip(-FAR, FAR).reshape(mean.shape)
 
 
@@ -179,7 +179,7 @@ def general(problem: Problem | Facts, history: History) -> Features:
     best = np.where(np.isfinite(best), best, 0.5)  # nothing is known yet, and any mean will do
     spread = deviation_at(facts, best)
     mean = np.where(known, mean, best[run])
-    gap = np.minimum(steady_gap(own.kind, mean, best[run], spread[run]), FAR).astype(single)
+    gap = np.minimum(stabilized_gap(own.kind, mean, best[run], spread[run]), FAR).astype(single)
     cost = np.minimum((best[run] - mean) / spread[run], FAR).astype(single)
     leads = known & (gap <= 0)
 
@@ -200,7 +200,7 @@ def general(problem: Problem | Facts, history: History) -> Features:
 
     def below(level: Floats) -> Any:
         """Return how far each run's `level` is under its best estimate."""
-        return steady_gap(facts.kind, level, best, spread).clip(-FAR, FAR).astype(single)
+        return stabilized_gap(facts.kind, level, best, spread).clip(-FAR, FAR).astype(single)
 
     bounded = ~np.isnan(facts.ceiling)
     room = -below(np.where(bounded, facts.ceiling, best))

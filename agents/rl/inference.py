@@ -1,7 +1,7 @@
 """Plays a saved network: turns its scores into arms or splits, step by step or in strides.
 
-Arrays have a row for each run. All of a run's randomness is its row of `luck`, a number from 0 to 1
-for each arm that breaks ties. So a run is the same whatever other runs are played beside it.
+Arrays have a row for each run. All of a run's randomness comes from its row of `luck`: a number
+from 0 to 1 for each arm, which breaks ties. So a run is the same whatever is played beside it.
 """
 
 import dataclasses
@@ -114,7 +114,7 @@ class NetworkPolicy:
         if prior and problem.prior is None and self.checkpoint.features[0] in JOINABLE:
             self.assumed = dataclasses.replace(problem, prior=prior)  # its features may need one
         self.luck = luck
-        self.turn = luck * 2**20 % 1  # its later digits, which move it on at each choice
+        self.luck_step = luck * 2**20 % 1  # its later digits, which are added at each choice
         self.pulls_before = np.cumsum([0, *problem.batch_sizes])
         self.history = History.blank(
             len(luck), problem.n_arms, problem.horizon, problem.batch_sizes[0]
@@ -143,8 +143,8 @@ class NetworkPolicy:
         """Return the `choice` that each run makes of its scores and its luck."""
         forward = NETWORKS[self.checkpoint.network].forward
         # Under a delay a tie can last many steps, and the same arm must not win them all.
-        moved = self.luck + self.turn
-        self.luck = moved - (moved >= 1)
+        self.luck = self.luck + self.luck_step
+        self.luck -= self.luck >= 1
         found, memories = [], []
         for runs, before in zip(self.pieces, self.memory, strict=True):
             features = self.extract(self.assumed, self.history.take(runs))
@@ -159,9 +159,6 @@ class NetworkPolicy:
     def _end_step(self, pulls: Ints) -> None:
         np.maximum(self.history.left - pulls, 0, out=self.history.left)
         self.memory = self.next_memory
-
-
-Runs = NetworkPolicy
 
 
 class SplittingNetworkPolicy(NetworkPolicy):

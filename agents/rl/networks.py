@@ -1,4 +1,4 @@
-"""The forward passes of trained networks, in NumPy, so that they play without torch."""
+"""Computes trained networks' forward passes in NumPy, so that they play without torch."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ def _linear(weights: Weights, layer: str, x: Features) -> Features:
 
 
 def symmetric(weights: Weights, features: Features, memory: None) -> Scored:
-    """Mirror `agents.rl.sb3.ArmNetwork`."""
+    """Return each arm's score, as `agents.rl.sb3.symmetric.ArmNetwork` does in torch."""
     own = _linear(weights, "first", features)
     np.maximum(own, 0, out=own)
     pool = np.full((1, own.shape[1]), 1 / own.shape[1], dtype=np.float32)
@@ -27,14 +27,14 @@ def symmetric(weights: Weights, features: Features, memory: None) -> Scored:
 
 
 def recurrent(weights: Weights, features: Features, memory: Any) -> Scored:
-    """One LSTM layer with torch's order of gates, one ReLU layer, and a score per arm."""
+    """Return each arm's score from an LSTM layer, with torch's order of gates, and a ReLU layer."""
     if memory is None:
         memory = np.zeros((2, len(features), 1, len(weights["memory.weight"])), dtype=np.float32)
     hidden, cell = memory
     gates = _linear(weights, "input", features[:, None]) + _linear(weights, "memory", hidden)
-    admit, keep, news, show = np.split(gates, 4, axis=-1)
-    cell = _sigmoid(keep) * cell + _sigmoid(admit) * np.tanh(news)
-    hidden = _sigmoid(show) * np.tanh(cell)
+    input_gate, forget_gate, candidate, output_gate = np.split(gates, 4, axis=-1)
+    cell = _sigmoid(forget_gate) * cell + _sigmoid(input_gate) * np.tanh(candidate)
+    hidden = _sigmoid(output_gate) * np.tanh(cell)
     scores = _linear(weights, "head", np.maximum(_linear(weights, "second", hidden), 0))
     return scores[:, 0], (hidden, cell)
 
@@ -49,7 +49,7 @@ def values_per_run(weights: Weights, n_arms: int) -> int:
 
 
 class Network(NamedTuple):
-    """What the rest of the project needs to know of a kind of network."""
+    """A kind of network: its forward pass, and how it must be played."""
 
     forward: Callable[[Weights, Features, Any], Scored]
     per_arm: bool  # it takes a row of features per arm, and so plays any number of them

@@ -28,7 +28,6 @@ class Online:
         settings: Any of that algorithm's own arguments, such as `learning_rate=0.01`.
     """
 
-    one_run_per_block = True
     _learner: Any = None
 
     def __init__(self, algo: str = "dqn", **settings: Any) -> None:

@@ -1,4 +1,4 @@
-"""What a problem tells of its rewards, and the scale on which one pull has a variance of 1."""
+"""Estimates means and gaps for any reward family, on a scale where one pull's variance is 1."""
 
 import math
 from typing import Any, NamedTuple
@@ -18,14 +18,14 @@ _KINDS = {
 }
 _OUTLIERS = {"student-t": 1.0, "pareto": 1.0, "laplace": 0.4}
 _OWN_SCALE = ("bernoulli", "exponential", "poisson")
-# The best arm is lost by its low rewards. Mirror those of an exponential about its mean, and this
-# share of its variance is left.
+# Only low rewards make a policy give up on the best arm. This is the share of an exponential's
+# variance that is left when its values under the mean are mirrored about it.
 _DOWNWARD = 2 - 4 / math.e
 _TINY = 1e-100
 
 
 class Facts(NamedTuple):
-    """One problem's numbers, or arrays of them that have an entry for each run or arm.
+    """What a problem tells of its rewards, as numbers or as arrays by run or by arm.
 
     Attributes:
         deviation: That of one pull; for `SQUARED`, at the mean `anchor`.
@@ -47,15 +47,15 @@ class Facts(NamedTuple):
 
 
 def has_scale(problem: Problem) -> bool:
-    """Whether it tells a variance, or has a family whose variance follows from its mean alone."""
+    """Return whether it tells a variance, or its family's variance follows from the mean."""
     return problem.variance is not None or problem.family in _OWN_SCALE
 
 
 def facts_of(problem: Problem) -> Facts:
-    """With fixed exponential or Poisson means, the variance would tell the best one.
+    """Return what the features may know of a problem.
 
-    So Poisson arms go without it. Exponential ones use it as UCB does: it scales the differences
-    between means, and their level goes unseen.
+    With fixed exponential or Poisson means, the variance would tell the best one. So Poisson arms
+    go without it. Exponential ones use it as UCB does: it only scales differences between means.
     """
     family, prior = problem.family or "", problem.prior or {}
     kind, outliers = _KINDS.get(family, CONSTANT), _OUTLIERS.get(family, 0.0)
@@ -71,9 +71,8 @@ def facts_of(problem: Problem) -> Facts:
     if prior:
         centre, variance = _moments(prior)
         if kind == SQUARED:
-            noise = (centre**2 + variance) * (
-                spread / (centre if math.isnan(anchor) else anchor)
-            ) ** 2
+            level = centre if math.isnan(anchor) else anchor
+            noise = (centre**2 + variance) * (spread / level) ** 2
         else:
             noise = (spread**2, centre * (1 - centre) - variance, centre)[kind]
         weight = min(max(noise / max(variance, 1e-300), 1e-12), 1e18)
@@ -97,10 +96,10 @@ def estimates(facts: Facts, pulls: Any, totals: Any) -> tuple[Floats, Floats]:
     A prior acts as its conjugate one of the same mean and variance would. Without one, Anscombe's
     3/8 keeps counts of 0 from looking certain, and a skewed mean, which is usually low, is raised.
     """
-    bare = facts.weight == 0
-    added = 0.375 * (bare & ((facts.kind == BINARY) | (facts.kind == COUNTS)))
+    no_prior = facts.weight == 0
+    added = 0.375 * (no_prior & ((facts.kind == BINARY) | (facts.kind == COUNTS)))
     worth = pulls + facts.weight
-    size = worth + 2 * added * (facts.kind == BINARY) - 0.4 * (bare & (facts.kind == SQUARED))
+    size = worth + 2 * added * (facts.kind == BINARY) - 0.4 * (no_prior & (facts.kind == SQUARED))
     return (totals + added + facts.weight * facts.centre) / np.where(size > 0, size, 1), worth
 
 
@@ -126,20 +125,19 @@ def skew_at(facts: Facts, mean: Floats, spread: Floats) -> Floats:
     return _by_kind(facts.kind, 0.0, (1 - 2 * mean) / spread, 1 / spread, squared, 2.0)
 
 
-def steady_gap(kind: Any, mean: Floats, best: Floats, spread: Floats) -> Floats:
+def stabilized_gap(kind: Any, mean: Floats, best: Floats, spread: Floats) -> Floats:
     """Return how far `mean` is under `best`, where one pull has a variance of 1 at every mean.
 
-    `spread` is the deviation at `best`. The cube root is Wilson and Hilferty's: it leaves a gamma
-    variable nearly normal, where the log would leave a long left tail.
+    That is the gap after a variance-stabilizing transform. `spread` is the deviation at `best`. The
+    cube root is Wilson and Hilferty's: it leaves a gamma variable nearly normal, unlike the log.
     """
     gap: Floats = (best - mean) / spread
     for each in (BINARY, COUNTS, SQUARED):
         if (at := np.flatnonzero(kind == each)).size:
             low, high = np.maximum(mean[at], 0), np.maximum(best[at], _TINY)
             if each == BINARY:
-                gap[at] = 2 * (
-                    np.arcsin(np.sqrt(high.clip(0, 1))) - np.arcsin(np.sqrt(low.clip(0, 1)))
-                )
+                low, high = np.sqrt(low.clip(0, 1)), np.sqrt(high.clip(0, 1))
+                gap[at] = 2 * (np.arcsin(high) - np.arcsin(low))
             elif each == COUNTS:
                 gap[at] = 2 * (np.sqrt(high) - np.sqrt(low))
             else:

@@ -1,6 +1,7 @@
-"""The statistics of a `VecNormalize`, which Stable-Baselines3 leaves out of a model's zip.
+"""Makes a Stable-Baselines3 model, or anything with its `predict`, an agent.
 
-A Stable-Baselines3 model, or anything with its `predict`, as an agent.
+It finds the features that the model was trained on, and keeps the statistics of its `VecNormalize`,
+which Stable-Baselines3 leaves out of a model's zip.
 """
 
 import copy
@@ -24,6 +25,9 @@ from bandit_gym.wrappers.features import MOST, RawCheck
 
 Statistics = tuple[Floats, Floats, float]  # the mean, the deviation, and where values are clipped
 
+_WRAPPERS = (features.invariant, features.last_step, features.raw_and_last_step)
+_TRAINING_ONLY = ("env", "rollout_buffer", "replay_buffer", "_logger", "_vec_normalize_env")
+FEATURED = "the wrapper that the model was trained with"
 # An attribute of the model, so that its `save` keeps them. Further training voids them.
 _GIVEN = "updates_and_statistics"
 _HOW = (
@@ -33,13 +37,8 @@ _HOW = (
 )
 
 
-def normalized(observations: Any, statistics: Statistics) -> Any:
-    mean, deviation, clip = statistics
-    return np.clip((observations - mean) / deviation, -clip, clip).astype(np.float32)
-
-
 def statistics_of(model: Any, name: str = "the model") -> Statistics | None:
-    """Return those that the model plays with. Refuse one that has lost them."""
+    """Return the statistics that the model plays with, or raise if it has lost them."""
     live = getattr(model, "_vec_normalize_env", None)
     unused = live is not None and live.norm_obs and live.obs_rms.count < 1
     if live is not None and not (unused and model.num_timesteps):
@@ -57,7 +56,7 @@ def statistics_of(model: Any, name: str = "the model") -> Statistics | None:
 
 
 def give_statistics(model: Any, name: str, path: Path | None) -> None:
-    """Make the model play with those in a file, or with none."""
+    """Make the model play with the statistics in a file, or with none."""
     statistics = None if path is None else _held_by(_read(path))
     if statistics is not None:
         if model._last_original_obs is None or _is_raw(model._last_obs):
@@ -91,9 +90,10 @@ def _read(path: Path) -> Any:
 
 
 def _saw_normalized(model: Any) -> bool:
-    """A model keeps its last observation and, under `VecNormalize`, an original one.
+    """Return whether the model was trained on normalized observations.
 
-    An off-policy model keeps the second in any case, so there the two must differ in kind.
+    A model keeps its last observation and, under `VecNormalize`, an original one. An off-policy
+    model keeps the second in any case, so there the two must differ in kind.
     """
     original = getattr(model, "_last_original_obs", None)
     if original is None or _is_raw(seen := model._last_obs):
@@ -108,7 +108,7 @@ def _saw_normalized(model: Any) -> bool:
 
 
 def _is_raw(observations: Any) -> bool:
-    """Normalized values are float32. So are our features, but they hold flags of 0 and of 1."""
+    """Return whether these can't be normalized: they are not float32, or hold flags of 0 and 1."""
     if observations is None:
         return False
     if getattr(observations, "dtype", None) != np.float32:
@@ -117,13 +117,8 @@ def _is_raw(observations: Any) -> bool:
     return all((rows == flag).any(axis=1).all() for flag in (0, 1))
 
 
-_WRAPPERS = (features.invariant, features.last_step, features.raw_and_last_step)
-_TRAINING_ONLY = ("env", "rollout_buffer", "replay_buffer", "_logger", "_vec_normalize_env")
-FEATURED = "the wrapper that the model was trained with"
-
-
 def adapt(model: Any, env: gym.Env[Any, Any]) -> "SB3Model | TrainedAgent":
-    """Find what the model observes: `env`'s observations, or one of our wrappers' features."""
+    """Return the agent that plays a model, on `env`'s observations or on a wrapper's features."""
     bandit: Any = env.unwrapped
     statistics = statistics_of(model)
     wanted: Any = getattr(model, "observation_space", env.observation_space).shape
@@ -148,8 +143,8 @@ def adapt(model: Any, env: gym.Env[Any, Any]) -> "SB3Model | TrainedAgent":
         space = features.space_of(features.invariant, bandit.problem)
         if wanted[1] == space.shape[1] and statistics is None:
             _warn_of_other_bounds(model, gym.spaces.Box(-features.MOST, features.MOST, wanted))
-            weights, at_home = model.policy.arm_weights(), outline(bandit.problem)
-            return TrainedAgent(Checkpoint("symmetric", ["invariant"], weights, at_home, {}))
+            weights, trained_on = model.policy.arm_weights(), outline(bandit.problem)
+            return TrainedAgent(Checkpoint("symmetric", ["invariant"], weights, trained_on, {}))
     raise UnsuitableError(
         f"the model does not suit this environment: it was trained on {arms} arms and observations "
         f"of shape {wanted}, not {bandit.problem.n_arms} arms and {env.observation_space.shape}"
@@ -170,7 +165,7 @@ def _split_arms(actions: gym.spaces.Box, problem: Problem) -> int:
 
 
 def _warn_of_other_bounds(model: Any, given: gym.Space[Any]) -> None:
-    """Gymnasium's own normalizing wrappers leave no other trace in a model."""
+    """Warn if the model's bounds differ, which is the one trace of Gymnasium's normalizers."""
     trained = getattr(model, "observation_space", None)
     boxes = isinstance(trained, gym.spaces.Box) and isinstance(given, gym.spaces.Box)
     if boxes and hasattr(model, "policy") and not np.array_equal(_bounds(trained), _bounds(given)):
@@ -186,6 +181,8 @@ def _bounds(space: Any) -> Any:
 
 
 class SB3Model:
+    """A model as a `ManyAgent`, with the features and the statistics that it needs."""
+
     def __init__(
         self, model: Any, extract: features.Extractor | None, statistics: Statistics | None
     ) -> None:
@@ -203,7 +200,8 @@ class SB3Model:
     def reset_many(self, problem: Problem, runs: int, rng: Generator) -> None:
         self.problem, self.rng = problem, rng
         self.last: tuple[Ints, Floats] = (np.full(runs, -1), np.zeros(runs))
-        self.state, self.starts = None, np.ones(runs, dtype=bool)
+        self.state = None
+        self.starts = np.ones(runs, dtype=bool)
 
     def act_many(self, observations: Any) -> Ints:
         arms: Ints = self._actions(observations)
@@ -224,7 +222,8 @@ class SB3Model:
         if self.extract is not None:
             seen = features.of_many(self.extract, self.problem, seen, arms[runs], rewards[runs])
         if self.statistics is not None:
-            seen = normalized(seen, self.statistics)
+            mean, deviation, clip = self.statistics
+            seen = np.clip((seen - mean) / deviation, -clip, clip).astype(np.float32)
         chosen, self.state = self.model.predict(
             seen, state=self.state, episode_start=self.starts[runs], deterministic=True
         )
@@ -235,7 +234,7 @@ class SB3Model:
 
 
 class _SplittingModel(SB3Model):
-    """Its action is a weight for each arm."""
+    """A model whose action is a weight for each arm."""
 
     def allocate_many(self, observations: Any, pulls: int) -> Ints:
         shape = len(observations), self.problem.n_arms

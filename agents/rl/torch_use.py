@@ -1,4 +1,4 @@
-"""The one place that asks for the `rl` extra."""
+"""Checks that the `rl` extra is installed, and keeps torch from changing global state."""
 
 import random
 from collections.abc import Iterator

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import math
 import shlex
 import time
 import warnings
@@ -9,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.random import Generator
 
 from agents.engine.environment import Env, core, describe
@@ -16,7 +18,7 @@ from agents.engine.seeding import Purpose, Stream, Streams
 from agents.files.writing import PathLike
 from agents.progress import progress_bar
 from agents.results import plots
-from agents.results.statistics import Estimate
+from agents.results.statistics import Estimate, with_margin
 from agents.results.table import Table, plain
 from agents.rl.checkpoint import Checkpoint, outline
 from agents.rl.features import GENERAL
@@ -28,6 +30,7 @@ from agents.training.environment import TrainingEnv
 from agents.training.mixture import Mixture, is_mixture, trainable
 from agents.training.selection import MostlyHardGaps, Selection, aims_at_worst_case
 from bandit_gym.core import checks as check
+from bandit_gym.core.arrays import Floats
 from bandit_gym.core.user_code import name_of
 
 _LIBRARIES = ("bandit-gym-suite", "numpy", "stable-baselines3", "torch")
@@ -147,7 +150,7 @@ class Training:
                 problems = dataclasses.replace(problems, law=MostlyHardGaps(problems.law))
         rng, per_arm = self.streams.rng(Stream.REWARDS), NETWORKS[plan.network].per_arm
         self.env = TrainingEnv(problems, plan.settings, rng, per_arm=per_arm, simple=plan.simple)
-        self.curve: list[dict[str, float]] = []
+        self.curve: list[dict[str, Any]] = []
         start_name = None if plan.start is None else plan.start.name
         self.recipe: dict[str, Any] = {
             "command": command_for(plan.problems, algo, objective, self.seed, changes, start_name),
@@ -212,7 +215,7 @@ class Training:
         score = self.selection.score(self._agent(weights, {}))
         if all(score.mean <= point["mean"] for point in self.curve):
             self.best, self.recipe["best_step"] = weights, steps
-        low, high = score.interval
+        low, high = (None if math.isnan(end) else end for end in score.interval)
         self.curve.append({"steps": steps, "mean": score.mean, "low": low, "high": high})
         return score
 
@@ -275,15 +278,21 @@ def _text(value: Any) -> str:
     return text or json.dumps(plain(value), default=lambda each: name_of(each) or repr(each))
 
 
+def _curve(recipe: Mapping[str, Any]) -> Floats:
+    """Return the steps, means, lows and highs as rows. A missing interval is NaN."""
+    keys = "steps", "mean", "low", "high"
+    return np.array([[point[key] for point in recipe["curve"]] for key in keys], float)
+
+
 def curve_table(recipe: Mapping[str, Any]) -> Table:
     """Return a table of a recipe's scores on the selection runs, as training went on."""
     rows = [
         [
-            f"{point['steps']:,}",
-            f"{point['mean']:.4g} ± {point['high'] - point['mean']:.2g}",
-            "kept" * (point["steps"] == recipe["best_step"]),
+            f"{steps:,.0f}",
+            with_margin(mean, high - mean),
+            "kept" * bool(steps == recipe["best_step"]),
         ]
-        for point in recipe["curve"]
+        for steps, mean, _, high in _curve(recipe).T
     ]
     rows += [[name, f"{score:.4g}", ""] for name, score in recipe["baselines"].items()]
     note = "These runs chose the checkpoint, so they flatter it. Score it with compare or sweep."
@@ -294,13 +303,13 @@ def curve_table(recipe: Mapping[str, Any]) -> Table:
 def plot_curve(recipe: Mapping[str, Any], path: PathLike) -> None:
     """Save a figure of the scores in `curve_table`."""
     figure, (axes,) = plots.new_figure(width=6)
-    curve = [[point[key] for point in recipe["curve"]] for key in ("steps", "mean", "low", "high")]
-    plots.band(axes, curve, recipe["algo"], 0)
-    for position, (name, score) in enumerate(recipe["baselines"].items(), 1):
+    curve, baselines = _curve(recipe), recipe["baselines"]
+    plots.band(axes, list(curve), recipe["algo"], 0)
+    for position, (name, score) in enumerate(baselines.items(), 1):
         axes.axhline(score, label=name, **plots.style(position))
-    top = max([*recipe["baselines"].values(), *curve[3][-max(1, len(curve[3]) - 2) :]])
     axes.set(xlabel="training steps", ylabel=f"{recipe['measure']} on selection runs")
-    bottom = min([*curve[2], *recipe["baselines"].values()])
+    bottom = np.nanmin([*baselines.values(), *curve[1:].flat])
+    top = np.nanmax([*baselines.values(), *curve[1:, min(2, curve.shape[1] - 1) :].flat])
     if top > bottom:  # the untrained network may be far above
         axes.set_ylim(bottom - 0.3 * (top - bottom), top + 0.3 * (top - bottom))
     axes.set_title(plots.literal(recipe["env"]))

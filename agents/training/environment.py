@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from agents.rl.features import N_GENERAL, FeatureExtractor, FlatArms, general
 from agents.rl.inference import in_turn, shares_in_turn, shares_of, whole_pulls
-from agents.rl.reward_scales import Facts, deviation_at, estimates, steady_gap
+from agents.rl.reward_scales import Facts, deviation_at, estimates, stabilized_gap
 from agents.training.config import is_observed
 from agents.training.mixture import Mixture
 from agents.training.reward_shaping import (
@@ -195,7 +195,7 @@ class TrainingEnv(VectorEnv[Any, Any, Any]):
         best = arms.highest(means)
         spread = deviation_at(facts, best)
         gap, seen = (
-            steady_gap(own.kind, each, best[run], spread[run]) for each in (means, estimated)
+            stabilized_gap(own.kind, each, best[run], spread[run]) for each in (means, estimated)
         )
         errors = (seen * np.sqrt(worth)).clip(-6, 6) / 2
         hints = [

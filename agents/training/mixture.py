@@ -14,7 +14,7 @@ import numpy as np
 from numpy.random import Generator
 
 from agents.engine.environment import Env, core, describe, is_plain, resolve
-from agents.rl.reward_scales import deviation_at, facts_of, has_scale, steady_gap
+from agents.rl.reward_scales import deviation_at, facts_of, has_scale, stabilized_gap
 from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Floats
 from bandit_gym.core.user_code import dereference, is_reference, name_of, users_code
@@ -232,7 +232,7 @@ def reference_regret(setting: Setting, instances: Instances) -> float:
     problem, facts, means = setting.problem, facts_of(setting.problem), instances.means[:, 0]
     best = np.repeat(means.max(axis=1), problem.n_arms)
     kind, flat = np.full(means.size, facts.kind), means.ravel()
-    squares = steady_gap(kind, flat, best, deviation_at(facts, best)).clip(1e-50, 1e50) ** 2
+    squares = stabilized_gap(kind, flat, best, deviation_at(facts, best)).clip(1e-50, 1e50) ** 2
     share, batch = problem.horizon / problem.n_arms, setting.sizes[: problem.n_arms].mean()
     pulls = np.minimum(0.8 * share, batch + 0.7 * np.log1p(share * squares) / squares)
     return float((pulls * (best - flat)).sum() / len(means)) or 1.0

@@ -1,4 +1,4 @@
-"""Features and rewards for RL. `wrappers.vector` has the same wrappers for vector environments."""
+"""Provides wrappers with features and rewards for RL. `vector` has those for many copies."""
 
 from bandit_gym.wrappers import vector
 from bandit_gym.wrappers.single import InvariantFeatures, LastStep, RegretReward, SingleState

@@ -1,4 +1,4 @@
-"""The wrappers of `bandit_gym.wrappers`, for a native vector environment in any autoreset mode."""
+"""Provides the same wrappers for a native vector environment, in any autoreset mode."""
 
 from typing import Any
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import FixedArm, make
+from helpers import make
 
 from agents import Online, Random, compare, evaluate, load_study, run_study
 
@@ -43,16 +43,6 @@ def test_it_repeats_on_any_workers_and_leaves_the_global_generators_alone(algo):
     assert not np.array_equal(
         evaluate(Online(algo, learning_rate=0.1), SHORT, runs=4).regrets, alone
     )
-
-
-def test_an_agent_with_a_run_to_a_block_meets_everyones_instances():
-    class Slow(FixedArm):
-        one_run_per_block = True
-
-    env = make("BernoulliBandit-v0", horizon=2)
-    slow, usual = (evaluate(kind(), env, runs=1003, record=["means"]) for kind in (Slow, FixedArm))
-    assert np.array_equal(slow.records["means"], usual.records["means"])
-    assert np.array_equal(slow.regrets, usual.regrets)
 
 
 def test_in_a_study_and_on_the_command_line(cli):

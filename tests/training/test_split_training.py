@@ -195,6 +195,14 @@ def test_untried_arms_take_turns_during_the_wait(agent, split):
     assert (np.sort(arms) == np.arange(n_arms)).all()
 
 
+@away
+def test_a_tie_that_lasts_through_the_wait_is_not_won_by_one_arm():
+    agent = taught(Pretrained("generalist"), Problem(2, 99, (1,) * 99, variance=1, delay=50), [])
+    for arm in (0, 1):
+        agent.update(arm, 0.0, 1)
+    assert {agent.act(None) for _ in range(20)} == {0, 1}
+
+
 def test_a_delay_that_training_never_met_is_noted():
     with pytest.warns(UserWarning, match=r"delay is 2 \(trained with 0\)"):
         (note,) = evaluate(Pretrained(), LATE, runs=2).notes

@@ -109,6 +109,14 @@ def test_the_command_trains_seeds_that_compare_takes_as_one_agent(cli):
     assert report["results"][0]["seeds"] == 3
 
 
+def test_a_curve_whose_scores_have_no_interval_is_saved_and_shown(cli):
+    sure = "BernoulliBandit-v0 -e means=[1,1] -e horizon=3"
+    flags = " ".join(f"--set {name}={value}" for name, value in TINY.items())
+    status, out, _ = cli(f"train {sure} --algo a2c {flags} --out a.npz")
+    assert (status, "nan" in out, Path("a-curve.png").exists()) == (0, False, True)
+    assert load("a.npz").recipe["curve"][0] == {"steps": 0, "mean": 0, "low": None, "high": None}
+
+
 def test_refusals(monkeypatch):
     with pytest.raises(ValueError, match="wrapper"):
         train(LastStep(COINS))

@@ -1,4 +1,4 @@
-"""Parts for training with Stable-Baselines3 directly. Needs the `rl` extra."""
+"""Provides parts for training with Stable-Baselines3 directly. Needs the `rl` extra."""
 
 from agents.rl.torch_use import require_extra as _require_extra
 

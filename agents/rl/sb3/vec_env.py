@@ -1,4 +1,4 @@
-"""Stable-Baselines3's `VecEnv`, over a native vector environment."""
+"""Adapts our vector environments to Stable-Baselines3's `VecEnv`."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -13,8 +13,8 @@ from bandit_gym.envs.vector import BanditVectorEnv
 _ROWS = "the copies are rows of one environment"
 
 
-class VecEnvOver(VecEnv):
-    """`BanditVecEnv` for any vector environment whose info has the `regret`."""
+class VecEnvAdapter(VecEnv):
+    """A `VecEnv` over any Gymnasium vector environment whose info has the `regret`."""
 
     def __init__(self, envs: VectorEnv[Any, Any, Any]) -> None:
         self.envs = envs
@@ -120,8 +120,8 @@ class VecEnvOver(VecEnv):
         ]
 
 
-class BanditVecEnv(VecEnvOver):
-    """Lets Stable-Baselines3 train on `gym.make_vec(...)`, wrapped or not, in any autoreset mode.
+class BanditVecEnv(VecEnvAdapter):
+    """A Stable-Baselines3 `VecEnv` over `gym.make_vec(...)`, wrapped or not, in any autoreset mode.
 
     All copies draw from one stream, so different seeds share nothing. A copy's info is empty until
     its last step, when it holds the run's `regret` and SB3's `episode` and terminal observation.
