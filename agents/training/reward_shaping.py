@@ -59,7 +59,8 @@ class RegretShaping(RewardShaping):
     def reward(self, step: Transition) -> Floats:
         unit = self.slots.unit
         before = cautious((step.regret - step.lost) / unit, self.caution)
-        return (before - cautious(step.regret / unit, self.caution)) * unit
+        shaped: Floats = (before - cautious(step.regret / unit, self.caution)) * unit
+        return shaped
 
 
 class ObservedShaping(RewardShaping):
@@ -95,7 +96,9 @@ class ObservedShaping(RewardShaping):
         totals, pulls = self.totals, self.pulls
         if self.pooled:
             totals, pulls = totals.sum(), pulls.sum()
-        return np.divide(totals, pulls, out=np.full(len(self.pulls), np.nan), where=pulls > 0)
+        means = np.full(len(self.pulls), np.nan)
+        np.divide(totals, pulls, out=means, where=pulls > 0)
+        return means
 
 
 class LeaderShaping(RewardShaping):

@@ -46,7 +46,7 @@ class MostlyHardGaps:
     close: Any
 
     def draw(self, rng: Generator, runs: int, n_arms: int) -> Floats:
-        means = self.close.draw(rng, runs, n_arms)
+        means: Floats = self.close.draw(rng, runs, n_arms)
         hard = rng.random(runs) < _HARD_SHARE
         unit = np.sqrt(self.close.variance / self.close.horizon)
         means[hard, 0] = means[hard, 1] + unit * rng.uniform(*_HARD, hard.sum())

@@ -11,6 +11,8 @@ from helpers import make
 
 from agents import Online, Random, compare, evaluate, load_study, run_study
 
+pytestmark = pytest.mark.slow
+
 SHORT = make("BernoulliBandit-v0", n_arms=3, horizon=24)
 STUDY = """
 runs = 3

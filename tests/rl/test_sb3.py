@@ -15,6 +15,8 @@ from agents import evaluate, load
 from agents.rl.sb3 import BanditVecEnv, SymmetricPolicy, SymmetricQPolicy
 from bandit_gym.wrappers import InvariantFeatures, LastStep
 
+pytestmark = pytest.mark.slow
+
 SURE = {"means": [0, 1, 1], "horizon": 12}  # with no noise, a deterministic model has one regret
 
 

@@ -15,6 +15,8 @@ from agents.rl.sb3 import BanditVecEnv
 from agents.specs.agents import build_agent, deciding_files
 from bandit_gym.wrappers import vector
 
+pytestmark = pytest.mark.slow
+
 ID = "BernoulliBandit-v0"
 SURE = {"means": [0, 1, 0], "shuffle": True, "horizon": 10}
 

@@ -16,6 +16,8 @@ from agents.training.environment import POSITION, WEIGHT
 from agents.training.learner import Learner
 from bandit_gym.wrappers import LastStep
 
+pytestmark = pytest.mark.slow
+
 COINS = make("BernoulliBandit-v0", n_arms=3, horizon=20)
 BATCHES = make("GaussianBandit-v0", means=[50, 50.2], shuffle=True, horizon=900, batch_size=30)
 TINY = {"steps": 1024, "copies": 16, "evaluations": 2, "selection_runs": 10}

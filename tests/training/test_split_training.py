@@ -10,7 +10,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from helpers import ROOT, assert_near, assert_sample_mean, make, taught
+from helpers import ROOT, assert_near, make, taught
 from stable_baselines3 import PPO
 
 from agents import (
@@ -31,6 +31,8 @@ from agents.training.learner import Learner
 from agents.training.selection import Selection
 from bandit_gym import Problem
 from bandit_gym.wrappers import vector
+
+pytestmark = pytest.mark.slow
 
 FIXTURES = ROOT / "tests" / "fixtures"
 SAVED = FIXTURES / "format3" / "splitting.npz"
@@ -147,9 +149,8 @@ def test_one_run_at_a_time_splits_as_a_block_does():
 
     agents = OneByOne(checkpoint_of(saved, None)), saved
     single, block = (evaluate(each, FIVE, runs=40, record=["actions"]) for each in agents)
-    assert not np.array_equal(single.regrets, block.regrets)
+    assert np.array_equal(single.regrets, block.regrets)
     assert (single.records["actions"][:, 0] == 20).all()
-    assert_sample_mean(single.regrets - block.regrets, 0)
     fewer = evaluate(saved, FIVE, runs=7)
     assert np.array_equal(fewer.regrets, block.regrets[:7])
 

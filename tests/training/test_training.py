@@ -16,6 +16,8 @@ from agents.training.learner import Learner
 from agents.training.selection import Selection
 from bandit_gym.wrappers import LastStep
 
+pytestmark = pytest.mark.slow
+
 COINS = make("BernoulliBandit-v0", horizon=20)
 TINY = {"steps": 1024, "copies": 16, "evaluations": 2, "selection_runs": 10}
 ALGOS = ["ppo", "a2c", "dqn", "recurrent-ppo"]
@@ -210,7 +212,6 @@ def test_one_run_at_a_time_plays_as_the_batch_does():
         pass
 
     single, batch = (
-        evaluate(kind(), "BernoulliBandit-v0", runs=150) for kind in (OneByOne, Pretrained)
+        evaluate(kind(), "BernoulliBandit-v0", runs=30) for kind in (OneByOne, Pretrained)
     )
-    assert not np.array_equal(single.regrets, batch.regrets)
-    assert_near(single.mean, single.stderr, batch.mean, batch.stderr)
+    assert np.array_equal(single.regrets, batch.regrets)

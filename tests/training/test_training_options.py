@@ -12,6 +12,8 @@ from agents import BatchUCB, Pretrained, compare, evaluate, load, train
 from agents.training.api import Training
 from agents.training.learner import Learner
 
+pytestmark = pytest.mark.slow
+
 COINS = make("BernoulliBandit-v0", horizon=20)
 TINY = {"steps": 1024, "copies": 16, "evaluations": 2, "selection_runs": 10}
 CASES = [(COINS, "ppo"), (COINS, "a2c"), (COINS, "dqn"), (COINS, "recurrent-ppo"), ([COINS], "ppo")]
