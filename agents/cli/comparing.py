@@ -125,7 +125,7 @@ def compare(
 
     With --rank-by, they are ranked by simple regret.
     """
-    output = options.Output(json, csv, plot, record, per_run, curves, figure, agent)
+    output = options.ResultOutput(json, csv, plot, record, per_run, curves, figure, agent)
     made = options.make_env(env, env_arg)
     result = api.compare(
         agents_from(agent, trust_pickle),
@@ -166,7 +166,7 @@ def sweep(
 
     The grid is of one of the environment's arguments.
     """
-    output = options.Output(json, csv, plot, record, per_run, curves, figure, agent)
+    output = options.ResultOutput(json, csv, plot, record, per_run, curves, figure, agent)
     argument, values = parse_grid(over)
     fixed = parse_arguments(env_arg or [])
     if argument in fixed:
@@ -228,7 +228,7 @@ def tune(
 
     The choice is scored on fresh runs.
     """
-    output = options.Output(json, csv, plot, None, False, False, figure, agent)
+    output = options.ResultOutput(json, csv, plot, None, False, False, figure, agent)
     if plot is None and (over or tail):
         raise ValueError("--over and --tail say what to draw; add --plot FILE to say where")
     output.figure |= {"over": over, "tail": tail}
@@ -263,7 +263,7 @@ def benchmark(
 
     It prints the scorecard, and draws it.
     """
-    output = options.Output(json, csv, plot, None, per_run, False, figure, agent)
+    output = options.ResultOutput(json, csv, plot, None, per_run, False, figure, agent)
     players = agents_from(agent, trust_pickle)
     card = scoring.benchmark(
         players, runs=runs, quick=quick, seed=seed, workers=workers, progress=True

@@ -83,7 +83,7 @@ def figure_options(texts: list[str] | None) -> Any:
     return given
 
 
-class Output:
+class ResultOutput:
     """Where a result goes, and what is recorded for it. It is checked before the work starts."""
 
     def __init__(

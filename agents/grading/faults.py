@@ -26,6 +26,8 @@ class Limits(NamedTuple):
 
 
 class Kind(StrEnum):
+    """The kinds of fault, by the words that a gradebook and a kept grade hold."""
+
     NO_AGENT = "no agent"
     SYNTAX = "syntax error"
     METHOD = "missing method"
