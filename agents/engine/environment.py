@@ -66,8 +66,10 @@ def _try_own_law(setting: Setting) -> None:
 
 
 def core(env: Env) -> BanditEnv:
-    assert isinstance(env.unwrapped, BanditEnv)
-    return env.unwrapped
+    """Return the bandit inside any wrappers."""
+    bandit = env.unwrapped
+    assert isinstance(bandit, BanditEnv)
+    return bandit
 
 
 def layers(env: Env) -> Iterator[Env]:

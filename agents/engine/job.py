@@ -167,12 +167,13 @@ class Job:
     def _next_edge(self, run: int) -> int:
         """Return the run at which the next block starts.
 
-        An agent in Python may be slow in ways that we can't foresee. So its first 100 runs are
-        blocks of their own, and the next 900 go in tens.
+        An agent in Python may be slow in ways that we can't foresee. So its first runs are blocks
+        of their own: 100, or 20 where runs are short. Up to run 1,000 the rest go in tens.
         """
         size = self._largest_block
         if isinstance(self.runner, PythonRunner):
-            size = min(size, 1 if run < 100 else 10 if run < 1000 else 100)
+            alone = 100 if self.seconds > 1e-3 else 20
+            size = min(size, 1 if run < alone else 10 if run < 1000 else 100)
         return (run // size + 1) * size
 
     def _estimate_time(self, agent: Any) -> None:

@@ -11,7 +11,7 @@ from bandit_gym.arms.base import Sampler
 from bandit_gym.core.arrays import Floats, Ints
 from bandit_gym.problems.setting import Instances, Setting
 
-_PREFETCH = 128  # pulls
+_PREFETCH = 64  # pulls
 
 
 class RewardStreams:
@@ -23,24 +23,27 @@ class RewardStreams:
         self._sources = instances.sources.ravel()
         self._states = streams.states(Stream.REWARDS, runs, self._n_arms).reshape(-1, STATE_WORDS)
         self._rng, self._state = switchable_rng()
-        self._cell = 0  # the one whose state is in the generator
+        self._cell, self._sampler = 0, setting.samplers[self._sources[0]]  # those of `_state`
         self._state[:] = self._states[0]
-        self._sampler: Sampler = setting.samplers[self._sources[0]]
-        self._prefetches = {
-            each for each in setting.samplers if each.sum is None and not each.compiles
-        }
-        self._prefetched: dict[int, list[float]] = {}
+        self._prefetches = _worth_prefetching(setting)
+        self._prefetched: dict[int, list[float]] = {}  # by cell, with the next pull last
 
     def draw(self, row: int, arm: int, mean: float, pulls: int) -> float:
         """Return the reward of an arm's next step."""
-        if (cell := row * self._n_arms + arm) != self._cell:
+        cell = row * self._n_arms + arm
+        if (ready := self._prefetched.get(cell)) and pulls == 1:
+            return ready.pop()
+        if cell != self._cell:
             self._states[self._cell] = self._state
             self._state[:] = self._states[cell]
-            self._cell = cell
-            self._sampler = self._setting.samplers[self._sources[cell]]
-        if self._prefetches and pulls < _PREFETCH and self._sampler in self._prefetches:
-            return self._draw_prefetched(self._sampler, mean, pulls)
-        return self._sampler.draw(self._rng, mean, pulls)
+            self._cell, self._sampler = cell, self._setting.samplers[self._sources[cell]]
+        sampler: Sampler = self._sampler
+        if sampler not in self._prefetches or pulls >= _PREFETCH or sampler.one is None:
+            return sampler.draw(self._rng, mean, pulls)
+        if len(ready := ready or []) < pulls:
+            drawn = np.asarray(sampler.one(self._rng, mean, sampler.parameters, _PREFETCH), float)
+            self._prefetched[cell] = ready = drawn[::-1].tolist() + ready
+        return sum([ready.pop() for _ in range(pulls)])
 
     def draw_many(self, cells: Ints, means: Floats, pulls: Ints) -> Floats:
         """Return the rewards of many steps, in order. A cell may come more than once."""
@@ -54,14 +57,6 @@ class RewardStreams:
         self._draw_compiled(*streams, self._table, self._sources, *steps, rewards)
         return rewards
 
-    def _draw_prefetched(self, sampler: Sampler, mean: float, pulls: int) -> float:
-        """Return a sum from pulls that are drawn many at a time: each call to SciPy is slow."""
-        ready = self._prefetched.setdefault(self._cell, [])
-        if len(ready) < pulls:
-            means, single = np.full(_PREFETCH, mean), np.ones(_PREFETCH, np.int64)
-            ready += sampler.draw_many(self._rng, means, single).tolist()
-        return sum(ready.pop() for _ in range(pulls))
-
     @cached_property
     def _compiles(self) -> bool:
         if not can_use_numba(self._setting):
@@ -69,3 +64,16 @@ class RewardStreams:
         self._draw_compiled = reward_function(families_of(self._setting))
         self._table = arm_table(self._setting)
         return True
+
+
+def _worth_prefetching(setting: Setting) -> set[Sampler]:
+    """Return the samplers whose pulls are drawn many at a time.
+
+    Ours then give the same rewards as one by one, if steps are single pulls and means stand still.
+    SciPy's may not, but they are slow to call, and no compiled loop has to agree with them.
+    """
+    problem = setting.problem
+    single = setting.drift is None and len(setting.sizes) == problem.horizon
+    if single and problem.horizon >= 10 * problem.n_arms:
+        return set(setting.samplers)
+    return {each for each in setting.samplers if not each.compiles}

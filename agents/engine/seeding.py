@@ -9,11 +9,12 @@ generator serves many of them: its state is saved and another's loaded when the 
 
 import ctypes
 from enum import IntEnum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import SFC64, Generator, SeedSequence
+from numpy.random.bit_generator import ISpawnableSeedSequence
 from numpy.typing import NDArray
 
 from bandit_gym.core import checks as check
@@ -26,6 +27,7 @@ STATE_WORDS = 5  # three hashed words, a counter, and the unused half of a 32-bi
 KEY_WORDS = 3
 ROUND_SIZES = (1000, 500, 250, 100, 50, 20, 10, 5, 2, 1)
 
+_ANY_SEED = SeedSequence(0)
 _STREAMS_PER_RUN = np.uint64(check.MAX_ARMS + 1)
 # The constants of SplitMix64 (Steele, Lea and Flood, 2014).
 _INCREMENT = np.uint64(0x9E3779B97F4A7C15)
@@ -84,7 +86,7 @@ class Streams(NamedTuple):
 
     def agent_rng(self, run: int, state: Words) -> Generator:
         """Return the run's own generator, in its first `state`. Its children are its own too."""
-        bits = SFC64(self._replace(block=run)._sequence(Stream.AGENT))
+        bits = SFC64(_LazySeedSequence(self, run))  # type: ignore[arg-type]
         bits.state = {
             "bit_generator": "SFC64",
             "state": {"state": state[:4]},
@@ -106,6 +108,23 @@ class Streams(NamedTuple):
         return SeedSequence(self.seed, spawn_key=(self.purpose, self.block, stream))
 
 
+class _LazySeedSequence(ISpawnableSeedSequence):
+    """The seed sequence of a run's generator. A real one is slow, and only `spawn` needs it."""
+
+    def __init__(self, streams: Streams, run: int) -> None:
+        self._streams, self._run = streams, run
+
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
+        return np.zeros(n_words, dtype)  # the generator's state is set afterwards
+
+    def spawn(self, n_children: int) -> list[Any]:
+        return self._sequence.spawn(n_children)
+
+    @cached_property
+    def _sequence(self) -> SeedSequence:
+        return self._streams._replace(block=self._run)._sequence(Stream.AGENT)
+
+
 @lru_cache(maxsize=64)
 def _key(streams: Streams, stream: Stream) -> Words:
     key: Words = streams._sequence(stream).generate_state(KEY_WORDS, np.uint64).astype(np.uint64)
@@ -122,7 +141,7 @@ def hashed_word(key: Any, run: Any, arm: Any) -> Any:
 
 def switchable_rng() -> tuple[Generator, Words]:
     """Return a generator, and its state as an array that Python and compiled code can write."""
-    bits = SFC64(0)
+    bits = SFC64(_ANY_SEED)
     memory: Any = (ctypes.c_uint64 * STATE_WORDS).from_address(bits.ctypes.state_address)
     memory.owner = bits  # so that the array keeps its memory alive
     return Generator(bits), np.frombuffer(memory, np.uint64)

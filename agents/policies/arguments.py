@@ -2,24 +2,16 @@
 
 import dataclasses
 import inspect
-from collections.abc import Collection, Hashable
+from collections.abc import Collection
 from numbers import Real
 from typing import Any
 
-from agents.policies.base import BUILT_IN
 from bandit_gym.core import checks as check
 
 
 def declare_arguments(kind: type[Any], root: type[Any], reserved: Collection[str]) -> None:
     """Turn `kind` into a dataclass. An `__init__` that was written below `root` stays."""
     annotations = inspect.get_annotations(kind)
-    if any(parent in BUILT_IN.values() for parent in kind.__mro__[1:]):
-        # A subclass of a built-in policy has always been free to annotate its state.
-        kind.__annotations__ = annotations = {
-            name: annotation
-            for name, annotation in annotations.items()
-            if isinstance(vars(kind).get(name, []), Hashable)
-        }
     if not annotations:
         return
     if taken := annotations.keys() & reserved:

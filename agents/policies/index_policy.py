@@ -6,8 +6,7 @@ How a built-in policy says what it needs from its problem.
 import copy
 import math
 from collections.abc import Callable, Sequence
-from functools import wraps
-from typing import Any, TypeVar, cast, dataclass_transform
+from typing import Any, TypeVar, dataclass_transform
 
 import numpy as np
 from numpy.random import Generator
@@ -36,25 +35,6 @@ from bandit_gym.core.arrays import Floats
 
 _HOOKS = ("prepare", "start_run", "time_term_at", "index", "choose", "learn", "largest_index")
 _RESERVED = {*_HOOKS, *STEPPING, "problem", "arms", "time_term", "indices", "recommend"}
-
-
-Method = TypeVar("Method", bound=Callable[..., Any])
-
-
-def _with_own_arms(method: Method) -> Method:
-    """A subclass of a built-in policy may keep something of its own in `arms`. Set that aside."""
-
-    @wraps(method)
-    def guarded(policy: Any, *given: Any, **named: Any) -> Any:
-        if (theirs := getattr(policy, "arms", None)) is policy._arms:
-            return method(policy, *given, **named)
-        policy.arms = policy._arms
-        try:
-            return method(policy, *given, **named)
-        finally:
-            policy.arms = theirs
-
-    return cast(Method, guarded)
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -90,7 +70,6 @@ class IndexPolicy(check.Strict):
     _warned: str | None = None
     _was_tuned = False
     _rng: Generator | None = None
-    _arms: Any = None
 
     def __init_subclass__(cls, *, name: str | None = None) -> None:
         arguments.declare_arguments(cls, IndexPolicy, _RESERVED)
@@ -146,12 +125,11 @@ class IndexPolicy(check.Strict):
         """
         self._started()
         if self._opening and self._last_opened >= 0:
-            steps = np.array([arm.steps for arm in self._arms])
+            steps = np.array([arm.steps for arm in self.arms])
             np.subtract.at(steps, self._paid_since_act, 1)
             return np.where(steps < self.opening_rounds, math.inf, math.nan)
-        return np.array([arm.index for arm in self._arms])
+        return np.array([arm.index for arm in self.arms])
 
-    @_with_own_arms
     def reset(self, problem: Problem, rng: Generator) -> None:
         prepare(self, problem)
         if (caveat := take_caveat(self)) and caveat.warning:
@@ -165,7 +143,6 @@ class IndexPolicy(check.Strict):
         self._latest_choice: Any = None  # until its reward comes, or it joins those that wait
         self._waiting_choices = Waiting()
 
-    @_with_own_arms
     def act(self, observation: Floats) -> int:
         rng, arms, kind, rounds = self._started(), self.arms, type(self), self.opening_rounds
         if self._latest_choice is not None:
@@ -181,23 +158,22 @@ class IndexPolicy(check.Strict):
         self._latest_choice = chosen = kind.choose(self, t, rng)
         return chosen
 
-    @_with_own_arms
     def update(self, arm: int, reward: float, pulls: int) -> None:
         self._started()
-        arm, reward, pulls = checked_step(arm, reward, pulls, len(self._arms))
+        arm, reward, pulls = checked_step(arm, reward, pulls, len(self.arms))
         low, high = self.reward_range
         if not low * pulls <= reward <= high * pulls:
             allowed = f"from {low:g} to {high:g} per pull for {type(self).__name__} on this problem"
             raise ValueError(check.wrong("reward", reward, allowed))
-        batch = self._arms[arm], reward, float(pulls)
+        batch = self.arms[arm], reward, float(pulls)
         if self._opening and self._last_opened >= 0:
             self._paid_since_act.append(arm)
         add_batch(*batch)
         update_variance(*batch)
         if waiting := self._waiting_choices:
             if self._latest_choice is not None:
-                waiting.add(self._latest_choice, self._arms)
-            with waiting.answered(batch[0], self._arms):
+                waiting.add(self._latest_choice, self.arms)
+            with waiting.answered(batch[0], self.arms):
                 type(self).learn(self, *batch)
         else:
             if batch[0].awaited:  # its part of a split
@@ -246,7 +222,7 @@ def mark_as_tuned(policy: IndexPolicy) -> None:
 
 def start_memory(policy: IndexPolicy) -> None:
     """Give a prepared policy its arms and its memory."""
-    policy.arms = policy._arms = [ArmState(number) for number in range(policy.problem.n_arms)]
+    policy.arms = [ArmState(number) for number in range(policy.problem.n_arms)]
     policy.time_term = 0.0
     _set_up(policy, type(policy).start_run)
 

@@ -33,7 +33,7 @@ _TEMPLATES = {kernel.__name__, sampling.__name__}
 _LOOPS: dict[Any, Loop] = {}
 _LEAVES: dict[Any, Any] = {}  # the dispatchers of parts that loops share, by the arms' type too
 _LOCK = threading.Lock()
-_LOGS = np.array([math.nan, *map(math.log, range(1, 2**14))])
+
 
 
 class Variant(NamedTuple):

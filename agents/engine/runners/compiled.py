@@ -33,6 +33,7 @@ _LONG = 10**7  # index values or single pulls in one block, past which Ctrl-C wo
 
 # Work in Python is counted in index values, of about half a microsecond each.
 _STEP_WORK = 15
+_FREE_WORK = 10_000  # which nobody notices
 _RUNS_PER_REPLAY = 20_000  # Python is some hundred times slower, so replays add a few percent
 _DIFFERS = (
     "compiled, it chooses other arms. Look for integers that pass 2**63 or take a negative power, "
@@ -84,7 +85,8 @@ class CompiledRunner:
         step_work = _STEP_WORK + self.setting.problem.n_arms * indices_per_arm(self.agent)
         run_work = opening * _STEP_WORK + (steps - opening) * step_work
         budget = max(budget, run_work * runs // _RUNS_PER_REPLAY)
-        replays = max(1, min(runs, 2 + runs // _RUNS_PER_REPLAY, budget // run_work))
+        wanted = min(_FREE_WORK // run_work, 3) + runs // _RUNS_PER_REPLAY
+        replays = max(1, min(runs, wanted, budget // run_work))
         runner = self
         if (affordable := opening + max(2, budget // step_work)) < steps:
             runner = CompiledRunner(self.agent, self.env, curve_grid(affordable), self.record)

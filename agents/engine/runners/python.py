@@ -25,6 +25,7 @@ from agents.policies.base import checked_split, code_of, is_stock, splits
 from agents.results.records import Block
 from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Floats, Ints
+from bandit_gym.core.tally import Ledger
 from bandit_gym.core.user_code import blame
 from bandit_gym.envs.delay import Part
 from bandit_gym.problems.setting import Instances
@@ -120,25 +121,27 @@ class PythonRunner:
         trace = new_trace(core(self.env).setting, len(runs), self.record)
         envs = RunEnvironments(self.env, instances, streams, runs, trace if self.record else None)
         agents, states = Copies(self.agent, "agent"), streams.states(Stream.AGENT, runs)[:, 0]
-        curves = np.zeros((3, len(runs), len(self.grid)))
+        curves = np.zeros((len(runs), len(self.grid) * 3))
         regrets, pulls = np.zeros(len(runs)), np.zeros(len(runs), np.int64)
         for row, run in enumerate(runs):
             agent, rng = agents.copy(int(states[row, 0])), streams.agent_rng(run, states[row])
             with envs.open(row) as env:
-                points = self._curve_points(play_run(agent, env, envs.reset(env, row), rng), env)
-                curves[:, row, : len(points) // 3] = np.reshape(points, (-1, 3)).T
-                regrets[row] = core(env).ledger.regret
-                pulls[row] = problem.horizon - core(env).tally.left
+                bandit, steps = core(env), play_run(agent, env, envs.reset(env, row), rng)
+                points = self._curve_points(steps, bandit.ledger)
+                curves[row, : len(points)] = points
+                regrets[row] = bandit.ledger.regret
+                pulls[row] = problem.horizon - bandit.tally.left
             if recommends(agent, self.record):
                 name = f"the arm from {type(agent).__name__}.recommend"
                 trace.recommended[row] = check.arm_index(
                     recommendation(agent), problem.n_arms, name
                 )
-        return block_of(regrets, curves, None if envs.is_plain else pulls), trace
+        by_measure = curves.reshape(len(runs), -1, 3).transpose(2, 0, 1)
+        return block_of(regrets, by_measure, None if envs.is_plain else pulls), trace
 
-    def _curve_points(self, steps: Iterator[Any], env: Env) -> list[float]:
+    def _curve_points(self, steps: Iterator[Any], ledger: Ledger) -> list[float]:
         """Play the steps, and return the three values of each point that the run reaches."""
-        ledger, points = core(env).ledger, list[float]()
+        points = list[float]()
         grid = iter(self.grid.tolist())
         due = next(grid)
         for _ in steps:
