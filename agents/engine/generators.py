@@ -106,7 +106,11 @@ def parts(thing: Any) -> Iterator[tuple[str, Any]]:
         yield from ((f"[{at}]", each) for at, each in enumerate(thing))
     elif isinstance(thing, FunctionType):
         used = thing.__globals__.keys() & thing.__code__.co_names
-        yield from ((f"the global {name}", thing.__globals__[name]) for name in sorted(used))
+        for name in sorted(used):
+            yield f"the global {name}", (value := thing.__globals__[name])
+            if isinstance(value, ModuleType) and not is_library(value.__name__.partition(".")[0]):
+                members = sorted(vars(value).keys() & thing.__code__.co_names)
+                yield from ((f"the global {name}.{each}", vars(value)[each]) for each in members)
         for name, cell in zip(thing.__code__.co_freevars, thing.__closure__ or (), strict=True):
             with suppress(ValueError):  # it is empty
                 yield f"the variable {name}", cell.cell_contents

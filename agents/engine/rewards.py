@@ -25,6 +25,8 @@ class RewardStreams:
         self._rng, self._state = switchable_rng()
         self._cell, self._sampler = 0, setting.samplers[self._sources[0]]  # those of `_state`
         self._state[:] = self._states[0]
+        # The same memory, which these copy several times faster than arrays do.
+        self._words, self._all_words = self._state.data, self._states.ravel().data
         self._prefetches = _worth_prefetching(setting)
         self._prefetched: dict[int, list[float]] = {}  # by cell, with the next pull last
 
@@ -34,8 +36,9 @@ class RewardStreams:
         if (ready := self._prefetched.get(cell)) and pulls == 1:
             return ready.pop()
         if cell != self._cell:
-            self._states[self._cell] = self._state
-            self._state[:] = self._states[cell]
+            saved, loaded = self._cell * STATE_WORDS, cell * STATE_WORDS
+            self._all_words[saved : saved + STATE_WORDS] = self._words
+            self._words[:] = self._all_words[loaded : loaded + STATE_WORDS]
             self._cell, self._sampler = cell, self._setting.samplers[self._sources[cell]]
         sampler: Sampler = self._sampler
         if sampler not in self._prefetches or pulls >= _PREFETCH or sampler.one is None:
@@ -43,7 +46,7 @@ class RewardStreams:
         if len(ready := ready or []) < pulls:
             drawn = np.asarray(sampler.one(self._rng, mean, sampler.parameters, _PREFETCH), float)
             self._prefetched[cell] = ready = drawn[::-1].tolist() + ready
-        return sum([ready.pop() for _ in range(pulls)])
+        return ready.pop() if pulls == 1 else sum([ready.pop() for _ in range(pulls)])
 
     def draw_many(self, cells: Ints, means: Floats, pulls: Ints) -> Floats:
         """Return the rewards of many steps, in order. A cell may come more than once."""

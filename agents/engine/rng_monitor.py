@@ -143,12 +143,3 @@ def randomness_caveat(agent: Any, env: Env, streams: Streams) -> Caveat | None:
             )
             return Caveat(note, f"{note}. {_ADVICE}")
     return None
-
-
-# TEMP
-def position(generator: Any) -> str:
-    return str(_frozen_state(bits_of(generator)))
-
-
-def move_on(generator: Any) -> None:
-    reseed([generator], 0)

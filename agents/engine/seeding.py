@@ -157,6 +157,3 @@ def draw_instances(setting: Setting, streams: Streams, draw: int) -> Instances:
     """Return the instances of one numbered draw."""
     rng = streams._replace(block=draw).rng(Stream.INSTANCES)
     return setting.draw(rng, instances_per_draw(setting))
-
-
-split_runs: Any = None  # TEMP

@@ -141,15 +141,14 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
         ledger.arm, ledger.mean, ledger.optimal = arm, mean, mean == self._best
         ledger.reward_per_pull, ledger.lost = reward / pulls, pulls * (self._best - mean)
         ledger.regret += ledger.lost
-        tally.spend(pulls)
-        tally.add(arm, reward, pulls)
+        observation = tally.step(arm, reward, pulls)
         self._playing = playing = tally.left > 0
         if self._phases is not None and playing:
             self._enter(self._phases[ledger.steps])
         info = {"pulls": pulls, "regret": ledger.regret, "optimal": ledger.optimal}
         if self.render_mode == "human":
             self._follow()
-        return tally.observation(), reward, not playing, False, info
+        return observation, reward, not playing, False, info
 
     def _step_in_parts(self, action: Any, pulls: int) -> Step:
         tally, ledger, played = self.tally, self.ledger, list[Part]()
