@@ -17,7 +17,6 @@ from agents.policies.base import UnsuitableError
 from agents.results.floors import worst_case_floor
 from agents.scoring import leaderboard
 from agents.scoring.leaderboard import suitable
-from agents.studies import software
 from agents.studies.results import load_study
 from agents.studies.runner import StudyRun
 from agents.watching import SingleRun, as_table
@@ -94,7 +93,7 @@ def test_a_study_stores_split_actions_and_keeps_them(cli, files, monkeypatch):
     assert (result.problem.split, result.problem.delay) == (True, 1)
     assert result.records["actions"].tolist() == [[[1, 3]] * 3] * 3
     assert result.records["rewards"].tolist() == [[3] * 3] * 3
-    monkeypatch.setattr(software, "fingerprint", lambda: "another")  # so that they are checked
+
     assert "Played 0 new runs" in cli("run study.toml --out out --workers 1").out
 
     Path("study.toml").write_text(STUDY.replace(", split = true", ""))

@@ -207,3 +207,22 @@ def test_list_shows_each_cache_and_its_size(code_folder, tmp_path, monkeypatch, 
     rows = [" ".join(line.split()) for line in cli("list").out.splitlines()]
     assert f"compiled code 0.3 200 {code_folder}" in rows
     assert f"tables 1.2 1,000 {tmp_path}" in rows
+
+
+@pytest.mark.parametrize(
+    "renaming",
+    [
+        "del caching.Cache._index_key",
+        "del caching.CacheImpl.filename_base",
+        "del caching.FunctionCache",
+    ],
+)
+def test_play_goes_on_without_the_cache_if_numba_renames_a_private_part(renaming):
+    code = f"""
+import numba.core.dispatcher, agents
+from numba.core import caching
+{renaming}
+print(agents.evaluate(agents.UCB1(), "BernoulliBandit-v0", runs=5).compiled)
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.stdout, "each process compiles its own" in done.stderr) == ("True\n", True)

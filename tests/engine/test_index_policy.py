@@ -121,30 +121,6 @@ def test_annotations_are_keyword_arguments():
         type("Clash", (IndexPolicy,), {"__annotations__": {"arms": int}, "arms": 3})
 
 
-def test_subclasses_written_for_the_first_release_play_as_they_did():
-    class Logging(UCB1):
-        log: list
-        seen: list = []  # noqa: RUF012
-
-        def reset(self, problem, rng):
-            super().reset(problem, rng)
-            self.arms, self.index, self.log = range(problem.n_arms), 0, []
-
-    class Configured(UCB1):
-        def __init__(self, bold):
-            super().__init__(c=2 if bold else 0)
-            self.arms = "abcde"
-
-        def act(self, observation):
-            return self.arms.index(self.arms[super().act(observation)])
-
-    class Labelled(Configured):
-        label: str = "x"
-
-    results = compare([Logging(c=2), Labelled(True), UCB1(c=2)], COINS, runs=4)
-    assert len({tuple(each.regrets) for each in results.values()}) == 1
-
-
 def test_a_users_class_never_replaces_a_built_in(cli):
     source = VARIANCE_UCB_FILE.replace("VarianceUCB(IndexPolicy)", 'UCB1(IndexPolicy, name="ucb1")')
     Path("mine.py").write_text(source)

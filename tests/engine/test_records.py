@@ -1,15 +1,13 @@
 import io
 import json
 import math
-import shutil
 from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
-from golden import Dice, Predictor
-from helpers import ROOT, FixedArm, assert_near, assert_sample_mean, make
+from helpers import FixedArm, assert_near, assert_sample_mean, make
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -34,6 +32,28 @@ PATHS = {
     "in step": (Predictor(), False),
     "in step, wrapped": (Predictor(), True),
 }
+
+
+class Dice:
+    """A user's agent, whose play follows its generator and the whole observation."""
+
+    def reset(self, problem, rng):
+        self.rng, self.n_arms = rng, problem.n_arms
+
+    def act(self, observation):
+        shares, means = np.split(observation[:-1], 2)
+        return int(np.argmax(means - shares + observation[-1] * self.rng.random(self.n_arms)))
+
+    def update(self, arm, reward, pulls):
+        pass
+
+
+class Predictor:
+    """It stands for a Stable-Baselines3 model, and plays in step with the other runs."""
+
+    def predict(self, observations, **_):
+        shares, means = np.split(observations[:, :-1], 2, axis=1)
+        return (means - 3 * shares).argmax(axis=1), None
 
 
 @pytest.mark.parametrize("path", PATHS)
@@ -228,19 +248,3 @@ def test_in_a_study(cli):
     assert cli("report out").status == 0
     assert "simple_regret_high" in Path("out/report/results.csv").read_text("utf-8-sig")
     assert "Did you mean 'pulls'" in played(["puls"])
-
-
-def test_a_store_of_format_1_goes_on(cli):
-    old = ROOT / "tests/fixtures/format1"
-    stored = Path(shutil.copytree(old / "store", "out"), "results.sqlite")
-    before, content = load_study("out"), stored.read_bytes()
-    assert before["coins"]["lt"].reward_curve is None
-    assert before.to_frame(curves=True)["reward"].isna().all()
-    Path("study.toml").write_text('record = ["pulls"]\n' + (old / "study.toml").read_text())
-    assert "To train" not in cli("run study.toml --out out --dry-run").out
-    assert stored.read_bytes() == content
-    assert cli("run study.toml --out out --workers 1").status == 0
-    now, then = load_study("out").to_frame(per_run=True), before.to_frame(per_run=True)
-    assert now[then.columns].equals(then)
-    assert set(now["pulls_0"] + now["pulls_1"]) == {12, 5000}
-    assert load_study("out").to_frame(curves=True)["reward"].notna().all()

@@ -1,9 +1,10 @@
 """A result names its wrappers, and one that changes rewards gets a warning."""
 
 import gymnasium as gym
+import numpy as np
 import pytest
 from gymnasium import wrappers
-from helpers import make
+from helpers import FixedArm, make
 
 from agents import UCB1, BatchUCB, Random, compare, evaluate, sweep, tune
 from bandit_gym.wrappers import LastStep
@@ -62,3 +63,45 @@ def test_sweeps_and_tunings_name_them_too():
         with pytest.warns(UserWarning, match="changes the rewards") as caught:
             assert "under NormalizeReward" in str(work()).splitlines()[0]
         assert len(caught) == 1
+
+
+class EndsAtRandom(gym.Wrapper):
+    def step(self, action):
+        observation, reward, terminated, _, info = self.env.step(action)
+        return observation, reward, terminated, bool(self.np_random.random() < 0.2), info
+
+
+class ManyFixed:
+    def reset_many(self, problem, runs, rng):
+        pass
+
+    def act_many(self, observations):
+        return [1] * len(observations)
+
+    def update_many(self, arms, rewards, pulls):
+        pass
+
+
+@pytest.mark.parametrize("limit", [100, 105])
+def test_a_step_limit_gives_the_figures_of_that_horizon(limit):
+    cut, short = (
+        evaluate(
+            UCB1(), make("GaussianBandit-v0", means=[0, 3], **{how: limit}), runs=20, compiled=False
+        )
+        for how in ("max_episode_steps", "horizon")
+    )
+    assert (cut.scaled_mean, cut.optimal_curve.mean[-1]) == (short.scaled_mean, 1)
+    assert np.array_equal(cut.regret_curve, short.regret_curve, equal_nan=True)
+    assert np.array_equal(cut.reward_curve, short.reward_curve, equal_nan=True)
+
+
+@pytest.mark.parametrize("agent", [FixedArm(1), ManyFixed()], ids=type)
+def test_curves_count_the_runs_that_are_still_playing(agent):
+    env = EndsAtRandom(make("GaussianBandit-v0", means=[5, 2], horizon=100))
+    result = evaluate(agent, env, runs=30, record="steps")
+    steps = result.records["steps"]
+    assert steps.min() < steps.max() < 100
+    assert result.regrets.tolist() == (3 * steps).tolist()
+    assert result.regret_curve.mean.tolist() == [3 * step for step in range(1, steps.max() + 1)]
+    assert set(result.reward_curve.mean) == {2}
+    assert result.scaled_mean == pytest.approx(3 * steps.mean() ** 0.5)

@@ -37,6 +37,7 @@ from agents import (
     train,
 )
 from bandit_gym import arms
+from bandit_gym.arms import Arm, Gaussian
 
 COINS, NORMAL, LIGHT = "BernoulliBandit-v0", "GaussianBandit-v0", "LightTailedBandit-v0"
 ROWS = [[0.1, 0.9], [0.25, 0.75]]
@@ -376,3 +377,53 @@ def test_in_an_assignment(cli, folder):
     assert (status, err.count("\n"), "arm 1 is the best in every run" in err) == (0, 1, True)
     (row,) = csv.DictReader(Path("grades/gradebook.csv").read_text("utf-8-sig").splitlines())
     assert (row["points"], row["status"]) == ("2", "ok")
+
+
+@pytest.mark.parametrize("n_arms", [2, 3, 5])
+def test_a_prior_that_shuffles_a_list_in_place_is_refused(n_arms):
+    means = list(range(n_arms))
+
+    def prior(rng, n_arms):
+        rng.shuffle(means)
+        return means
+
+    with pytest.raises(ValueError, match="change no list or variable outside"):
+        evaluate(UCB1(), make("GaussianBandit-v0", n_arms=n_arms, prior=prior), runs=2)
+
+
+class Stated(Arm):
+    def __init__(self, mean, draw):
+        self.mean, self.draw = mean, draw
+
+    def sample(self, rng):
+        return self.draw(rng)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "arm",
+    [
+        Stated(1, lambda rng: rng.normal(0)),
+        Stated(1, lambda rng: rng.normal(0.85)),
+        Stated(2, lambda rng: rng.exponential(1 / 2)),
+        Stated(0.5, lambda rng: 0.4),
+    ],
+)
+def test_an_arm_whose_mean_is_not_its_sample_s_is_refused(arm):
+    with pytest.raises(ValueError, match=r"Stated states the mean .* so its regret would be wrong"):
+        evaluate(UCB1(), make("LightTailedBandit-v0", arms=[arm, Gaussian(0.2)]), runs=10)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "arm",
+    [
+        Stated(1, lambda rng: 10_000.0 * (rng.random() < 1e-4)),
+        Stated(10, lambda rng: rng.pareto(1.1)),
+        Stated(math.exp(4.5), lambda rng: rng.lognormal(0, 3)),
+        Stated(0.3, lambda rng: 0.1 + 0.2),
+    ],
+)
+def test_rare_rewards_and_heavy_tails_are_not_taken_for_a_wrong_mean(arm):
+    env = make("LightTailedBandit-v0", arms=[arm, Gaussian(0)])
+    assert evaluate(FixedArm(0), env, runs=10).mean == 0

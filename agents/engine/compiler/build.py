@@ -35,7 +35,6 @@ _LEAVES: dict[Any, Any] = {}  # the dispatchers of parts that loops share, by th
 _LOCK = threading.Lock()
 
 
-
 class Variant(NamedTuple):
     """What a loop depends on, apart from its policy."""
 

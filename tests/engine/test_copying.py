@@ -1,19 +1,23 @@
-"""Blocks play copies, in this process or in others."""
+"""Runs play copies, in this process or in others."""
 
+import math
 import os
 import signal
 import subprocess
 import sys
 import threading
 import time
+from functools import partial
 
 import gymnasium as gym
+import numpy as np
 import psutil
 import pytest
 from gymnasium.wrappers import RecordVideo
 from helpers import FixedArm, make
 
-from agents import UCB1, benchmark, evaluate
+from agents import UCB1, IndexPolicy, benchmark, evaluate
+from agents.engine.workers import attempt, settled
 
 
 def env(**more):
@@ -149,3 +153,95 @@ def is_alive(process):
         return process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+class Optimist:
+    def __init__(self):
+        self.totals, self.pulls = np.full(2, 5.0), np.ones(2)
+
+    def reset(self, problem, rng):
+        pass
+
+    def act(self, observation):
+        return int(np.argmax(self.score()))
+
+    def score(self):
+        return self.totals / self.pulls
+
+    def update(self, arm, reward, pulls):
+        self.totals[arm] += reward
+        self.pulls[arm] += pulls
+
+
+class WithLambda(Optimist):
+    def __init__(self):
+        super().__init__()
+        self.score = lambda: self.totals / self.pulls
+
+
+class WithDefaults(Optimist):
+    def __init__(self):
+        super().__init__()
+        self.score = lambda totals=self.totals, *, pulls=self.pulls: totals / pulls
+
+
+class WithPartial(Optimist):
+    def __init__(self):
+        super().__init__()
+        self.parts = {"mean": partial(lambda arms: self.totals[arms] / self.pulls[arms], [0, 1])}
+
+    def score(self):
+        return self.parts["mean"]()
+
+
+class WithBoundMethod(Optimist):
+    def __init__(self):
+        super().__init__()
+        self.score = partial(self.totals.__truediv__, self.pulls)
+
+
+class WithViews(Optimist):
+    def __init__(self):
+        self.stats = np.array([[5.0, 1.0]] * 2)
+        self.totals, self.pulls = self.stats.T
+
+    def update(self, arm, reward, pulls):
+        self.stats[arm] += reward, pulls
+
+
+@pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "kind", [WithLambda, WithDefaults, WithPartial, WithBoundMethod, WithViews]
+)
+def test_a_copy_reads_its_own_state(kind, workers):
+    problem, agent = make("GaussianBandit-v0", n_arms=2, horizon=40), kind()
+    found = evaluate(agent, problem, runs=12, workers=workers)
+    assert found.regrets.tolist() == evaluate(Optimist(), problem, runs=12).regrets.tolist()
+    assert agent.pulls.tolist() == [1, 1]
+
+
+def test_so_does_a_policy_s_and_a_wrapper_s():
+    class Bonus(IndexPolicy):
+        def __post_init__(self):
+            self.bonus = lambda arm: math.sqrt(self.problem.variance / arm.pulls)
+
+        def index(self, arm, t, rng):
+            return arm.mean + self.bonus(arm)
+
+    class Stops(gym.Wrapper):
+        def __init__(self, env):
+            super().__init__(env)
+            self.steps, self.is_over = 0, lambda: self.steps == 3
+
+        def step(self, action):
+            self.steps += 1
+            observation, reward, terminated, _, info = self.env.step(action)
+            return observation, reward, terminated, self.is_over(), info
+
+    result = evaluate(Bonus(), Stops(env()), runs=3, record="steps")
+    assert result.records["steps"].tolist() == [3, 3, 3]
+
+
+def test_an_error_that_only_a_worker_meets_is_not_hidden():
+    with pytest.raises(RuntimeError, match=r"(?s)on a worker, but not here.*ZeroDivisionError"):
+        settled(attempt(divmod, 1, 0), divmod, 1, 1)

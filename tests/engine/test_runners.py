@@ -2,10 +2,10 @@
 
 import gymnasium as gym
 import pytest
-from golden import MIXED
 from helpers import assert_paths_agree, make
 from hypothesis import given
 from hypothesis import strategies as st
+from problem_cases import MIXED
 from scipy import stats
 
 from agents import (

@@ -1,4 +1,4 @@
-"""Randomness that repeats makes intervals too narrow, so each form of it gets a warning."""
+"""Randomness that repeats makes intervals too narrow, so it is reseeded, or gets a warning."""
 
 import random
 
@@ -16,8 +16,8 @@ SHARED = default_rng(0)
 TWO_BLOCKS = 1001
 
 
-def env():
-    return make("GaussianBandit-v0", means=[0, 1], horizon=6)
+def env(horizon=6):
+    return make("GaussianBandit-v0", means=[0, 1], horizon=horizon)
 
 
 class Dice(FixedArm):
@@ -164,7 +164,6 @@ def warning_of(agent, env, runs, **options):
         (SeededAgain(random.Random), "SeededAgain.rng is seeded"),
         (SeedsNumPy(), "NumPy's global generator is seeded"),
         (SeedsPython(), "the random module is seeded"),
-        (Planned(), "Planned makes a seeded generator in Planned.reset"),
         (Noisy(), "Noisy.noise is seeded"),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
@@ -172,7 +171,7 @@ def warning_of(agent, env, runs, **options):
 def test_seeding_in_reset_is_named(agent, cause):
     warning = warning_of(agent, env(), 5, compiled=False)
     assert cause in warning
-    assert "every run makes the same draws" in warning
+    assert "runs repeat each other's draws" in warning
 
 
 def test_seeding_torch_is_named():
@@ -180,21 +179,34 @@ def test_seeding_torch_is_named():
     assert "torch's global generator is seeded" in warning_of(SeedsTorch(), env(), 3)
 
 
+def assert_runs_differ(agent, env, **options):
+    result = evaluate(agent, env, runs=12, record="actions", **options)
+    assert not result.notes
+    assert len(np.unique(result.records["actions"], axis=0)) == 12
+    return result.regrets.tolist()
+
+
 @pytest.mark.parametrize(
-    ("agent", "cause"),
-    [
-        (Held(), "Held.rng is a generator that was made before the runs"),
-        (Held(random.Random), "Held.rng is a generator"),
-        (Held(np.random.RandomState), "Held.rng is a generator"),
-        (HeldDeeper(), "HeldDeeper.parts['coin'][0]"),
-        (OfTheModule(), "the global SHARED"),
-        (ManySeeded(), "ManySeeded.rng is seeded"),
-    ],
-    ids=lambda each: each if isinstance(each, str) else "",
+    "agent", [Held(), Held(random.Random), Held(np.random.RandomState), HeldDeeper()], ids=type
 )
-def test_a_generator_that_blocks_repeat_is_named_once_there_are_two(agent, cause):
-    assert cause in warning_of(agent, env(), TWO_BLOCKS)
-    assert not evaluate(agent, env(), runs=10).notes
+def test_a_generator_that_an_agent_holds_gets_a_stream_for_each_run(agent):
+    assert assert_runs_differ(agent, env(40)) == assert_runs_differ(agent, env(40))
+
+
+@pytest.mark.slow
+def test_so_it_does_on_workers_as_do_those_of_a_module():
+    agent = Held()
+    assert assert_runs_differ(agent, env(40), workers=2) == assert_runs_differ(agent, env(40))
+    assert_runs_differ(OfTheModule(), env(40), workers=2)
+    own = make("LightTailedBandit-v0", arms=[OwnNoise(), Gaussian(0.5)], horizon=1)
+    rewards = evaluate(FixedArm(), own, runs=12, workers=2, record="reward").records["reward"]
+    assert len(set(rewards)) == 12
+
+
+@pytest.mark.slow
+def test_a_many_agent_s_seeding_is_named_once_there_are_two_blocks():
+    assert "ManySeeded.rng is seeded" in warning_of(ManySeeded(), env(), TWO_BLOCKS)
+    assert not evaluate(ManySeeded(), env(), runs=10).notes
 
 
 @pytest.mark.parametrize(
@@ -212,9 +224,7 @@ def test_a_generator_that_blocks_repeat_is_named_once_there_are_two(agent, cause
     ids=lambda agent: type(agent).__name__,
 )
 def test_independent_runs_get_no_warning(agent):
-    assert not evaluate(
-        agent, make("GaussianBandit-v0", n_arms=2, horizon=30), runs=TWO_BLOCKS
-    ).notes
+    assert not evaluate(agent, env(30), runs=3).notes
 
 
 class Slips(gym.ActionWrapper):
@@ -233,11 +243,16 @@ class OwnNoise(Arm):
         return SHARED.normal()
 
 
-def test_wrappers_and_arms_are_looked_at_too():
-    assert "Slips.rng is a generator" in warning_of(UCB1(), Slips(env(), True), TWO_BLOCKS)
-    assert not evaluate(UCB1(), Slips(env(), False), runs=TWO_BLOCKS).notes
-    own = make("LightTailedBandit-v0", arms=[OwnNoise(), Gaussian(0.5)], horizon=6)
-    assert "the global SHARED" in warning_of(Given(), own, TWO_BLOCKS)
+class SeedsItself(Slips):
+    def reset(self, **options):
+        self.rng = default_rng(3)
+        return super().reset(**options)
+
+
+def test_wrappers_are_treated_alike():
+    assert_runs_differ(UCB1(), Slips(env(40), True))
+    assert_runs_differ(UCB1(), Slips(env(40), False))
+    assert "SeedsItself.rng is seeded" in warning_of(UCB1(), SeedsItself(env(), True), 2)
 
 
 def test_looking_leaves_every_generator_where_it_was():
