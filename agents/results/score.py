@@ -8,6 +8,8 @@ import numpy as np
 
 from agents.results.result import Result, runs_by_seed
 from agents.results.statistics import (
+    always_zero,
+    can_be_judged,
     divided,
     estimate_of,
     paired_estimate,
@@ -43,6 +45,7 @@ def geometric_ratio(problems: Sequence[tuple[Floats, Floats]]) -> Ratio:
     Each problem gives the agent's values, a row for each training seed, and the reference's on the
     same instances. The interval is the delta method's on the log scale: runs are paired within a
     problem and independent between problems, and a training seed counts across all of them.
+    There is none if too few runs differ on any problem, unless the two tie in all of its runs.
     """
     if not all(own.any() and reference.any() for own, reference in problems):
         ratio = 0.0 if all(reference.any() for _, reference in problems) else math.nan
@@ -52,8 +55,10 @@ def geometric_ratio(problems: Sequence[tuple[Floats, Floats]]) -> Ratio:
         divided(paired_estimate(own.mean(axis=0) / own.mean(), ucb / ucb.mean()), len(problems))
         for own, ucb in problems
     ]
+    if not all(map(can_be_judged, parts)) or all(map(always_zero, parts)):
+        return Ratio(math.exp(logarithm), math.nan, math.nan)
     seeds = np.mean([own.mean(axis=1) / own.mean() for own, _ in problems], axis=0)
-    if len(seeds) > 1 and any(part.degrees for part in parts):  # seeds alone give no interval
+    if len(seeds) > 1:
         parts.append(estimate_of(seeds))
     estimate = with_variance_of(float(logarithm), parts)
     return Ratio(*map(math.exp, (estimate.mean, *estimate.interval)))

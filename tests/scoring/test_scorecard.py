@@ -76,6 +76,7 @@ def test_the_problems_and_their_tuned_ucb_meet_the_reference(card):
 def test_default_scores(card, name, expected):
     score, (low, high) = card[name].score, card[name].interval
     assert_near(score, (high - low) / 3.92, expected, 0.005)
+    assert card[name].tail.low < card[name].tail.high
     assert 0.97 * score < low < score < high < 1.03 * score
 
 
@@ -136,6 +137,16 @@ def test_a_multiple_of_the_reference_scores_that_multiple_exactly(regrets, facto
     reference = np.array(regrets)
     ratio = geometric_ratio([(factor * reference[None], reference)])
     assert ratio == pytest.approx((factor, math.nan, math.nan), nan_ok=True)
+
+
+def test_one_problem_with_too_few_runs_leaves_the_tail_without_an_interval():
+    rng = np.random.default_rng(0)
+    many, few = (
+        (tail_terms(rng.exponential(size=(1, runs))), tail_terms(rng.exponential(size=runs)))
+        for runs in (1000, 40)
+    )
+    assert geometric_ratio([many]).low > 0
+    assert math.isnan(geometric_ratio([many, few]).low)
 
 
 def test_no_regret_at_all_is_a_ratio_of_0():
