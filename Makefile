@@ -3,7 +3,7 @@ BIN := .venv/bin
 LOWEST := .venv/lowest
 INSTALL := $(BIN)/pip install -q --no-compile
 
-.PHONY: demo docs test lint pytest test-lowest bench leaderboard tuned-ucb
+.PHONY: demo docs test quick lint pytest test-lowest bench leaderboard tuned-ucb
 
 demo: .venv/.core
 	$(BIN)/python examples/demo.py
@@ -25,6 +25,9 @@ lint: .venv/.all
 
 pytest: .venv/.all
 	$(BIN)/pytest -q -n 2 --dist worksteal
+
+quick: .venv/.all
+	$(BIN)/pytest -q -n 2 --dist worksteal -m "not slow"
 
 # The same tests, with every ">=" of the dependencies and extras read as "==".
 test-lowest:

@@ -94,6 +94,6 @@ nav:
       - Environments and arms: reference/environments.md
       - Reinforcement learning: reference/rl.md
   - The project:
-      - Upgrading from 0.1.0: upgrading.md
+      - Upgrading: upgrading.md
       - Contributing: contributing.md
       - Architecture: architecture.md

@@ -28,7 +28,7 @@ from bandit_gym.envs.delay import Part
 
 
 class Frame(NamedTuple):
-    """A choice, and what the agent knew as it made it. NaN is not known.
+    """One choice of a watched run, and what the agent knew as it made it. NaN is unknown.
 
     `batch` holds the pulls that the choice gave each arm, `pulls` those whose rewards had arrived,
     and `waiting` those whose rewards had not.

@@ -2,7 +2,7 @@
 
 A copy must behave as its original would. `copy.deepcopy` falls short of that: it shares closures
 and built-in bound methods with the original, and parts an array from its views. So copies are made
-by pickling. A random generator in a copy gets a stream of its own, or every copy would repeat it.
+by pickling. A generator in a copy gets a stream of its own, or every copy would repeat its draws.
 """
 
 import copy

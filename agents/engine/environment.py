@@ -24,7 +24,7 @@ _BRIEF.maxstring = 60  # room for a file's path
 
 
 def make(name: str, /, **arguments: Any) -> Env:
-    """Like `gym.make`, but a wrong id or argument gives our own short error."""
+    """Return what `gym.make` does, but give a short error for a wrong id or argument."""
     name = name.removeprefix("bandit_gym:")
     if name not in gym.registry:
         check.choice("environment", name, ENVIRONMENTS)
@@ -81,7 +81,7 @@ def layers(env: Env) -> Iterator[Env]:
 
 
 def is_plain(env: Env) -> bool:
-    """Whether `env` is as `gym.make` left it, so that its `Setting` is the whole story."""
+    """Return whether `env` is as `gym.make` left it, so that its `Setting` decides everything."""
     return not additions(env)
 
 

@@ -1,6 +1,6 @@
-"""What a policy knows of each arm. The functions run as they are, and compiled.
+"""What a policy knows of each arm, and which of its choices still await a reward.
 
-The choices whose rewards have not come, where `act` is called again before `update`.
+The functions run as they are, and compiled.
 """
 
 import math
@@ -109,7 +109,7 @@ class _Choice:
 
 
 class Waiting(deque[_Choice]):
-    """A reward answers the oldest choice of its arm."""
+    """The choices whose rewards have not come. A reward answers the oldest choice of its arm."""
 
     def add(self, chosen: Any, arms: Sequence[ArmState]) -> None:
         arm = arms[check.arm_index(chosen, len(arms))]

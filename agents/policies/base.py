@@ -1,7 +1,4 @@
-"""What an agent is, and what all kinds of agent share.
-
-A `ManyAgent` in the places that play one run: watching, advice, checking and grading.
-"""
+"""The protocols that make an object an agent, and the checks that all kinds of agent share."""
 
 import inspect
 import math
@@ -27,7 +24,7 @@ STEPPING_MANY = ("reset_many", "act_many", "update_many")
 
 @runtime_checkable
 class Agent(Protocol):
-    """Any class with these three methods is an agent; it need inherit nothing.
+    """An agent that plays one run at a time. Any class with these three methods is one.
 
     To split batches, it has `allocate(observation, pulls)` beside `act` or in its place. That
     returns each arm's pulls, which sum to `pulls`, and `update` follows for each arm with any.
@@ -46,7 +43,7 @@ class Agent(Protocol):
 
 @runtime_checkable
 class ManyAgent(Protocol):
-    """Any class with these three methods plays many runs at once. Arrays have a row per run.
+    """An agent that plays many runs at once, through arrays with a row for each run.
 
     To split batches, it has `allocate_many(observations, pulls)`, which returns a row of pulls for
     each run. `update_many` then follows once for each part, with 0 pulls where a run has none.
@@ -87,12 +84,12 @@ def built_in_name(kind: type[Any]) -> str:
 
 
 def is_ours(definition: Any) -> bool:
-    """Whether a class or a function is this project's own."""
+    """Return whether a class or a function is this project's own."""
     return str(definition.__module__).startswith(("agents.", "bandit_gym."))
 
 
 def is_stock(agent: object) -> bool:
-    """Whether the agent is ours, with nothing overridden."""
+    """Return whether the agent is ours, with nothing overridden."""
     return is_ours(type(agent)) and not vars(agent).keys() & {*STEPPING, "allocate"}
 
 
@@ -106,19 +103,19 @@ def splits(agent: object, problem: Problem, method: str = "allocate") -> bool:
 
 
 def can_step(agent: object, problem: Problem) -> bool:
-    """Whether it can play this problem one run at a time."""
+    """Return whether the agent can play this problem one run at a time."""
     return isinstance(agent, Agent) or (splits(agent, problem) and not lacks(agent, STEPPING))
 
 
 def can_step_many(agent: object, problem: Problem) -> bool:
-    """Whether it can play many runs at once, and splits them if it would split one."""
+    """Return whether the agent can play many runs at once, and splits if it would in one."""
     if splits(agent, problem, "allocate_many"):
         return not lacks(agent, STEPPING_MANY)
     return isinstance(agent, ManyAgent) and not splits(agent, problem)
 
 
 def lacks(candidate: object, methods: tuple[str, ...]) -> list[str]:
-    """`allocate` stands in for `act`."""
+    """Return the methods that the candidate is missing. `allocate` stands in for `act`."""
     names = {name: name.replace("act", "allocate") for name in methods}
     return [own for own in names if not (hasattr(candidate, own) or hasattr(candidate, names[own]))]
 
@@ -172,7 +169,10 @@ def optional_positive(name: str, value: Any) -> float | None:
 
 
 class OneOfMany:
-    """Its methods are the instance's own, so it does not pass for one of our agents."""
+    """Lets a `ManyAgent` play one run, to be watched, checked, graded or asked for advice.
+
+    Its methods are the instance's own, so that it does not pass for one of our agents.
+    """
 
     def __init__(self, agent: Any) -> None:
         self.agent, self.reset, self.act, self.update = agent, self._reset, self._act, self._update

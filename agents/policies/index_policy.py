@@ -1,7 +1,4 @@
-"""`IndexPolicy`, as it plays in Python. The compiled loop calls the same hooks.
-
-How a built-in policy says what it needs from its problem.
-"""
+"""`IndexPolicy`, as it plays in Python. The compiled loop calls the same hooks."""
 
 import copy
 import math
@@ -232,7 +229,7 @@ def overrides(policy: IndexPolicy, method: str) -> bool:
 
 
 def plays_by_itself(policy: IndexPolicy, methods: Sequence[str] = ("act", "allocate")) -> bool:
-    """Whether the user has replaced any of these methods, which would call the hooks."""
+    """Return whether the user has replaced any of these methods, which would call the hooks."""
     found = (getattr(type(policy), name, None) for name in methods)
     own = any(callable(each) and not is_ours(each) for each in found)
     return own or bool(vars(policy).keys() & methods)
@@ -248,7 +245,7 @@ def prepare(policy: IndexPolicy, problem: Problem) -> None:
 
 
 def _set_up(policy: IndexPolicy, hook: Callable[[Any], None]) -> None:
-    """Call a hook. A change to an argument would carry over to the next run or problem."""
+    """Call a hook, and refuse a change to an argument: it would carry over to the next problem."""
     names = [field.name for field in arguments.argument_fields(policy)]
     before = [getattr(policy, name, None) for name in names]
     hook(policy)

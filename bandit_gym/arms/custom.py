@@ -227,7 +227,7 @@ def check_mean(kind: type[Arm], name: str, value: Any) -> float:
 
 
 def spread_follows_mean(kind: type[Arm]) -> bool:
-    """Whether a problem's variance and tail constants need a bound on its means."""
+    """Return whether a problem's variance and tail constants need a bound on its means."""
     return issubclass(kind, Gamma | Poisson | Pareto)
 
 

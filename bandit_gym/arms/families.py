@@ -249,7 +249,7 @@ class Pareto(Arm):
 
 
 def empirical_one(rng: Generator, mean: Any, parameters: Any, size: Any) -> Any:
-    """`parameters` holds the rewards' own mean, and then the rewards."""
+    """Return resampled pulls. `parameters` holds the rewards' own mean, and then the rewards."""
     at = np.int64(rng.random(size) * (len(parameters) - 1))  # Numba's `integers` allocates
     return parameters[1 + at] + (mean - parameters[0])
 

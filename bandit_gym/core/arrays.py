@@ -1,7 +1,4 @@
-"""Array type names.
-
-Cuts work on many runs into pieces, so that what it holds in passing stays small.
-"""
+"""Names for array types, and a way to do work on many runs in pieces that bound its memory."""
 
 from collections.abc import Callable
 from typing import Any

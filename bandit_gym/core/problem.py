@@ -1,10 +1,6 @@
-"""Where each of a few batches ends: the grids of Gao, Han, Ren and Zhou (2019).
+"""`Problem`, which is what an agent may know before it plays, and its schedule of batches.
 
-Tables with an entry for each step. A sweep has hundreds of problems, and plays one at a time.
-
-So a long table that can be made again is kept here while it is in use, and not by its owner.
-
-What an agent may know about a bandit before it plays.
+The grids for a few batches are those of Gao, Han, Ren and Zhou (2019).
 """
 
 import reprlib
@@ -69,7 +65,11 @@ _LOCK = threading.RLock()
 def step_table(
     key_of: Callable[[Any], Hashable | None],
 ) -> "Callable[[Callable[[Any], Table]], cached_property[Table]]":
-    """Like `cached_property`, but owners with the same key, other than `None`, share the table."""
+    """Return a `cached_property` whose table is shared by owners with the same key, unless `None`.
+
+    A sweep has hundreds of problems, and plays one at a time. So a long table with an entry for
+    each step is kept here while it is in use, and not by its owner.
+    """
 
     class Shared(cached_property[Any]):
         def __get__(self, instance: Any, owner: Any = None) -> Any:

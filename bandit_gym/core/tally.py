@@ -1,4 +1,4 @@
-"""The two accounts of a run: what its player has seen, and the truth."""
+"""Keeps count of a run: what its agent has seen, and the truth that it is scored by."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -49,7 +49,7 @@ class Tally:
         return np.hstack([pulls / self.horizon, means, left / self.horizon])
 
     def shows(self, observation: Any, columns: slice) -> bool:
-        """Whether these columns are those of its observation, as they are or as float32."""
+        """Return whether these columns are those of its observation, as they are or as float32."""
         given, kept = np.asarray(observation), self._observation
         if kept is not None and given.tobytes() == kept.tobytes():  # by far the quickest test
             return True

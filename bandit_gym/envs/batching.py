@@ -1,4 +1,4 @@
-"""What many copies need: their spaces, and the memory to hold them."""
+"""Gives a vector environment its spaces, and checks that its copies fit in memory."""
 
 import math
 import os

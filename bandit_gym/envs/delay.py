@@ -1,4 +1,4 @@
-"""Rewards on their way, under a delay. The last step of a run delivers all that are left."""
+"""Holds rewards back under a delay. The last step of a run delivers all that are left."""
 
 from collections import deque
 from typing import Any, NamedTuple
@@ -38,6 +38,8 @@ def steps_in_transit(problem: Problem) -> int:
 
 
 class DelayQueue:
+    """The delayed steps of one environment."""
+
     def __init__(self, delay: int) -> None:
         self._delay, self._steps = delay, deque[list[Part]]()
 
@@ -50,7 +52,7 @@ class DelayQueue:
 
 
 class ManyInTransit:
-    """A ring of steps for each copy."""
+    """The delayed steps of a vector environment, in a ring for each copy."""
 
     def __init__(self, problem: Problem, copies: int) -> None:
         self._slots, self._copies = steps_in_transit(problem), np.arange(copies)

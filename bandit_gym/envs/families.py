@@ -1,7 +1,4 @@
-"""`BernoulliBandit-v0`.
-
-Environments whose arms are of a named family, or are given one by one.
-"""
+"""The environments of Bernoulli, light-tailed and heavy-tailed arms."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -74,6 +71,8 @@ class BernoulliBanditEnv(BanditEnv):
 
 
 class FamilyEnv(BanditEnv):
+    """An environment whose arms are of a named family, or are given one by one."""
+
     # Each family's class, and which of `scale` and `shape` it takes. The first is the default.
     _families: ClassVar[dict[str, tuple[type[Arm], tuple[str, ...]]]]
 

@@ -1,9 +1,4 @@
-"""`GaussianBandit-v0`.
-
-`CloseGaussianBandit-v0`.
-
-`DriftingBandit-v0`.
-"""
+"""The environments of Gaussian arms: the testbed, close arms, and drifting means."""
 
 import dataclasses
 from collections.abc import Sequence

@@ -1,6 +1,6 @@
-"""Pictures of an observation. They show only what the agent has seen.
+"""Draws a run as text or pixels, and shows it in a notebook, a window or a terminal.
 
-Where `render_mode="human"` shows a run: in a notebook, in a window, or else as text.
+A picture shows only what the agent has seen.
 """
 
 from __future__ import annotations
@@ -53,7 +53,7 @@ def as_text(view: View) -> str:
 
 
 class Chart:
-    """Each arm's pulls above its sample mean. Updating it is much faster than drawing anew."""
+    """A figure of each arm's pulls above its sample mean, which is quicker to update than redraw."""
 
     def __init__(self, n_arms: int, figure: Figure | None = None) -> None:
         from matplotlib.figure import Figure
@@ -93,7 +93,7 @@ _PRINTED = 10  # text shows a run's first ten steps, and then the end of each te
 
 
 class _Text:
-    """It never waits, and leaves most steps out, so that it can't stall or flood a log."""
+    """Prints a few steps of a run without waiting, so that it can't stall or flood a log."""
 
     def __init__(self, reason: str) -> None:
         print(f"No window can open ({reason}), so some steps are shown as text.\n")
@@ -140,7 +140,7 @@ class _Notebook:
 
 
 class _Window:
-    """Pyplot makes it but doesn't keep it, so a user's own plots never land in it.
+    """A window that pyplot makes but doesn't keep, so that a user's own plots never land in it.
 
     Once a person has closed it, the run goes on at full speed.
     """
@@ -198,7 +198,7 @@ def _best_outlet(n_arms: int) -> _Outlet:
 
 
 class Screen:
-    """It opens at its first picture. A copy or a pickle starts closed, and opens its own."""
+    """Where `render_mode="human"` draws. It opens at its first picture; a copy starts closed."""
 
     def __init__(self) -> None:
         self._outlet: _Outlet | None = None
@@ -216,7 +216,7 @@ class Screen:
             outlet.draw(view)
 
     def show(self, view: View) -> None:
-        """Show it at once, whatever the step."""
+        """Show a picture at once, whatever the step."""
         self._open(view).draw(view)
 
     def close(self) -> None:

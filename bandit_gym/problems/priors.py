@@ -1,8 +1,6 @@
-"""The laws from which an instance's means are drawn.
+"""The laws from which an instance's means are drawn, and the arguments that choose them.
 
-Laws that run a user's code, so that every draw is checked.
-
-Reads the arguments `prior` and `instances`: the law of the means, and what is known of it.
+A law that runs a user's code checks every draw.
 """
 
 import inspect
@@ -42,7 +40,7 @@ class Fixed:
 
 @dataclass(frozen=True, eq=False)
 class Listed:
-    """Each instance is one of the rows, with equal chances."""
+    """A law that draws one of the rows, with equal chances."""
 
     rows: Floats
 
@@ -113,7 +111,7 @@ class Distribution(OwnLaw):
 
 
 class Function(OwnLaw):
-    """`function(rng, n_arms)` gives one instance's means."""
+    """A law whose `function(rng, n_arms)` gives one instance's means."""
 
     def __init__(self, name: str, source: Any, kind: type[Arm]) -> None:
         super().__init__(name, source, kind)

@@ -1,8 +1,6 @@
-"""The rules of one environment: its arms, and how instances are drawn.
+"""The rules of one environment: its arms, how instances are drawn, and how their means drift.
 
 The single environment, the vector environment and the compiled loop all play a `Setting`.
-
-How means change between steps.
 """
 
 import math
@@ -56,6 +54,8 @@ class Drift(Protocol):
 
 @dataclass(frozen=True)
 class Setting:
+    """All that decides an environment's runs, including what its agent is not told."""
+
     problem: Problem
     arms: tuple[Arm, ...]
     law: Law
@@ -178,7 +178,7 @@ def _worst(values: list[float | None]) -> float | None:
 
 
 class Walk:
-    """After each step every mean moves by a Gaussian, of `deviation` for each pull made."""
+    """A drift in which each mean moves by a Gaussian of `deviation` for each pull made."""
 
     def __init__(self, deviation: float, setting: Setting) -> None:
         self.deviation, self.setting = deviation, setting
@@ -195,7 +195,7 @@ class Walk:
 
 
 class Switches:
-    """At each change point, means are drawn afresh; given ones each move on by one arm."""
+    """A drift that draws the means afresh at change points, or moves given ones on by one arm."""
 
     def __init__(self, points: list[int], setting: Setting) -> None:
         passed = np.searchsorted(points, setting.pulls_before[:-1], side="right")

@@ -12,8 +12,8 @@ import pytest
 from helpers import make, problem
 
 from agents import UCB1, BayesOptimal, Gittins, IndexPolicy, Minimax, evaluate, sweep
+from agents.engine.compiler import build
 from agents.engine.compiler import disk_cache as disk
-from agents.engine.compiler import loops
 from agents.engine.compiler.layout import Layout
 
 PREAMBLE = """
@@ -123,10 +123,10 @@ def test_one_loop_serves_every_number_of_arms_and_every_constant():
         def index(self, arm, t, rng):
             return arm.mean + self.c / arm.pulls
 
-    before = set(loops._LOOPS)
+    before = set(build._LOOPS)
     players = [Bonus(), Bonus(c=2), UCB1(c=1), UCB1(c=3)]
     sweep(players, make("GaussianBandit-v0", horizon=30), "n_arms", range(2, 17), runs=2)
-    new = [loop for key, loop in loops._LOOPS.items() if key not in before]
+    new = [loop for key, loop in build._LOOPS.items() if key not in before]
     assert [len(loop.signatures) for loop in new] in ([1], [1, 1])  # UCB1's may be there already
 
 

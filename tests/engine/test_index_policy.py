@@ -9,13 +9,13 @@ from pathlib import Path
 import numba
 import numpy as np
 import pytest
-from agents.engine.compiler.logarithm import log
 from helpers import VARIANCE_UCB_FILE, assert_paths_agree, indices, make, problem, taught
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special
 
 from agents import UCB1, IndexPolicy, compare, evaluate, load_study, sweep
+from agents.engine.compiler.build import _log
 from agents.policies.base import BUILT_IN
 
 COINS = "BernoulliBandit-v0"
@@ -236,10 +236,10 @@ def test_state_that_outlives_a_run_stays_in_python():
 
 
 def test_the_compiled_log_is_pythons():
-    compiled, with_base = numba.njit(lambda x: log(x)), numba.njit(lambda x: log(x, 2))
+    compiled = numba.njit(_log)
     values = [*range(1, 2**14 + 2), *np.random.default_rng(0).lognormal(0, 9, 1000), math.inf]
     assert [compiled(x) for x in values] == [math.log(x) for x in values]
-    assert with_base(10.0) == math.log(10, 2)
+    assert compiled(10.0, 2) == math.log(10, 2)
     assert all(math.isnan(compiled(x)) for x in (0, -1, -0.5, math.nan))
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import make
+from helpers import FixedArm, make
 from hypothesis import given
 from hypothesis import strategies as st
 

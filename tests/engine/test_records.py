@@ -23,16 +23,6 @@ from agents import (
     sweep,
 )
 
-COINS = "BernoulliBandit-v0"
-ALL = ["means", "pulls", "reward", "switches", "simple_regret", "actions", "rewards"]
-PATHS = {
-    "compiled": (Thompson(), False),
-    "python": (Dice(), False),
-    "wrapped": (Dice(), True),
-    "in step": (Predictor(), False),
-    "in step, wrapped": (Predictor(), True),
-}
-
 
 class Dice:
     """A user's agent, whose play follows its generator and the whole observation."""
@@ -54,6 +44,17 @@ class Predictor:
     def predict(self, observations, **_):
         shares, means = np.split(observations[:, :-1], 2, axis=1)
         return (means - 3 * shares).argmax(axis=1), None
+
+
+COINS = "BernoulliBandit-v0"
+ALL = ["means", "pulls", "reward", "switches", "simple_regret", "actions", "rewards"]
+PATHS = {
+    "compiled": (Thompson(), False),
+    "python": (Dice(), False),
+    "wrapped": (Dice(), True),
+    "in step": (Predictor(), False),
+    "in step, wrapped": (Predictor(), True),
+}
 
 
 @pytest.mark.parametrize("path", PATHS)

@@ -1,4 +1,4 @@
-"""Finds, in Numba's long report of a failure, the line of the user's that caused it."""
+"""Explains a failure to compile, by finding the user's line in Numba's long report."""
 
 import dis
 import linecache
@@ -43,7 +43,10 @@ def explain(error: Exception, functions: Iterable[FunctionType]) -> str:
 
 
 def _place(report: str, codes: list[CodeType]) -> str:
-    """The report starts at the innermost call, and gives paths relative to the working folder."""
+    """Return the user's file and line that the report names first, which is the innermost.
+
+    The report's paths are relative to the working folder, so files are matched by name.
+    """
     files = {PurePath(code.co_filename).name: code.co_filename for code in codes}
     places = [(one or other, int(at or to)) for one, at, other, to in _PLACE.findall(report)]
     starts = [(code.co_filename, code.co_firstlineno) for code in codes]
@@ -55,7 +58,7 @@ def _place(report: str, codes: list[CodeType]) -> str:
 
 
 def _unplaced(report: str, codes: list[CodeType]) -> Iterator[tuple[str, int]]:
-    """Numba gives no line for a statement that it lacks, or a store to an unknown attribute."""
+    """Yield the places that Numba names no line for: unknown statements and attributes."""
     for code in codes:
         for op in dis.get_instructions(code):
             culprit = (

@@ -51,7 +51,7 @@ Fields = dict[str, "Value | Scalar | Call | Refusal | Fields"]
 
 
 class Layout:
-    """One policy on one problem.
+    """What the compiled loop needs of one policy on one problem.
 
     Attributes:
         hooks: A copy of each hook that was asked for, by name.
@@ -212,7 +212,7 @@ def _as_memory(numbers: Sequence[Any]) -> NDArray[Any]:
 
 
 def _shared_memory(containers: list[tuple[str, Any, bool]]) -> str | None:
-    """Say which two attributes share memory, if any do. Compiled, each would have its own."""
+    """Return which two attributes share memory, if any do. Compiled, each would have its own."""
     by_owner = defaultdict[int, list[tuple[str, Any, bool]]](list)
     for name, values, is_memory in containers:
         owner = values if getattr(values, "base", None) is None else values.base

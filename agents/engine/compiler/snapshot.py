@@ -40,7 +40,7 @@ class NamespaceCopy:
 
 
 class Snapshot:
-    """Some functions as they are now.
+    """Copies of some functions as they are now, and a key that changes whenever they would.
 
     Attributes:
         names: Every global and attribute name that the copied functions use.
@@ -121,7 +121,7 @@ def is_list_of_numbers(value: Any) -> bool:
 
 
 def is_bag(value: Any) -> bool:
-    """Whether `value` is an object that just holds named values."""
+    """Return whether `value` is an object that just holds named values."""
     instance = dataclasses.is_dataclass(value) and not isinstance(value, type)
     return instance or isinstance(value, SimpleNamespace | Namespace)
 
@@ -149,7 +149,7 @@ def _contents(cell: Any) -> Any:
 
 
 def _is_unseeded(value: Any) -> bool:
-    """Numba would swap the global generators for one of its own, which no seed reaches."""
+    """Return whether it draws from a global generator, which no seed reaches under Numba."""
     return isinstance(getattr(value, "__self__", None), random.Random | np.random.RandomState)
 
 

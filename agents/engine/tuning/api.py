@@ -1,4 +1,4 @@
-"""`tune`."""
+"""`tune`: it chooses agents' constants, and shows how it chose."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -67,7 +67,7 @@ def _as_tuned(agent: Any, **options: Any) -> Tuned:
 
 
 def _best_of(searches: Mapping[str, Search], runs: int, workers: int) -> str:
-    """Race the winners on the tuning streams, so that the fresh runs choose nothing."""
+    """Return the best winner by a race on the tuning streams, so that fresh runs choose nothing."""
     if len(searches) == 1:
         return next(iter(searches))
     winners = {Racer(search.winner.job): name for name, search in searches.items()}

@@ -93,7 +93,7 @@ def _play(racers: Sequence[Racer], count: int, workers: int) -> None:
 
 
 def _timed(job: Job, runs: range) -> tuple[Floats, float]:
-    """A block keeps one core busy, so its time on the clock is its CPU time, on any worker."""
+    """Return a block's regrets and its seconds. It keeps one core busy, so they are CPU time."""
     start = time.perf_counter()
     return job.play(runs).regrets, time.perf_counter() - start
 
@@ -105,7 +105,7 @@ _FLAT = 0.01  # of the regret
 
 
 class Search:
-    """Making one checks every candidate; `run` does the work.
+    """The tuning of one `Tuned` on one environment. Making one checks every candidate.
 
     A default grid leaves out candidates that don't suit the problem. In one's own, each must.
     """
@@ -162,7 +162,7 @@ class Search:
         return max(_LEAST_DEFAULT_RUNS, min(most, int(float(f"{steps / work:.2g}"))))
 
     def _edges(self) -> Iterator[str]:
-        """Say where a better value may lie past the grid."""
+        """Yield a note for each argument whose best value may lie past the grid."""
         for name, value in self.best.values.items():
             line = sorted(filter(is_number, self.best.grid[name]))
             if len(line) < 2 or not is_number(value) or line[0] < value < line[-1]:
@@ -176,7 +176,7 @@ class Search:
                 )
 
     def _is_a_limit(self, name: str, lowest: bool) -> bool:
-        """Whether the agent refuses a value just past the best, or that would pass the horizon."""
+        """Return whether a value just past the best is refused, or would pass the horizon."""
         value = self.best.values[name]
         if isinstance(value, int) and not lowest and value == core(self.env).problem.horizon:
             return True
@@ -187,7 +187,7 @@ class Search:
         return True
 
     def _is_flat(self, inner: Candidate) -> bool:
-        """Whether the next candidate does as well, as it may where play is all but greedy."""
+        """Return whether the next candidate does as well, as it may where play is near greedy."""
         if inner not in self.candidates:
             return True
         rival = self.racers[self.candidates.index(inner)].regrets

@@ -1,7 +1,4 @@
-"""`Tuned`.
-
-The agents that a `Tuned` chooses between on one problem.
-"""
+"""`Tuned`, and the candidates that it chooses between on one problem."""
 
 import inspect
 import math
@@ -129,7 +126,7 @@ _NORMAL_IQR = 1.349
 
 
 class Candidate(NamedTuple):
-    """`values` are this candidate's place in `grid`; `fixed` are its other arguments."""
+    """One agent to try: its class, its `values` in `grid`, and its `fixed` arguments."""
 
     kind: type[Any]
     grid: Grid
