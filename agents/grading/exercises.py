@@ -53,7 +53,7 @@ class ExerciseSheet:
                     raise
                 raise ValueError(f"{path}: in problems #{number}: {error}") from None
 
-    def one_arm_warnings(self) -> Iterator[str]:
+    def giveaways(self) -> Iterator[str]:
         """Yield a warning for each problem where always playing one arm could get full marks."""
         for exercise, _ in self._problems:
             setting = core(exercise.env).setting

@@ -50,7 +50,7 @@ def _grade(
     submissions, skipped = find_submissions(folder)
     output = OutputFolder(out, MARKER)
     output.check([GRADEBOOK, *(f"{PAGES}/{each.page}" for each in submissions)])
-    for warning in sheet.one_arm_warnings():
+    for warning in sheet.giveaways():
         warn_caller(warning)
 
     exercises = sheet.play_baselines()

@@ -60,15 +60,15 @@ class AgentLoader:
     def __init__(self, request: AgentRequest) -> None:
         self._request = request
         self._module = run_file(request.path, script_of(request.path, by_marks=request.format > 1))
-        self._make, self.what = self._adapted() if request.adapter else self._own()
-        self._agent = checked_agent(self._make())
+        self._new_agent, self.what = self._adapted() if request.adapter else self._own()
+        self._agent = checked_agent(self._new_agent())
 
     def fresh_agent(self, run_key: int) -> Any:
         """Return a copy of the agent, as `evaluate` would. If it can't be copied, make it anew."""
         try:
             return Copies(self._agent, "agent").copy(run_key)
         except TypeError:
-            return for_one_run(self._make())
+            return for_one_run(self._new_agent())
 
     def _own(self) -> Recipe:
         """Return the recipe for the file's instance or for its class, whichever plays."""

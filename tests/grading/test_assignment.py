@@ -170,7 +170,7 @@ def test_a_built_in_agent_is_flagged_or_forbidden(cli, top, expected):
     ],
 )
 def test_a_problem_that_one_arm_wins(id, args, arm):
-    found = list(ExerciseSheet(assignment(id=id, args=args), 0).one_arm_warnings())
+    found = list(ExerciseSheet(assignment(id=id, args=args), 0).giveaways())
     assert [f"arm {arm} " in each for each in found] == [True] * (arm is not None)
 
 
