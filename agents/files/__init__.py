@@ -1,3 +1,3 @@
-"""Reading and writing users' files and folders without losing any."""
+"""Reads and writes users' files and folders without losing any."""
 
 __all__: list[str] = []

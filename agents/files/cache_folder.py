@@ -1,4 +1,4 @@
-"""A folder of files that can be made again, so that no fault in it need stop any work."""
+"""Caches files that can be made again, so that no fault in the cache need stop any work."""
 
 import logging
 import os
@@ -20,7 +20,10 @@ _SAID: set[tuple[str, Path]] = set()
 
 @dataclass(frozen=True)
 class CacheFolder:
-    """Only the files whose names match `pattern` are ours to count and to delete."""
+    """A folder of cached files, from which the least recently used are deleted past a limit.
+
+    Only files whose names match `pattern` are counted and deleted. `holds` names them for users.
+    """
 
     holds: str
     path: Path
@@ -57,6 +60,7 @@ class CacheFolder:
         self._trim(keep=name)
 
     def size(self) -> int:
+        """Return the bytes that the cached files take on disk."""
         return sum(size for _, size, _ in self._files())
 
     def _trim(self, keep: str) -> None:

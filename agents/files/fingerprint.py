@@ -1,4 +1,4 @@
-"""Digests that identify stored work: of values, of a user's code, and of the software that runs."""
+"""Identifies stored work, by digests of values, of a user's code and of the running software."""
 
 import ast
 import hashlib

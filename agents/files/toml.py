@@ -15,6 +15,8 @@ Seed = Annotated[int, Field(ge=0, le=check.MAX_SEED)]
 
 
 class Section(BaseModel):
+    """A table in a TOML file. An unknown key is an error that suggests the nearest one."""
+
     model_config = ConfigDict(strict=True, frozen=True)
 
     @model_validator(mode="before")

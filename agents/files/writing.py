@@ -1,9 +1,8 @@
-"""Writing a file so that a crash leaves either the old one or the new one.
+"""Writes files so that a crash loses nothing, and keeps commands from overwriting a user's files.
 
-The one guard on a folder that a command writes into.
-
-The folder must be new, empty, or marked as that command's. In it, only files that the command wrote
-and nobody has changed are replaced or removed. All others stay, and one in the way stops the work.
+A folder that a command writes into must be new, empty, or marked as that command's. In it, only
+files that the command wrote and nobody has changed are replaced or removed. All others stay, and
+one that is in the way stops the work.
 """
 
 import hashlib
@@ -17,9 +16,16 @@ from typing import BinaryIO
 
 PathLike = str | os.PathLike[str]
 
+LOCK = ".lock"
+_VERSION = "format 2"
+_CLUTTER = {".DS_Store", LOCK}
+# Format 1 had no first line, and a report's listed bare names in place of checksums.
+_ENTRY = re.compile(r"[0-9a-f]{64}|(figures/)?[a-z0-9-]+\.[a-z]+")
+
 
 @contextmanager
 def atomic(path: PathLike) -> Iterator[BinaryIO]:
+    """Open a file for writing, so that a crash leaves either the old content or the new."""
     target = Path(path)
     check_writable(target)
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -35,6 +41,7 @@ def atomic(path: PathLike) -> Iterator[BinaryIO]:
 
 
 def check_writable(target: Path) -> None:
+    """Raise an error that names the cause if no file can be written at `target`."""
     if target.is_dir():
         raise ValueError(f"cannot write {target}: it is a folder")
     folder = next(parent for parent in target.absolute().parents if parent.exists())
@@ -42,15 +49,8 @@ def check_writable(target: Path) -> None:
         raise ValueError(f"cannot write {target}: {folder} is not a writable folder")
 
 
-LOCK = ".lock"
-_VERSION = "format 2"
-_CLUTTER = {".DS_Store", LOCK}
-# Format 1 had no first line, and a report's listed bare names in place of checksums.
-_ENTRY = re.compile(r"[0-9a-f]{64}|(figures/)?[a-z0-9-]+\.[a-z]+")
-
-
 def claim(folder: Path, marker: str) -> None:
-    """Refuse a folder that holds something, unless it holds `marker`."""
+    """Raise if the folder holds anything, unless it also holds `marker`."""
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"{folder} is a file, not a folder")
     names = {path.name for path in folder.glob("*")} - _CLUTTER
@@ -61,13 +61,13 @@ def claim(folder: Path, marker: str) -> None:
 
 
 class OutputFolder:
-    """Files that are written as a set. The marker holds a checksum of each name and content."""
+    """A folder whose files are written as a set. Its marker file lists a checksum of each."""
 
     def __init__(self, folder: Path, marker: str) -> None:
         self.folder, self.marker = folder, folder / marker
 
     def check(self, names: Collection[str] = ()) -> dict[str, str]:
-        """Refuse a folder that can't take these files. Return the checksums of ours, by name."""
+        """Raise if these files can't be written. Return the checksums of our files, by name."""
         claim(self.folder, self.marker.name)
         check_writable(self.marker)
         own = self._own_files()

@@ -68,23 +68,24 @@ def instances_digest(job: Job, runs: range) -> str:
     return digest(*job.instances(runs))
 
 
-def arms_digest(env: Env) -> str:
+def rewards_digest(envs: Sequence[Env]) -> str:
     """Return a digest of some rewards from each arm, which shows a change in a user's own arms."""
-    setting, rng = core(env).setting, np.random.default_rng(0)
-    pulls = range(max(1, _SAMPLE // len(setting.arms)))
-    arms = zip(setting.arms, setting.samplers, strict=True)
-    rewards = [[sampler.draw(rng, arm.mean, 1) for _ in pulls] for arm, sampler in arms]
+    rng, rewards = np.random.default_rng(0), list[float]()
+    for setting in (core(env).setting for env in envs):
+        pulls = max(1, _SAMPLE // len(setting.arms) // len(envs))
+        for arm, sampler in zip(setting.arms, setting.samplers, strict=True):
+            rewards += [sampler.draw(rng, arm.mean, 1) for _ in range(pulls)]
     return digest(np.array(rewards))
 
 
-def priors_digest(envs: Sequence[Env]) -> str:
-    """Return a digest of a sample of instances, which shows a change in a user's own prior."""
-    rng, samples = np.random.default_rng(0), []
+def sample_digest(envs: Sequence[Env]) -> str:
+    """Return a digest of some instances and rewards, to stand for all that a training draws."""
+    rng, means = np.random.default_rng(0), []
     for setting in (core(env).setting for env in envs):
         n_arms = setting.problem.n_arms
         runs = max(1, min(_SAMPLE, _SAMPLE_MEANS // n_arms) // len(envs))
-        samples.append(setting.law.draw(rng, runs, n_arms))
-    return digest(samples)
+        means.append(setting.law.draw(rng, runs, n_arms))
+    return digest(means, rewards_digest(envs))
 
 
 class CacheValidator:

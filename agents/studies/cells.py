@@ -16,10 +16,11 @@ from agents.engine.tuning.tuned import Tuned
 from agents.files.fingerprint import digest, file_digest, source_digest
 from agents.policies.base import BUILT_IN, UnsuitableError
 from agents.results.records import check_size, records_for, values_per_run
+from agents.rl.checkpoint import outline
 from agents.rl.torch_use import require_extra
 from agents.specs import agents as specs
 from agents.specs.arguments import code_files, data_files, located
-from agents.studies.cache_validation import Cell, arms_digest, priors_digest, software
+from agents.studies.cache_validation import Cell, rewards_digest, sample_digest, software
 from agents.studies.config import AgentEntry, EnvironmentEntry, Experiment, TrainEntry, labelled
 from agents.studies.migrations import OldAgentNames
 from agents.studies.opening import reading
@@ -63,7 +64,7 @@ class StudyPlan:
 
     Attributes:
         trainings, tunings: The agents to prepare, once each.
-        adopted: For each agent that an earlier release trained, the `priors_digest` that it has
+        adopted: For each agent that an earlier release trained, the `sample_digest` that it has
             been used with. That release did not note it.
     """
 
@@ -147,7 +148,7 @@ class StudyPlan:
             code = [source_digest(file) for file in code_files(arguments, self._folder)]
             data = [file_digest(file) for file in data_files(arguments, self._folder)]
             own_code = bool(code) or entry.id.removeprefix("bandit_gym:") not in ENVIRONMENTS
-            rewards = arms_digest(env) if own_code else None
+            rewards = rewards_digest([env]) if own_code else None
         return KeyedEnv(env, digest(entry.id, arguments, code, data, rewards), own_code)
 
     def _agents(self, entry: AgentEntry) -> dict[str, Seeds]:
@@ -196,10 +197,11 @@ class StudyPlan:
         return self.tunings.setdefault(task.key, task)
 
     def _trained(self, entry: TrainEntry, playing: EnvironmentEntry) -> dict[str, Seeds]:
+        """Return an entry's tasks. A file's name covers no defaults, so it outlasts upgrades."""
         homes = self.experiment.homes(entry, playing)
         place = "" if entry.is_mixture else f", on {homes[0].label}"
         with self._errors_at(entry.label + place.removeprefix(",")):
-            problems, keys, prior = self._training_problems(entry, homes)
+            problems, keys, sample = self._training_problems(entry, homes)
             start = entry.start
             if start is not None and start not in SHIPPED:
                 start = str(self._folder.absolute() / start)
@@ -210,13 +212,16 @@ class StudyPlan:
             keys.append(checkpoint_digest(training.plan.start.checkpoint))
         if callback is not None:
             keys += [self._code_digest(callback), split_file(callback)[1]]
+        keys += [sample, entry.is_mixture, entry.algo, entry.settings, entry.objective]
         tasks = []
         for seed in entry.seeds:
-            key = digest(keys, prior, entry.algo, seed, entry.settings, entry.objective)
-            path = self._out / "agents" / f"{entry.algo}-seed{seed}-{key[:12]}.npz"
+            path = self._out / "agents" / f"{entry.algo}-seed{seed}-{digest(keys, seed)[:12]}.npz"
             if not path.exists() and path.parent.exists():
-                old_name = self._old_agents[0].name(entry, homes, training, seed)
-                path = self._adopt(path.with_name(old_name), prior) or path
+                names = OldAgentNames(self._folder, self._notes["aliases"])
+                old = path.with_name(names.name(entry, homes, training, seed))
+                if old.exists() and self._notes["adopted"].get(old.name, sample) == sample:
+                    self.adopted[old.name] = sample
+                    path = old
             if not path.exists():
                 require_extra()
             logs = entry.tensorboard_log and self._folder / entry.tensorboard_log / path.stem
@@ -238,32 +243,20 @@ class StudyPlan:
             return VARIED, [VARIED], None
         if (function := self._reference("problems", entry.problems)) is not None:
             envs = Mixture(function).sample(np.random.default_rng(0), _SAMPLED_PROBLEMS)
-            problems = [core(env).problem for env in envs]
             keys = [self._code_digest(function), split_file(function)[1]]
-            return function, keys, digest(priors_digest(envs), problems)
+            outlines = [outline(core(env).problem) for env in envs]
+            return function, keys, digest(sample_digest(envs), outlines)
         grids = [(home, home.points() if entry.is_mixture else [{}]) for home in homes]
         made = [self._environment(home, values) for home, points in grids for values in points]
         own = [each.env for each in made if each.own_code]
-        prior = digest(priors_digest(own), *map(arms_digest, own)) if own else None
-        envs = [each.env for each in made]
-        return (
-            envs if entry.is_mixture else envs[0],
-            [entry.is_mixture, *(each.key for each in made)],
-            prior,
-        )
+        problems = [each.env for each in made] if entry.is_mixture else made[0].env
+        return problems, [each.key for each in made], sample_digest(own) if own else None
 
     @cached_property
-    def _old_agents(self) -> tuple[OldAgentNames, dict[str, str | None]]:
+    def _notes(self) -> dict[str, Any]:
+        """What the store has noted about the agents that earlier releases trained."""
         with reading(self._out) as store:
-            names = OldAgentNames(self._folder, store.get("aliases") or {})
-            return names, store.get("adopted") or {}
-
-    def _adopt(self, path: Path, prior: str | None) -> Path | None:
-        """Return an earlier release's agent, unless its prior has changed since it was adopted."""
-        if not path.exists() or self._old_agents[1].get(path.name, prior) != prior:
-            return None
-        self.adopted[path.name] = prior
-        return path
+            return {key: store.get(key) or {} for key in ("aliases", "adopted")}
 
     def _code_digest(self, reference: str) -> str:
         return source_digest(self._folder / split_file(reference)[0])

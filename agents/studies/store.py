@@ -86,7 +86,7 @@ class Store:
 
     def missing(self, key: str, blocks: Sequence[range], record: Sequence[str]) -> list[range]:
         """Return the blocks that must be played to have the results of all of `blocks`."""
-        stored = self.blocks(key).keys()
+        stored = frozenset(self.blocks(key))
         for name in record:
             stored &= self.blocks_with(key, name)
         totals, sums = self.blocks_with(key, "totals"), self.blocks_with(key, "sums")

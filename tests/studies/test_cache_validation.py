@@ -102,6 +102,7 @@ def test_comments_docstrings_and_layout_cost_nothing(run):
     ],
     ids=["environment", "seed", "runs", "record"],
 )
+@pytest.mark.slow
 def test_a_dry_run_gives_the_reason(run, old, new, reason):
     text = STUDY.replace("greedy.py", "thompson")
     run(text)
@@ -190,6 +191,7 @@ def test_a_change_that_only_the_last_run_meets(run, monkeypatch):
     assert_as_fresh()
 
 
+@pytest.mark.slow
 def test_own_arms_whose_file_changes_but_not_their_means(run):
     Path("data.csv").write_text("0.4\n0.6")
     run(own_problem(ARMS))
@@ -200,6 +202,7 @@ def test_own_arms_whose_file_changes_but_not_their_means(run):
 
 
 @pytest.mark.parametrize("use", ['"greedy.py"', '"tuned:greedy.py:start=[0,1,9],tuning_runs=60"'])
+@pytest.mark.slow
 def test_an_agent_whose_file_changes(run, use):
     Path("greedy.py").write_text(GREEDY_FILE.replace("= start", "= start * np.loadtxt('data.csv')"))
     Path("data.csv").write_text("1")
@@ -210,6 +213,7 @@ def test_an_agent_whose_file_changes(run, use):
     assert_as_fresh()
 
 
+@pytest.mark.slow
 def test_an_agent_with_randomness_of_its_own_goes_on(run, monkeypatch):
     source = GREEDY_FILE.replace("self.total / self.pulls", "np.random.default_rng().random(2)")
     Path("greedy.py").write_text(source)
@@ -220,6 +224,7 @@ def test_an_agent_with_randomness_of_its_own_goes_on(run, monkeypatch):
         assert run(text)[1] == 3
 
 
+@pytest.mark.slow
 def test_a_choice_is_made_again_when_the_prior_s_file_changes(run):
     Path("data.csv").write_text("0.4\n0.5\n0.6")
     run(text := own_problem(PRIOR, TUNED))

@@ -66,12 +66,14 @@ def mend(whole, content, out):
     return work.played
 
 
+@pytest.mark.slow
 def test_one_flipped_bit_costs_one_block_at_most(whole, tmp_path):
     bits = np.random.default_rng(0).integers(8 * len(whole[1]), size=25)
     played = [mend(whole, flipped(whole[1], bit), tmp_path / "out") for bit in bits]
     assert max(played) == BLOCK
 
 
+@pytest.mark.slow
 def test_damage_to_the_first_page_gives_no_other_numbers(whole, tmp_path):
     tables = whole[1].index(b"CREATE TABLE blocks")
     for byte in (31, 36, 47, 59, 100, 104, tables, tables + 22):

@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import ROOT, indices, make
@@ -11,6 +12,8 @@ from agents import evaluate, load
 
 FORMAT_1 = ROOT / "tests" / "fixtures" / "format1"
 FORMAT_2 = FORMAT_1.with_name("format2")
+SEEDED = ("points", "regret", "stderr", "close_calls", "reason")  # the last is worded anew
+UNSEEDED = {"gap", "agent", "runs", "seeds", "floor_name", "floor", "bound_10", "worst_floor"}
 
 
 def test_an_experiment_file_of_format_1(cli):
@@ -29,21 +32,34 @@ def test_a_saved_agent_of_format_1(name, scores):
     assert len(evaluate(agent, env, runs=5).regrets) == 5
 
 
-def test_an_assignment_of_format_1_grades_as_it_did_and_into_its_old_folder(cli, tmp_path):
+def assert_grades_alike(folder, fixture):
+    """Seeded figures belong to a release, so regrets agree only within their noise."""
+    now, then = (pd.read_csv(each / "gradebook.csv") for each in (folder, fixture))
+    assert list(now) == list(then)
+    same = [name for name in then if not name.endswith(SEEDED)]
+    pd.testing.assert_frame_equal(now[same], then[same])
+    regrets, errors = now.filter(like=": regret"), now.filter(like=": stderr")
+    noise = np.hypot(errors.to_numpy(), then[errors.columns].to_numpy())
+    assert regrets.isna().equals(then[regrets.columns].isna())
+    assert np.nanmax(abs(regrets - then[regrets.columns]).to_numpy() / noise) < 4
+    return now
+
+
+@pytest.mark.slow
+def test_an_assignment_of_format_1_grades_into_its_old_folder(cli, tmp_path):
     out = shutil.copytree(FORMAT_1 / "grades", tmp_path / "grades")
     assert cli(f"grade {FORMAT_1 / 'assignment.toml'} {FORMAT_1 / 'class'} --workers 1").status == 0
-    now, then = (pd.read_csv(folder / "gradebook.csv") for folder in (out, FORMAT_1 / "grades"))
-    assert then["close_calls"].all()
-    pd.testing.assert_frame_equal(now, then, rtol=1e-12)
+    assert assert_grades_alike(out, FORMAT_1 / "grades")["points"].all()
 
 
-def test_an_assignment_of_format_2_grades_as_it_did(cli, tmp_path):
+@pytest.mark.slow
+def test_an_assignment_of_format_2(cli, tmp_path):
     course = FORMAT_2 / "course"
     assert cli(f"grade {course / 'assignment.toml'} {course / 'class.zip'} --workers 1").status == 0
-    now, then = (pd.read_csv(folder / "gradebook.csv") for folder in (tmp_path / "grades", course))
-    assert then["points"].tolist() == [7, 0]
-    worded = ["reason"]
-    pd.testing.assert_frame_equal(now.drop(columns=worded), then.drop(columns=worded), rtol=1e-12)
+    assert (assert_grades_alike(tmp_path / "grades", course)["points"] > 0).tolist() == [
+        True,
+        False,
+    ]
 
 
 def holds(now, then):
@@ -55,17 +71,28 @@ def holds(now, then):
     return now == (pytest.approx(then, rel=1e-9) if isinstance(then, float) else then)
 
 
+def test_json_of_format_1_from_advise(cli):
+    then = json.loads((FORMAT_1 / "advice.json").read_text())
+    assert holds(json.loads(cli(f"advise {FORMAT_1 / 'pulls.csv'} --json").out), then)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "command"),
+    "command",
     [
-        ("compare", "compare BernoulliBandit-v0 -a ucb1 -a thompson -e means=[0.3,0.6] --runs 30"),
-        ("sweep", "sweep CloseGaussianBandit-v0 -a batch-ucb --over gap=1,3.5 --runs 30"),
-        ("advice", f"advise {FORMAT_1 / 'pulls.csv'}"),
+        "compare BernoulliBandit-v0 -a ucb1 -a thompson -e means=[0.3,0.6] --runs 30",
+        "sweep CloseGaussianBandit-v0 -a batch-ucb --over gap=1,3.5 --runs 30",
     ],
+    ids=["compare", "sweep"],
 )
-def test_json_of_format_1(cli, name, command):
-    then = json.loads((FORMAT_1 / f"{name}.json").read_text())
-    assert holds(json.loads(cli(f"{command} --json").out), then)
+def test_json_of_format_1_with_seeded_results(cli, command):
+    then = json.loads((FORMAT_1 / f"{command.split()[0]}.json").read_text())
+    now = json.loads(cli(f"{command} --json").out)
+    for new, old in zip(now["results"], then.pop("results"), strict=True):
+        assert new.keys() >= old.keys()
+        assert holds(new, {key: old[key] for key in old.keys() & UNSEEDED})
+        assert abs(new["mean"] - old["mean"]) < 4 * np.hypot(new["stderr"], old["stderr"])
+    assert holds(now, then)
 
 
 def test_a_saved_agent_of_format_2():

@@ -85,6 +85,7 @@ def test_run_keeps_an_old_store_and_its_trained_agents(cli, caplog, fixture):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.slow
 def test_an_old_trained_agent_serves_only_its_own_problem(cli):
     copy_here("format3/trained")
     Path("prior.py").write_text(Path("prior.py").read_text().replace("0.6", "0.7"))
@@ -92,7 +93,7 @@ def test_an_old_trained_agent_serves_only_its_own_problem(cli):
     copy_here("format3/trained")
     assert cli(RUN).status == 0
     with pytest.MonkeyPatch.context() as patch:  # as if the prior read a file that has changed
-        patch.setattr("agents.studies.cells.priors_digest", lambda envs: "other instances")
+        patch.setattr("agents.studies.cells.sample_digest", lambda envs: "other instances")
         assert len(StudyRun("study.toml", "store", False)._untrained()) == 2
 
 

@@ -60,6 +60,7 @@ def run(tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 def test_a_study_tunes_as_compare_does_and_on_names_where(run):
     study = run(TUNED)
     away = study["away (n_arms=3)"]
@@ -72,6 +73,7 @@ def test_a_study_tunes_as_compare_does_and_on_names_where(run):
     assert repr(load_study("out")) == repr(study)
 
 
+@pytest.mark.slow
 def test_tuning_is_kept_until_what_decides_it_changes(run, cli, monkeypatch):
     first, tuned, tune = repr(run(TUNED)), [], Search.run
     monkeypatch.setattr(Search, "run", lambda self, *rest: tuned.append(self) or tune(self, *rest))
@@ -85,6 +87,7 @@ def test_tuning_is_kept_until_what_decides_it_changes(run, cli, monkeypatch):
     assert len(tuned) == 2
 
 
+@pytest.mark.slow
 def test_training_on_one_environment_to_play_on_others(run):
     with pytest.warns(UserWarning, match="outside its training range") as caught:
         study = run(TRAINED)
@@ -99,6 +102,7 @@ def test_a_trained_agents_refusal_comes_before_any_work(run):
     assert not Path("out").exists()
 
 
+@pytest.mark.slow
 def test_warnings_and_costs_reach_every_form_of_the_report(run):
     with pytest.warns(UserWarning, match="outside its training range"):
         run('[[agents]]\nname = "ppo"\nuse = "ppo:weights=bernoulli"\n' + TUNED)

@@ -33,6 +33,7 @@ def played(cli, text):
     return int(out.split("Played ")[1].split()[0].replace(",", ""))
 
 
+@pytest.mark.slow
 def test_the_store_gives_back_what_compare_and_sweep_give(tmp_path):
     text = (
         STUDY
@@ -102,6 +103,7 @@ def test_a_changed_file_helper_or_model_is_never_served_stale(cli):
     assert played(cli, text) == 100
 
 
+@pytest.mark.slow
 def test_trained_seeds_are_kept_and_are_the_unit(cli):
     text = (
         STUDY.replace("1500", "40")
@@ -181,6 +183,7 @@ def test_a_folder_that_holds_something_else_is_left_alone(cli):
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/studies/*.toml")), ids=lambda p: p.name)
+@pytest.mark.slow
 def test_the_example_studies_are_valid(cli, path):
     status, out, err = cli(f"run {path} --out out --dry-run")
     assert (status, err, "runs to play" in out, Path("out").exists()) == (0, "", True, False)

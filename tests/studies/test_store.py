@@ -46,8 +46,9 @@ def played(use, runs, env=NOISE):
 
 def assert_stored(expected):
     stored = load_study("out")["env"]["it"]
-    for kind in ({}, {"per_run": True}, {"curves": True}):
-        assert stored.to_frame(**kind).equals(expected.to_frame(**kind))
+    for curves in (False, True):
+        assert stored.to_frame(curves=curves).equals(expected.to_frame(curves=curves))
+    assert (stored.mean, stored.wrappers) == (expected.mean, expected.wrappers)
 
 
 @pytest.mark.parametrize(
@@ -119,4 +120,18 @@ def test_runs_that_a_wrapper_ends_early_are_stored_as_they_were(monkeypatch):
 
 def test_a_store_of_format_4():
     study = load_study(shutil.copytree(ROOT / "tests/fixtures/format4/store", "store"))
-    assert study.to_frame()["mean"].round(6).tolist() == []
+    assert study.to_frame()["mean"].round(6).tolist() == [0.601612, 0.622993, 2.280467, 2.854012]
+    assert study.sweeps["swept"].worst["tuned"].regret.mean == pytest.approx(2.0615375)
+    result = study["coins"]["agent.py"]
+    assert result.records["pulls"].sum(axis=0).tolist() == [309, 381]
+    assert result.records["actions"].shape == (115, 6)
+    assert result.reward_curve.mean[-1] == pytest.approx(0.5641382)
+
+
+def test_a_trained_agent_s_file_keeps_the_name_that_format_4_gave_it():
+    Path("study.toml").write_text("""
+        environments = [{ id = "BernoulliBandit-v0", args = { horizon = 12 } }]
+        train = [{ algo = "a2c", seeds = [3], settings = { steps = 256 } }]
+    """)
+    (path,) = StudyRun("study.toml", "out", False).plan.trainings
+    assert path == Path("out/agents/a2c-seed3-451ebdbd3f3a.npz")

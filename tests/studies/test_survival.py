@@ -74,12 +74,12 @@ def start(study, out, *more, before=hear_ctrl_c):
     )
 
 
-def blocks_in(out):
+def runs_in(out):
     with (
         suppress(sqlite3.Error),
         closing(sqlite3.connect(f"file:{out}/results.sqlite?mode=rw", uri=True)) as database,
     ):
-        return database.execute("SELECT count(*) FROM blocks").fetchone()[0]
+        return database.execute("SELECT total(runs) FROM blocks").fetchone()[0]
     return 0
 
 
@@ -93,17 +93,17 @@ def test_kills_and_ctrl_c_lose_nothing(study, undisturbed, tmp_path):
     out, journal = tmp_path / "out", tmp_path / "out" / "results.sqlite-journal"
     stops = [
         (signal.SIGKILL, lambda: (out / "results.sqlite").exists()),
-        (signal.SIGKILL, lambda: blocks_in(out) > saved),
-        (signal.SIGINT, lambda: blocks_in(out) > saved),
-        (signal.SIGKILL, lambda: journal.exists() or blocks_in(out) > saved + 4),  # mid-write
+        (signal.SIGKILL, lambda: runs_in(out) > saved),
+        (signal.SIGINT, lambda: runs_in(out) > saved),
+        (signal.SIGKILL, lambda: journal.exists() or runs_in(out) > saved + 4000),  # mid-write
     ]
     for stop, moment in stops:
-        saved, process = blocks_in(out), start(study, out)
+        saved, process = runs_in(out), start(study, out)
         wait_until(process, moment)
         process.send_signal(stop)
         assert "Traceback" not in process.communicate()[1]
         assert process.returncode == (130 if stop == signal.SIGINT else -stop)
-        assert blocks_in(out) >= saved
+        assert runs_in(out) >= saved
     with pytest.raises(ValueError, match="finish it with: bandit-gym run"):
         load_study(out)
     assert numbers(run_study(study, out)) == undisturbed
@@ -115,7 +115,7 @@ def test_a_full_disk_loses_nothing(study, undisturbed, tmp_path):
     )
     last = process.communicate()[1].splitlines()[-1]
     assert (process.returncode, "check the disk's space" in last) == (2, True)
-    assert blocks_in(tmp_path) > 0
+    assert runs_in(tmp_path) > 0
     assert numbers(run_study(study, tmp_path)) == undisturbed
 
 
@@ -136,9 +136,9 @@ def test_a_cluster_gives_the_same_numbers_though_a_worker_dies(study, undisturbe
     }
     with LocalCluster(**options, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}) as cluster:
         process = start(study, tmp_path, "--scheduler", cluster.scheduler_address)
-        wait_until(process, lambda: blocks_in(tmp_path) > 0)
+        wait_until(process, lambda: runs_in(tmp_path) > 0)
         os.kill(cluster.workers[0].pid, signal.SIGKILL)
-        assert blocks_in(tmp_path) < 108
+        assert runs_in(tmp_path) < 108_000
         assert "Played 108,000" in process.communicate(timeout=300)[0]
         assert cluster.scheduler.n_tasks >= 108
     assert numbers(load_study(tmp_path)) == undisturbed
