@@ -48,6 +48,7 @@ def reading(folder: Path) -> Iterator[Store]:
             copy = Store(temporary, version or VERSION, damaged=not sound)
             if sound or version != 1:  # format 1 has no checksums to tell which rows are whole
                 _copy_whole_rows(database, copy)
+            database.close()  # so that the file can be replaced, on Windows too
             yield copy
 
 
