@@ -46,7 +46,7 @@ def _regret(axes: Axes, family: str, options: dict[str, Any]) -> list[list[str]]
     plots.band(axes, curve, "UCB1-LT", 0)
     axes.plot(curve.pulls, bound, label="Liu–Zhao bound", **plots.style(1))
     axes.set(title=f"{family}, means {means}", xscale="log", xlabel="pulls T", ylabel="mean regret")
-    ratio = max(curve.high / bound)
+    ratio = max(np.fmax(curve.high, curve.mean) / bound)  # no band while all runs agree
     return [[family, f"{zeta:g}, {u0:g}", str(result.estimate), f"{bound[-1]:.0f}", f"{ratio:.2f}"]]
 
 

@@ -80,7 +80,7 @@ def _at_step(curve: Curve, step: int, spec: str) -> str:
     """Return a curve's mean ± half its band, each formatted by `spec`."""
     at = curve.pulls.tolist().index(step)
     mean, margin = format(curve.mean[at], spec), (curve.high[at] - curve.low[at]) / 2
-    return mean if np.isnan(margin) else f"{mean} ± {margin:{spec}}"  # one run has no interval
+    return mean if np.isnan(margin) else f"{mean} ± {margin:{spec}}"
 
 
 def _final_share(result: Result) -> str:
