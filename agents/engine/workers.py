@@ -4,6 +4,7 @@ import os
 import threading
 import time
 import traceback
+import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
@@ -52,7 +53,12 @@ def in_parallel(
 
     watch = {"initializer": _end_with, "initargs": (os.getpid(),)}
     usual = {"backend": "loky", "max_nbytes": None, "return_as": "generator", **watch}
-    yield from Parallel(workers, **usual | options)(delayed(function)(*each) for each in calls)
+    outcomes = Parallel(workers, **usual | options)(delayed(function)(*each) for each in calls)
+    try:
+        yield from (outcome for outcome in outcomes)
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # that an error has cancelled the rest
+            outcomes.close()
 
 
 def _end_with(parent: int) -> None:

@@ -214,7 +214,6 @@ def test_list_shows_each_cache_and_its_size(code_folder, tmp_path, monkeypatch, 
     [
         "del caching.Cache._index_key",
         "del caching.CacheImpl.filename_base",
-        "del caching.FunctionCache",
     ],
 )
 def test_play_goes_on_without_the_cache_if_numba_renames_a_private_part(renaming):

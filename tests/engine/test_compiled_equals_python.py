@@ -104,7 +104,8 @@ class Cautious(IndexPolicy):
     def recommend(self):
         best, top = 0, -math.inf
         for arm in self.arms:
-            if (low := arm.mean - self.time_term / math.sqrt(arm.pulls)) > top:
+            low = arm.mean - self.time_term / math.sqrt(arm.pulls)
+            if low > top:
                 best, top = arm.number, low
         return best
 
@@ -132,9 +133,9 @@ def test_these_compile_and_agree(kind):
         (ArmViews, {}, "arm.row and table share their memory"),
         (TwoNames, {}, "read and written share their memory"),
         (Rounded, {}, "use np.round"),
-        (Halving, {}, "it chooses other arms"),
-        (Inverse, {"n_arms": 141}, "it chooses other arms"),
-        (Inverse, {"n_arms": 3000, "horizon": 3200}, "it chooses other arms"),
+        (Halving, {}, "it plays otherwise"),
+        (Inverse, {"n_arms": 141}, "it plays otherwise"),
+        (Inverse, {"n_arms": 3000, "horizon": 3200}, "it plays otherwise"),
     ],
 )
 def test_these_play_in_python_and_say_why(kind, arguments, cause):

@@ -113,10 +113,10 @@ LOOPS = """
 import os, pathlib, time
 
 class Loops:
-    def reset(self, problem, rng):
+    def reset(self, problem, rng): pass
+    def act(self, observation):
         pathlib.Path(f"{os.getpid()}.pid").touch()
         time.sleep(600)
-    def act(self, observation): return 0
     def update(self, arm, reward, pulls): pass
 """
 STUDY = """

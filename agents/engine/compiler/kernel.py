@@ -76,6 +76,7 @@ class KernelInputs(NamedTuple):
     arm_states: Words  # each arm's stream in this run
     time_terms: Floats
     curves: Floats  # by point: the regret, the mean played, and the best mean or a split's share
+    first_indices: Floats  # by point: arm 0's index, for the check against Python
     delayed: DelayBuffer
 
 
@@ -165,6 +166,8 @@ def play_whole_batches(
         # Later steps overwrite these up to the point's own. A test for it would be mispredicted.
         curves, point = inputs.curves, np.uint64(inputs.points[step])
         curves[point, 0], curves[point, 1], curves[point, 2] = regret, played, best
+        if CHECKS_INDICES:
+            inputs.first_indices[point] = arms[0].index
     return policy
 
 
@@ -213,6 +216,7 @@ def play_split_batches(
         regret += lost
         curves, point = inputs.curves, inputs.points[step]
         curves[point, 0], curves[point, 1], curves[point, 2] = regret, played, on_best / pulls
+        inputs.first_indices[point] = arms[0].index
     return policy
 
 

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from functools import cached_property, lru_cache, partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,17 +15,18 @@ from agents.engine.compiler.errors import explain
 from agents.engine.compiler.kernel import DelayBuffer, KernelInputs
 from agents.engine.compiler.layout import Layout
 from agents.engine.compiler.sampling import ArmTable, arm_table, families_of
+from agents.engine.copying import copy_of
 from agents.engine.environment import Env, core, is_plain
 from agents.engine.metrics import Trace, curve_grid, new_trace, recommends
-from agents.engine.runners.python import PythonRunner
+from agents.engine.runners.python import PythonRunner, RunEnvironments, play_run, recommended_arm
 from agents.engine.seeding import STATE_WORDS, Stream, Streams, switchable_rng
 from agents.policies.base import STEPPING, is_stock
 from agents.policies.index_policy import IndexPolicy, plays_by_itself
 from agents.policies.posterior_split import PosteriorSplit
 from agents.policies.rho import RHO
 from agents.policies.split_policy import SplitPolicy
-from agents.results.records import SUMS, Block, Records
-from bandit_gym.core.arrays import Ints
+from agents.results.records import REGRET_SUM, SUMS, Block, Records
+from bandit_gym.core.arrays import Floats, Ints
 from bandit_gym.envs.delay import steps_in_transit
 from bandit_gym.problems.setting import Instances
 
@@ -36,7 +38,7 @@ _STEP_WORK = 15
 _FREE_WORK = 10_000  # which nobody notices
 _RUNS_PER_REPLAY = 20_000  # Python is some hundred times slower, so replays add a few percent
 _DIFFERS = (
-    "compiled, it chooses other arms. Look for integers that pass 2**63 or take a negative power, "
+    "compiled, it plays otherwise. Look for integers that pass 2**63 or take a negative power, "
     "for randomness that is not from rng, and for state that outlives a run"
 )
 
@@ -60,15 +62,15 @@ class CompiledRunner:
     def __init__(self, agent: IndexPolicy, env: Env, grid: Ints, record: Sequence[str]) -> None:
         self.agent, self.env, self.grid, self.record = agent, env, grid, record
         self.setting = core(env).setting
-        self._in_python = PythonRunner(agent, env, grid, record)
 
     def play(self, instances: Instances, streams: Streams, runs: range) -> tuple[Block, Trace]:
         try:
-            return self._play_compiled(instances, streams, runs)
+            return self._play_compiled(instances, streams, runs)[:2]
         except Exception as error:
             if is_stock(self.agent) and not isinstance(error, ValueError):
                 raise
-        return self._in_python.play(instances, streams, runs)  # which fails with the user's line
+        in_python = PythonRunner(self.agent, self.env, self.grid, self.record)
+        return in_python.play(instances, streams, runs)  # which fails with the user's line
 
     def obstacle(
         self, instances: Callable[[range], Instances], streams: Streams, runs: int, budget: int
@@ -92,21 +94,40 @@ class CompiledRunner:
             runner = CompiledRunner(self.agent, self.env, curve_grid(affordable), self.record)
         for run in range(replays):
             arguments = instances(one := range(run, run + 1)), streams, one
-            expected, expected_trace = runner._in_python.play(*arguments)
+            regrets, indices, recommended = runner._replay(*arguments)
             try:
                 with warnings.catch_warnings(action="ignore"):  # Numba's are about its own workings
-                    found, trace = runner._play_compiled(*arguments)
+                    block, trace, own_indices = runner._play_compiled(*arguments)
             except Exception as error:  # Numba has many kinds, and lets others through
                 return explain(error, layout.snapshot.functions)
-            if (
-                found.sums != expected.sums
-            ).any() or trace.recommended != expected_trace.recommended:
+            same_arms = (
+                block.sums[REGRET_SUM].tolist() == regrets and trace.recommended[0] == recommended
+            )
+            if not (same_arms and np.allclose(own_indices, indices, rtol=1e-6, equal_nan=True)):
                 return _DIFFERS
         return None
 
+    def _replay(
+        self, instances: Instances, streams: Streams, runs: range
+    ) -> tuple[list[float], list[float], int]:
+        """Play one run in Python. Return its regrets, arm 0's indices, and its recommendation."""
+        policy, envs = (
+            copy_of(self.agent, "agent"),
+            RunEnvironments(self.env, instances, streams, runs, None),
+        )
+        rng = streams.agent_rng(runs.start, streams.states(Stream.AGENT, runs)[0, 0])
+        regrets, indices, points = [], [], set(self.grid.tolist())
+        with envs.open(0) as env:
+            steps = play_run(policy, env, envs.reset(env, 0), rng)
+            for step, _ in enumerate(islice(steps, self.grid[-1]), 1):
+                if step in points:
+                    regrets.append(core(env).ledger.regret)
+                    indices.append(policy.arms[0].index)
+        return regrets, indices, recommended_arm(policy, self.record, self.setting)
+
     def _play_compiled(
         self, instances: Instances, streams: Streams, runs: range
-    ) -> tuple[Block, Trace]:
+    ) -> tuple[Block, Trace, Floats]:
         setting, layout = self.setting, _layout_of(self)
         trace = new_trace(setting, len(runs), self.record)
         block = Block(np.zeros(len(runs)), np.zeros((SUMS, len(self.grid))), Records())
@@ -132,6 +153,7 @@ class CompiledRunner:
             arm_states=np.empty((setting.problem.n_arms, STATE_WORDS), np.uint64),
             time_terms=np.zeros(len(setting.sizes)),
             curves=np.empty((len(self.grid), 3)),
+            first_indices=np.empty(len(self.grid)),
             delayed=self._delay_buffer(layout),
         )
         loop = loop_for(layout, self._variant)
@@ -143,7 +165,7 @@ class CompiledRunner:
             _call_interruptibly(call)
         else:
             call()
-        return block, trace
+        return block, trace, inputs.first_indices
 
     @cached_property
     def _variant(self) -> Variant:

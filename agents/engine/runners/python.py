@@ -28,7 +28,7 @@ from bandit_gym.core.arrays import Floats, Ints
 from bandit_gym.core.tally import Ledger
 from bandit_gym.core.user_code import blame
 from bandit_gym.envs.delay import Part
-from bandit_gym.problems.setting import Instances
+from bandit_gym.problems.setting import Instances, Setting
 
 
 class RunEnvironments:
@@ -110,6 +110,14 @@ def as_weights(arm: Any, n_arms: int) -> Floats:
     return weights
 
 
+def recommended_arm(agent: Any, record: Sequence[str], setting: Setting) -> int:
+    """Return the agent's own recommendation, or -1 if it has none or no record needs it."""
+    if not recommends(agent, record):
+        return -1
+    name = f"the arm from {type(agent).__name__}.recommend"
+    return check.arm_index(recommendation(agent), setting.problem.n_arms, name)
+
+
 class PythonRunner:
     """Plays each run with a fresh copy of the agent, up to the last step of `grid`."""
 
@@ -131,11 +139,7 @@ class PythonRunner:
                 curves[row, : len(points)] = points
                 regrets[row] = bandit.ledger.regret
                 pulls[row] = problem.horizon - bandit.tally.left
-            if recommends(agent, self.record):
-                name = f"the arm from {type(agent).__name__}.recommend"
-                trace.recommended[row] = check.arm_index(
-                    recommendation(agent), problem.n_arms, name
-                )
+            trace.recommended[row] = recommended_arm(agent, self.record, bandit.setting)
         by_measure = curves.reshape(len(runs), -1, 3).transpose(2, 0, 1)
         return block_of(regrets, by_measure, None if envs.is_plain else pulls), trace
 
