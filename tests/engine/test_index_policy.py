@@ -217,7 +217,7 @@ def test_code_that_means_something_else_to_numba_stays_in_python():
         def index(self, arm, t, rng):
             return arm.mean + 500 * self.problem.horizon**-1 / arm.pulls
 
-    with pytest.warns(UserWarning, match="chooses other arms"):
+    with pytest.warns(UserWarning, match="plays otherwise"):
         assert not evaluate(NegativePower(), COINS, runs=1).compiled
 
 
