@@ -21,6 +21,7 @@ EVERY_RECORD = ["means", "pulls", "reward", "switches", "simple_regret", "action
 UNEVEN = make("GaussianBandit-v0", n_arms=3, horizon=400, batch_size=[1] * 100 + [3] * 100)
 
 
+@pytest.mark.slow
 def test_it_beats_tuned_ucb_on_the_suite():
     (score,) = benchmark([GENERALIST], seed=5).values()
     assert score.interval[1] < 1
@@ -48,6 +49,7 @@ def test_level_and_scale_change_no_choice(level, scale, with_prior):
     assert np.array_equal(actions(level, scale), actions(0, 1))
 
 
+@pytest.mark.slow
 def test_it_uses_a_prior_that_it_is_told():
     told, untold = (
         evaluate(GENERALIST, make("BernoulliBandit-v0", n_arms=20, horizon=30, prior=prior))
@@ -56,6 +58,7 @@ def test_it_uses_a_prior_that_it_is_told():
     assert untold.mean - told.mean > 4 * math.hypot(told.stderr, untold.stderr)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("id", "arguments"),
     [
@@ -137,6 +140,7 @@ def test_a_stride_is_the_batches_within_reach_and_at_least_one():
     ).tolist() == [*(1, 1, 2, 3, 5)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "env", [UNEVEN, make("LightTailedBandit-v0", family="poisson", horizon=99)]
 )
@@ -175,6 +179,7 @@ def test_step_by_step_it_makes_the_choices_that_it_makes_in_strides():
             seen.add(arm)
 
 
+@pytest.mark.slow
 def test_under_a_wrapper_it_plays_as_well():
     env = make("GaussianBandit-v0", n_arms=3, horizon=60)
     plain, wrapped = (evaluate(GENERALIST, each, runs=150) for each in (env, gym.Wrapper(env)))
@@ -197,6 +202,7 @@ def test_more_runs_change_no_earlier_run_of_a_network_without_strides(arguments)
         assert np.array_equal(few, evaluate(agent, env, runs=200).regrets[:3])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("id", "arguments", "weights"),
     [
@@ -217,6 +223,7 @@ def test_ppo_plays_its_own_weights_at_home_and_says_when_it_does_not(id, argumen
     assert ("played by the generalist" in str(result)) == away
 
 
+@pytest.mark.slow
 def test_it_saves_loads_and_has_a_name_on_the_command_line(cli):
     GENERALIST.save("copy.npz")
     assert load("copy.npz").recipe == GENERALIST.recipe
@@ -237,6 +244,7 @@ def test_it_plays_on_past_the_horizon_and_drops_a_stride_that_is_overruled():
     assert agent.act(None) == 1
 
 
+@pytest.mark.slow
 def test_its_bonus_shrinks_with_an_arms_pulls_and_as_time_runs_out():
     found = bonuses(np.array([2, 30, 5, 5]), np.array([100, 100, 150, 3]), horizon=200)
     for name in ("generalist", "Gittins"):

@@ -148,6 +148,7 @@ def test_a_slots_weighted_rewards_have_the_arms_mean_and_variance():
     assert_sample_mean(np.multiply(weights, np.square(totals)), 120)
 
 
+@pytest.mark.slow
 def test_importance_sampling_leaves_a_policys_expected_reward_as_it_was():
     """The policy tries each arm once, and keeps the better. Its regret is known exactly."""
     envs = training_env([TILTED], copies=2000, stride=1, caution=0)
