@@ -20,7 +20,7 @@ from agents.policies.base import Agent, can_step, for_one_run, needs_a_split
 from agents.results import plots
 from agents.results.statistics import Estimate, estimate_of
 from agents.results.table import Table
-from agents.specs.agents import only_splits
+from agents.specs import only_splits
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Floats, Ints

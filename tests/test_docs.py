@@ -14,8 +14,7 @@ from helpers import GREEDY_FILE, ROOT
 from markdown_it import MarkdownIt
 
 from agents.engine.tuning import search
-from agents.grading.assignment import read_assignment
-from agents.grading.exercises import ExerciseSheet
+from agents.grading.assignment import ExerciseSet, read_assignment
 from bandit_gym.envs import ENVIRONMENTS
 
 PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/**/*.md")])]
@@ -101,7 +100,7 @@ class Reader:
         path = Path("page.toml")
         if "[[problems]]" in code:
             path.write_text(code)
-            assert list(ExerciseSheet(read_assignment(path), 0).giveaways()) == []
+            assert list(ExerciseSet(read_assignment(path), 0).one_arm_warnings()) == []
         else:
             self.study += code
             path.write_text(self.study)

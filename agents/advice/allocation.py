@@ -26,7 +26,7 @@ from agents.policies.split_policy import SplitPolicy
 from agents.policies.split_thompson import SplitThompson
 from agents.rl.networks import NETWORKS
 from agents.rl.trained import TrainedAgent, checkpoint_of
-from agents.specs.agents import build_agent, split_spec
+from agents.specs import build_agent, split_spec
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Floats, Ints

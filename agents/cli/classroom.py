@@ -20,8 +20,7 @@ from agents.reproduce import REPRODUCTIONS
 from agents.reproduce.common import Effort
 from agents.results import plots
 from agents.results.table import Table
-from agents.specs.agents import build_agent, split_spec
-from agents.specs.arguments import parse_arguments
+from agents.specs import build_agent, parse_arguments, split_spec
 from agents.watching import SingleRun, as_table, save_gif
 from bandit_gym.core import checks
 

@@ -10,7 +10,7 @@ from agents.cli import options
 from agents.files.writing import check_writable
 from agents.results import plots
 from agents.results.table import to_json
-from agents.specs.arguments import parse_arguments
+from agents.specs import parse_arguments
 from agents.training.api import Training, curve_table, plot_curve
 from agents.training.config import ALGORITHMS, OBJECTIVES
 from agents.training.mixture import is_mixture

@@ -14,7 +14,7 @@ from agents.results import plots
 from agents.results.figure_options import look_of
 from agents.results.records import KINDS, is_per, record_names
 from agents.results.table import rows_of, to_csv, to_json
-from agents.specs.arguments import parse_arguments
+from agents.specs import parse_arguments
 
 EnvId = Annotated[str, Argument(metavar="ENV", help="An environment id; see `bandit-gym list`.")]
 EnvArguments = Annotated[

@@ -16,15 +16,14 @@ import numpy as np
 from agents.engine.environment import core
 from agents.files.fingerprint import digest, file_digest, software_digest, source_digest
 from agents.files.writing import atomic
-from agents.grading.assignment import Assignment
-from agents.grading.exercises import Exercise
+from agents.grading.assignment import Assignment, Exercise
 from agents.grading.faults import Fault, FaultError, Kind
 from agents.grading.marking import Attempt, Mark, Play, score
 from agents.grading.submissions import Submission
 from agents.grading.uploads import contents
 from agents.results.result import Result
 from agents.results.statistics import Curve
-from agents.specs.arguments import code_files, data_files
+from agents.specs import code_files, data_files
 
 CACHE_FOLDER = ".bandit-gym-kept"
 _FORMAT = "format 1"

@@ -11,8 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from agents.engine.environment import core
 from agents.engine.workers import check_workers, in_parallel
 from agents.files.writing import OutputFolder
-from agents.grading.assignment import Assignment, read_assignment
-from agents.grading.exercises import Exercise, ExerciseSheet
+from agents.grading.assignment import Assignment, Exercise, ExerciseSet, read_assignment
 from agents.grading.grade_cache import GradeCache
 from agents.grading.marking import Attempt, Mark, mark
 from agents.grading.submissions import Skipped, Submission, class_folder, find_submissions
@@ -37,23 +36,23 @@ def grade_class(path: Path, source: Path, out: Path, workers: int) -> Table:
             f"{path} has no seed, as a handout has none; grade with the teacher's own file, "
             "or add a seed"
         )
-    sheet = ExerciseSheet(assignment, assignment.seed)
+    exercise_set = ExerciseSet(assignment, assignment.seed)
     if out.resolve().is_relative_to(source.resolve()):
         raise ValueError(f"{out} is inside the folder of submissions; give another --out")
     with class_folder(source) as folder:
-        return _grade(assignment, sheet, folder, out, workers)
+        return _grade(assignment, exercise_set, folder, out, workers)
 
 
 def _grade(
-    assignment: Assignment, sheet: ExerciseSheet, folder: Path, out: Path, workers: int
+    assignment: Assignment, exercise_set: ExerciseSet, folder: Path, out: Path, workers: int
 ) -> Table:
     submissions, skipped = find_submissions(folder)
     output = OutputFolder(out, MARKER)
     output.check([GRADEBOOK, *(f"{PAGES}/{each.page}" for each in submissions)])
-    for warning in sheet.giveaways():
+    for warning in exercise_set.one_arm_warnings():
         warn_caller(warning)
 
-    exercises = sheet.play_baselines()
+    exercises = exercise_set.play_baselines()
     cache = GradeCache(out, assignment, exercises)
     output.begin()
     marks = _marks(submissions, assignment, exercises, cache, workers)

@@ -19,7 +19,7 @@ from agents.engine.copying import Copies, copy_of
 from agents.grading.faults import Fault, FaultError, Kind, Limits
 from agents.grading.notebooks import place_of, script_of
 from agents.policies.base import STEPPING, UnsuitableError, for_one_run, needs_a_split, splits
-from agents.specs.agents import class_in, find_class, stepping_methods
+from agents.specs import class_in, find_class, stepping_methods
 from bandit_gym import Problem
 from bandit_gym.core.user_code import run_file
 

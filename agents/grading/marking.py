@@ -8,9 +8,14 @@ from typing import NamedTuple
 from agents.engine.environment import Env, core
 from agents.engine.job import Job
 from agents.engine.workers import gather
-from agents.grading.assignment import Assignment, Threshold, read_assignment
+from agents.grading.assignment import (
+    Assignment,
+    Exercise,
+    ExerciseSet,
+    Threshold,
+    read_assignment,
+)
 from agents.grading.checks import AgentChecker
-from agents.grading.exercises import Exercise, ExerciseSheet
 from agents.grading.faults import Fault, FaultError, Limits, built_in, printable
 from agents.grading.loading import AgentRequest, methods_called_by
 from agents.grading.process import AgentProxy, StudentProcess
@@ -180,7 +185,7 @@ def try_assignment(file: Path, name: str | None, path: Path, seed: int) -> tuple
     if name is not None:
         problems = [each.model_copy(update={"agent_class": name}) for each in assignment.problems]
         assignment = assignment.model_copy(update={"problems": problems})
-    exercises = ExerciseSheet(assignment, seed).play_baselines()
+    exercises = ExerciseSet(assignment, seed).play_baselines()
     marked = mark(single_upload(file), assignment, exercises, in_place=True)
     rows = [
         [

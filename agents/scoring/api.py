@@ -15,7 +15,7 @@ from agents.engine.workers import check_workers
 from agents.policies.base import Agent, ManyAgent, UnsuitableError, is_stock
 from agents.results.scorecard import Reference, Scorecard
 from agents.scoring.suite import VERSION, suite, tuned_ucbs
-from agents.specs.agents import only_splits
+from agents.specs import only_splits
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 from bandit_gym.core.user_code import users_code

@@ -22,7 +22,7 @@ from agents.results.table import Table, table_of
 from agents.rl.online import Online
 from agents.rl.trained import TrainedAgent, fitted
 from agents.scoring.api import benchmark
-from agents.specs.agents import TUNED, TUNED_UCB, only_splits
+from agents.specs import TUNED, TUNED_UCB, only_splits
 from bandit_gym import Problem
 from bandit_gym.envs import DEFAULT_IDS
 

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field, model_validator
 from agents.engine.job import MAX_RUNS
 from agents.files.toml import Name, Section, Seed
 from agents.results.records import KINDS, MEASURES, REGRET
-from agents.specs.agents import TUNED, is_tuned
+from agents.specs import TUNED, is_tuned
 from bandit_gym.core import checks as check
 
 VERSION = 1

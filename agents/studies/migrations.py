@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from agents.files.fingerprint import file_digest
-from agents.specs.arguments import code_files, data_files
+from agents.specs import code_files, data_files
 from agents.studies.store import Row, Store, manifest_jobs
 from agents.training.api import Training
 from agents.training.mixture import VARIED

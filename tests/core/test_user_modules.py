@@ -6,7 +6,7 @@ import pytest
 from helpers import make
 
 from agents import compare, evaluate, load_study
-from agents.specs.agents import agents_from
+from agents.specs import agents_from
 
 AGENT = """
 import importlib, pickle

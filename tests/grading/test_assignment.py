@@ -8,12 +8,11 @@ import pytest
 from helpers import GREEDY_FILE, ROOT, make
 
 from agents import evaluate
-from agents.grading.assignment import read_assignment
-from agents.grading.exercises import ExerciseSheet
+from agents.grading.assignment import ExerciseSet, read_assignment
 from agents.grading.faults import FaultError, Kind, Limits
 from agents.grading.loading import AgentLoader, AgentRequest
 from agents.grading.marking import play
-from agents.specs.agents import build_agent
+from agents.specs import build_agent
 
 NEEDY = GREEDY_FILE.replace("start=5.0", "start")
 TWO = GREEDY_FILE + GREEDY_FILE.replace("Greedy", "Other")
@@ -170,7 +169,7 @@ def test_a_built_in_agent_is_flagged_or_forbidden(cli, top, expected):
     ],
 )
 def test_a_problem_that_one_arm_wins(id, args, arm):
-    found = list(ExerciseSheet(assignment(id=id, args=args), 0).giveaways())
+    found = list(ExerciseSet(assignment(id=id, args=args), 0).one_arm_warnings())
     assert [f"arm {arm} " in each for each in found] == [True] * (arm is not None)
 
 
@@ -178,7 +177,7 @@ def test_the_teacher_is_warned_before_anything_is_played(cli, monkeypatch):
     def stop(_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(ExerciseSheet, "play_baselines", stop)
+    monkeypatch.setattr(ExerciseSet, "play_baselines", stop)
     assignment(args="means = [0, 1]")
     Path("in").mkdir()
     Path("in/a.py").touch()

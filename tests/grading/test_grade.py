@@ -12,14 +12,13 @@ from helpers import GREEDY_FILE, ROOT, make
 
 from agents import UCB1, evaluate
 from agents.cli import run
-from agents.grading.assignment import read_assignment
-from agents.grading.exercises import ExerciseSheet
+from agents.grading.assignment import ExerciseSet, read_assignment
 from agents.grading.faults import FaultError, Kind, Limits
 from agents.grading.loading import AgentRequest
 from agents.grading.process import AgentProxy, StudentProcess
 from agents.grading.submissions import find_submissions
 from agents.grading.uploads import File, find_agent_file
-from agents.specs.agents import build_agent
+from agents.specs import build_agent
 
 SAMPLE = ROOT / "examples/assignment"
 SEED = 918273645546372819
@@ -249,7 +248,7 @@ def test_two_possible_agent_files_need_a_name():
     ],
 )
 def test_bad_input_stops_before_any_work(cli, monkeypatch, old, new, arguments, words):
-    monkeypatch.setattr(ExerciseSheet, "play_baselines", lambda _: pytest.fail("the work began"))
+    monkeypatch.setattr(ExerciseSet, "play_baselines", lambda _: pytest.fail("the work began"))
     files = {"reference.py": GREEDY_FILE, "in/a.py": "", "notes/keep.txt": ""}
     write(Path(), {"a.toml": ASSIGNMENT.replace(old, new), **files})
     status, _, err = cli(f"grade a.toml {arguments}")
@@ -261,6 +260,6 @@ def test_bad_input_stops_before_any_work(cli, monkeypatch, old, new, arguments, 
 def test_the_sample_baselines_are_those_of_evaluate():
     assignment = read_assignment(SAMPLE / "assignment.toml")
     assignment = assignment.model_copy(update={"problems": assignment.problems[1:]})
-    (exercise,) = ExerciseSheet(assignment, assignment.seed).play_baselines()
+    (exercise,) = ExerciseSet(assignment, assignment.seed).play_baselines()
     expected = evaluate(UCB1(), exercise.env, runs=200, seed=assignment.seed)
     assert exercise.baselines["ucb1"].regrets.tolist() == expected.regrets.tolist()

@@ -13,8 +13,7 @@ from helpers import GREEDY_FILE, ROOT
 from agents.files import fingerprint
 from agents.files.writing import OutputFolder
 from agents.grading import grading
-from agents.grading.assignment import read_assignment
-from agents.grading.exercises import ExerciseSheet
+from agents.grading.assignment import ExerciseSet, read_assignment
 from agents.grading.faults import Kind
 from agents.grading.grade_cache import CACHE_FOLDER, GradeCache, decoded
 from agents.grading.marking import Mark, Play, score
@@ -70,7 +69,7 @@ def course(tmp_path, monkeypatch):
 
 def prepared():
     assignment = read_assignment(Path("course/a.toml"))
-    exercises = ExerciseSheet(assignment, assignment.seed).play_baselines()
+    exercises = ExerciseSet(assignment, assignment.seed).play_baselines()
     kept = GradeCache(Path("grades"), assignment, exercises)
     return kept, exercises, find_submissions(Path("in"))[0][0]
 

@@ -7,7 +7,7 @@ from agents import evaluate
 from agents.grading.faults import Limits
 from agents.grading.loading import AgentRequest
 from agents.grading.marking import play
-from agents.specs.agents import build_agent
+from agents.specs import build_agent
 
 pytestmark = pytest.mark.slow
 

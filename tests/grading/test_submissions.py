@@ -14,7 +14,7 @@ from agents import evaluate
 from agents.grading import submissions, uploads
 from agents.grading.faults import FaultError
 from agents.grading.submissions import find_submissions
-from agents.specs.agents import build_agent
+from agents.specs import build_agent
 
 ASSIGNMENT = """
 version = 2

@@ -12,7 +12,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 from agents import evaluate, load
 from agents.rl.sb3 import BanditVecEnv
-from agents.specs.agents import build_agent, deciding_files
+from agents.specs import build_agent, deciding_files
 from bandit_gym.wrappers import vector
 
 pytestmark = pytest.mark.slow

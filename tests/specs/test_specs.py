@@ -6,10 +6,8 @@ from pathlib import Path
 import pytest
 from helpers import GREEDY_FILE
 
-from agents.grading.assignment import read_assignment
-from agents.grading.exercises import ExerciseSheet
-from agents.specs.agents import split_spec
-from agents.specs.arguments import parse_arguments, parse_grid
+from agents.grading.assignment import ExerciseSet, read_assignment
+from agents.specs import parse_arguments, parse_grid, split_spec
 
 COMPARE = "compare BernoulliBandit-v0 --runs 2 -e horizon=10"
 posix_only = pytest.mark.skipif(os.name != "posix", reason="a drive's path stands for a file name")
@@ -84,5 +82,5 @@ def test_a_path_on_a_drive_in_a_command_an_experiment_file_and_an_assignment(cli
         "version = 2\nruns = 2\n[[problems]]\nid = 'BernoulliBandit-v0'\nargs.horizon = 10\n"
         f"thresholds = [{{ baseline = '{spec}', points = 1 }}]"
     )
-    (exercise,) = ExerciseSheet(read_assignment(Path("a.toml")), 0).play_baselines()
+    (exercise,) = ExerciseSet(read_assignment(Path("a.toml")), 0).play_baselines()
     assert list(exercise.baselines) == [spec]

@@ -11,7 +11,7 @@ from helpers import GREEDY_FILE, ROOT, make
 
 from agents import UCB1, evaluate, load_study, run_study
 from agents.engine.job import Job
-from agents.specs.agents import build_agent
+from agents.specs import build_agent
 from agents.studies import store
 from agents.studies.runner import StudyRun
 
