@@ -107,7 +107,11 @@ def test_it_says_when_the_variance_cannot_be_estimated(advise, rows):
 
 
 @pytest.mark.parametrize(
-    "name", [*sorted(BUILT_IN.keys() - {"online"}), pytest.param("online", marks=pytest.mark.slow)]
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.slow] if name in ("gittins", "online") else [])
+        for name in sorted(BUILT_IN)
+    ],
 )
 def test_every_agent_advises_or_asks_for_a_horizon(run, name):
     content = PULLS if name == "minimax" else COINS
