@@ -70,7 +70,8 @@ def instances_digest(job: Job, runs: range) -> str:
 
 def rewards_digest(envs: Sequence[Env]) -> str:
     """Return a digest of some rewards from each arm, which shows a change in a user's own arms."""
-    rng, rewards = np.random.default_rng(0), list[float]()
+    rng = np.random.default_rng(0)
+    rewards: list[float] = []
     for setting in (core(env).setting for env in envs):
         pulls = max(1, _SAMPLE // len(setting.arms) // len(envs))
         for arm, sampler in zip(setting.arms, setting.samplers, strict=True):
@@ -80,7 +81,8 @@ def rewards_digest(envs: Sequence[Env]) -> str:
 
 def sample_digest(envs: Sequence[Env]) -> str:
     """Return a digest of some instances and rewards, to stand for all that a training draws."""
-    rng, means = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    means = []
     for setting in (core(env).setting for env in envs):
         n_arms = setting.problem.n_arms
         runs = max(1, min(_SAMPLE, _SAMPLE_MEANS // n_arms) // len(envs))

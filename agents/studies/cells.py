@@ -129,7 +129,8 @@ class StudyPlan:
     def _point(
         self, entry: EnvironmentEntry, values: dict[str, Any], players: dict[str, Seeds]
     ) -> GridPoint:
-        problem, own = self._environment(entry, values), dict(players)
+        problem = self._environment(entry, values)
+        own = dict(players)
         for name, (first, *_) in players.items():
             with self._errors_at(place := f"{name} on {labelled(entry.label, values)}"):
                 if not isinstance(first, KeyedAgent):  # a refusal must come before any work

@@ -60,11 +60,11 @@ def writing(folder: Path) -> Iterator[Store]:
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / LOCK)
     try:
-        lock.acquire(blocking=False)
+        held = lock.acquire(blocking=False)
     except Timeout:
         print(f"Waiting for another command that is using {folder}", file=sys.stderr)
-        lock.acquire()
-    try:
+        held = lock.acquire()
+    with held:
         with reading(folder) as found:
             if found.version != VERSION:
                 _set_old_store_aside(folder, found)
@@ -78,8 +78,6 @@ def writing(folder: Path) -> Iterator[Store]:
                 yield Store(database)
             finally:
                 database.commit()
-    finally:
-        lock.release()
 
 
 def old_store_notice(folder: Path, version: int) -> str:

@@ -37,7 +37,7 @@ class Study(Mapping[str, Comparison]):
     """
 
     def __init__(self, manifest: Mapping[str, Any], store: Store) -> None:
-        self._points = manifest["points"]
+        self._points = [point | {"problem": _problem_of(point)} for point in manifest["points"]]
         self.title: str = manifest["title"]
         self.experiment: str = manifest["experiment"]
         self.command: str = manifest["command"]
@@ -109,13 +109,9 @@ class Study(Mapping[str, Comparison]):
         sweep = Sweep(line["label"], line["argument"], values, comparisons, line["scaled"])
         sweep.floor = line["floor"] and Floor(*line["floor"])
         if fresh := line.get("fresh"):
-            confirm_peaks(
-                sweep,
-                [
-                    _stored_result(store, points[at], fresh[name])
-                    for name, at in peaks(sweep).items()
-                ],
-            )
+            worst = peaks(sweep).items()
+            results = [_stored_result(store, points[at], fresh[name]) for name, at in worst]
+            confirm_peaks(sweep, results)
         return sweep
 
 
@@ -155,10 +151,13 @@ def _blocks(job: Mapping[str, Any]) -> list[range]:
     return [range(*edges) for edges in pairwise(accumulate(_expanded(job["blocks"]), initial=0))]
 
 
+def _problem_of(point: Mapping[str, Any]) -> Problem:
+    stored = point["problem"]
+    return Problem(**stored | {"batch_sizes": _expanded(stored["batch_sizes"])})
+
+
 def _stored_result(store: Store, point: dict[str, Any], jobs: list[dict[str, Any]]) -> Result:
     """Return one agent's result at a point. It has a job for each of its training seeds."""
-    if not isinstance(stored := point["problem"], Problem):
-        point["problem"] = Problem(**stored | {"batch_sizes": _expanded(stored["batch_sizes"])})
     return over_seeds([_seed_result(store, point, job) for job in jobs])
 
 
@@ -168,7 +167,7 @@ def _seed_result(store: Store, point: Mapping[str, Any], job: Mapping[str, Any])
     shapes = {name: shape_per_run(name, problem) for name in job.get("record", ())}
     runs = add_up((store.block(key, each, shapes) for each in blocks), point["runs"])
     sums = np.full((SUMS, len(point["pulls"])), np.nan)
-    totals = store.totals(key, blocks[-1])
+    totals = store.array(key, blocks[-1], "totals")
     sums.flat[: len(totals)] = totals
     preparation = job.get("preparation")
     return result_of(

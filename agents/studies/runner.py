@@ -1,6 +1,5 @@
 """Runs a study, by training, tuning and playing what its store lacks, or says what that takes."""
 
-import copy
 import logging
 import shlex
 from collections import Counter
@@ -193,7 +192,7 @@ class StudyRun:
         if not manifest["sweeps"]:
             return
         cells: dict[str, list[Cell]] = {}
-        results = Study(copy.deepcopy(manifest), self._validator.store).sweeps
+        results = Study(manifest, self._validator.store).sweeps
         for sweep in manifest["sweeps"]:
             points = [self.plan.points[at] for at in sweep["points"]]
             sweep["fresh"] = {
@@ -282,7 +281,8 @@ class StudyRun:
 
 def _warn_of_another_numpy(study: Study) -> None:
     """Warn if a cluster's workers had another NumPy than this process."""
-    here, played = fingerprint.versions()["numpy"], {each["numpy"] for each in study.versions}
+    here = fingerprint.versions()["numpy"]
+    played = {each["numpy"] for each in study.versions}
     if played - {here}:
         warn_caller(
             f"these runs were played under NumPy {' and '.join(sorted(played))}, and this process "

@@ -119,12 +119,13 @@ class Store:
         """
         new = self.blocks_with(key, "sums")
         for blocks in jobs if new else ():
+            kept = self.blocks_with(key, "totals")
             total: Floats | None = np.zeros(())
             for number, runs in enumerate(blocks, 1):
                 if total is None or runs not in new:
-                    total = self._array(key, runs, "totals")
+                    total = self.array(key, runs, "totals") if runs in kept else None
                     continue
-                total = total + self._required(key, runs, "sums")
+                total = total + self.array(key, runs, "sums")
                 if len(runs) >= 100 or number % 10 == 0 or number >= len(blocks) - 1:
                     self.insert("arrays", (*_place(key, runs), "totals", _blob(total)))
         places = (_place(key, runs) for runs in new & set().union(*jobs))
@@ -138,13 +139,9 @@ class Store:
         regrets, pulls = (np.frombuffer(blob, "<f8") for blob in rows[0])
         records = Records()
         for name, shape in shapes.items():
-            values = self._required(key, runs, name).reshape(len(runs), *shape)
+            values = self.array(key, runs, name).reshape(len(runs), *shape)
             records[name] = values.astype(KINDS[name][1])
         return Block(regrets, np.zeros(()), records, pulls.astype(np.int64) if len(pulls) else None)
-
-    def totals(self, key: str, last: range) -> Floats:
-        """Return the flat curve sums of all of a finished job's runs, given its last block."""
-        return self._required(key, last, "totals")
 
     def versions(self, key: str, blocks: Iterable[range]) -> list[dict[str, str]]:
         """Return each set of library versions that played some of these blocks."""
@@ -160,15 +157,12 @@ class Store:
         statement = f"INSERT OR REPLACE INTO {table} VALUES ({'?, ' * len(row)}?)"
         self.database.execute(statement, (*row, checksum(row)))
 
-    def _array(self, key: str, runs: range, name: str) -> Floats | None:
+    def array(self, key: str, runs: range, name: str) -> Floats:
+        """Return a block's flat array. Its "totals" are the curve sums of all runs to its end."""
         query = f"content FROM arrays WHERE {_BLOCK} AND name = ?"
-        rows = self._select(query, *_place(key, runs), name)
-        return np.frombuffer(rows[0][0], "<f8") if rows else None
-
-    def _required(self, key: str, runs: range, name: str) -> Floats:
-        if (values := self._array(key, runs, name)) is None:
+        if not (rows := self._select(query, *_place(key, runs), name)):
             raise LostBlockError(f"{FILE} lacks the {name} of a block")
-        return values
+        return np.frombuffer(rows[0][0], "<f8")
 
     def blocks_with(self, key: str, name: str) -> frozenset[range]:
         """Return those of a job's blocks that have an array of this name."""
