@@ -136,6 +136,17 @@ def only_splits(kind: type[Any]) -> bool:
     return issubclass(kind, SplitPolicy) or (splits and not acts)
 
 
+def signature_error(function: Any, /, *arguments: Any, **keywords: Any) -> str | None:
+    """Return why the function's signature refuses these arguments, or `None`."""
+    try:
+        inspect.signature(function).bind(*arguments, **keywords)
+    except TypeError as error:
+        return str(error)
+    except ValueError:  # compiled code need not have a signature
+        pass
+    return None
+
+
 def find_class(path: Path, name: str | None) -> type[Any]:
     """Return the named class or, without a name, the file's one agent."""
     if not path.is_file():
@@ -256,10 +267,8 @@ def build_agent(
     if source in BUILT_IN:
         return kind(**arguments)
     check.keywords(kind.__name__, kind, arguments)
-    try:
-        inspect.signature(kind).bind(**arguments)
-    except TypeError as error:
-        raise TypeError(f"cannot make a {kind.__name__}: {error}") from None
+    if refusal := signature_error(kind, **arguments):
+        raise TypeError(f"cannot make a {kind.__name__}: {refusal}")
     with users_code():
         return kind(**arguments)
 

@@ -15,6 +15,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from agents.cli import classroom, comparing, experiments
+from agents.files.fingerprint import PACKAGE, versions
 from bandit_gym.core.user_code import is_blamed
 
 __all__: list[str] = []
@@ -91,9 +92,7 @@ for _users, _commands in _COMMANDS.items():
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        print(f"bandit-gym {version('bandit-gym-suite')}")
+        print(f"bandit-gym {versions()[PACKAGE]}")
         raise typer.Exit
 
 

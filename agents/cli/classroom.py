@@ -1,5 +1,6 @@
 """The commands for students and teachers, from `play` to `grade`."""
 
+import os
 import secrets
 import shlex
 import sys
@@ -13,7 +14,9 @@ from typer import Argument, Exit, Option
 from agents.cli import options
 from agents.engine.environment import core, describe, make, resolve
 from agents.files.writing import check_writable
+from agents.grading.checks import check_first_suitable, default_environments
 from agents.grading.faults import Fault, Kind, Limits, printable
+from agents.grading.uploads import is_code, is_zip
 from agents.policies.batch_ucb import BatchUCB
 from agents.policies.ucb1 import UCB1
 from agents.reproduce import REPRODUCTIONS
@@ -123,12 +126,8 @@ def _game_summary(run: SingleRun) -> Table:
         "which is what always pulling the best arm would add.",
         f"{name}'s on the same arms: {run.replay(rival, _REPLAYS)}, over {_REPLAYS} tries.",
     ]
-    return Table(
-        f"After {run.played.sum():,} pulls",
-        ["arm", "true mean", "your pulls", ""],
-        rows,
-        notes,
-    )
+    header = ["arm", "true mean", "your pulls", ""]
+    return Table(f"After {run.played.sum():,} pulls", header, rows, notes)
 
 
 def reproduce(
@@ -180,10 +179,7 @@ def check(
 
     It says in plain words what is wrong. The exit status is 1 if anything is.
     """
-    from agents.grading.checks import check_first_suitable, default_environments
-    from agents.grading.process import require_posix
-
-    require_posix()
+    _require_posix()
     file, name = _agent_and_class(agent)
     if assignment is not None:
         if env or env_arg or cpu_seconds is not None:
@@ -205,9 +201,12 @@ def check(
         raise Exit(1)
 
 
-def _agent_and_class(text: str) -> tuple[Path, str | None]:
-    from agents.grading.uploads import is_code, is_zip
+def _require_posix() -> None:
+    if os.name != "posix":
+        raise ValueError("check and grade need Linux or macOS; on Windows, run them in WSL")
 
+
+def _agent_and_class(text: str) -> tuple[Path, str | None]:
     start, _, name = text.rpartition(":")
     file, name = (Path(start), name) if is_code(Path(start)) else (Path(text), "")
     if not file.exists():
@@ -249,9 +248,8 @@ def grade(
     Submissions run as you: this is no sandbox.
     """
     from agents.grading.grading import GRADEBOOK, PAGES, grade_class
-    from agents.grading.process import require_posix
 
-    require_posix()
+    _require_posix()
     print(grade_class(assignment, submissions, out, workers))
     print(f"\nSaved {out / GRADEBOOK}, and a page for each submission in {out / PAGES}")
 

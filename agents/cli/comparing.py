@@ -14,7 +14,7 @@ from agents.cli import options
 from agents.engine import api
 from agents.engine.environment import core, make
 from agents.engine.tuning import api as tuning
-from agents.files.writing import atomic, check_writable
+from agents.files.writing import check_writable, write_atomically
 from agents.optimal import cache
 from agents.policies.base import BUILT_IN
 from agents.reproduce import REPRODUCTIONS
@@ -132,7 +132,7 @@ def compare(
 
     With --rank-by, they are ranked by simple regret.
     """
-    output = options.ResultOutput(json, csv, plot, record, per_run, curves, figure, agent)
+    output = options.ResultOutput(agent, json, csv, plot, figure, record, per_run, curves)
     made = options.make_env(env, env_arg)
     result = api.compare(
         agents_from(agent, trust_pickle),
@@ -145,7 +145,7 @@ def compare(
         rank_by=rank_by,
     )
     settings = {"env": env, "env_args": parse_arguments(env_arg or []), "seed": seed}
-    output.show(result, str(result), settings)
+    output.show(result, settings)
 
 
 def sweep(
@@ -173,7 +173,7 @@ def sweep(
 
     The grid is of one of the environment's arguments.
     """
-    output = options.ResultOutput(json, csv, plot, record, per_run, curves, figure, agent)
+    output = options.ResultOutput(agent, json, csv, plot, figure, record, per_run, curves)
     argument, values = parse_grid(over)
     fixed = parse_arguments(env_arg or [])
     if argument in fixed:
@@ -192,8 +192,8 @@ def sweep(
         rank_by=rank_by,
     )
     settings = {"env": env, "env_args": fixed, "seed": seed, "argument": argument}
-    tables = [*(result.comparisons if output.record else ()), grid_table(result), result]
-    output.show(result, "\n\n".join(map(str, tables)), settings)
+    tables = [*(result.comparisons if output.record else ()), grid_table(result)]
+    output.show(result, settings, before=tables)
 
 
 def tune(
@@ -235,7 +235,7 @@ def tune(
 
     The choice is scored on fresh runs.
     """
-    output = options.ResultOutput(json, csv, plot, None, False, False, figure, agent)
+    output = options.ResultOutput(agent, json, csv, plot, figure)
     if plot is None and (over or tail):
         raise ValueError("--over and --tail say what to draw; add --plot FILE to say where")
     output.figure |= {"over": over, "tail": tail}
@@ -246,7 +246,7 @@ def tune(
     players = {spec: build_tuned(*split_spec(spec), grid=shared) for spec in distinct(agent)}
     result = tuning.tune(players, made, runs=runs, seed=seed, workers=workers, progress=True)
     settings = {"env": env, "env_args": parse_arguments(env_arg or []), "seed": seed}
-    output.show(result, str(result), settings)
+    output.show(result, settings)
 
 
 def benchmark(
@@ -270,14 +270,14 @@ def benchmark(
 
     It prints the scorecard, and draws it.
     """
-    output = options.ResultOutput(json, csv, plot, None, per_run, False, figure, agent)
+    output = options.ResultOutput(agent, json, csv, plot, figure, per_run=per_run)
     players = agents_from(agent, trust_pickle)
     card = scoring.benchmark(
         players, runs=runs, quick=quick, seed=seed, workers=workers, progress=True
     )
     settings = {"suite": card.version, "seed": seed, "quick": quick, "scores": score_rows(card)}
-    output.show(card, str(card), settings)
-    print(f"Saved {plot}", file=sys.stderr if json or output.csv else sys.stdout)
+    output.show(card, settings)
+    print(f"Saved {plot}", file=sys.stderr if json or csv or per_run else sys.stdout)
 
 
 def leaderboard(
@@ -300,13 +300,8 @@ def leaderboard(
         plots.check_target(plot)
     picture = None if plot is None else Path(os.path.relpath(plot, out.parent)).as_posix()
     page, card = leaderboard_page(Effort(runs, seed, workers, progress=True), picture)
-
-    def write_page(path: Path) -> None:
-        with atomic(path) as file:
-            file.write(page.encode())
-
     try:
-        options.save(out, write_page)
+        options.save(out, lambda path: write_atomically(path, page.encode()))
     finally:
         if plot is not None:
             options.save(plot, card.plot)

@@ -1,7 +1,8 @@
 """The options that several commands share, and the printing and saving of their results."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import gettempdir
 from typing import Annotated, Any
@@ -83,61 +84,58 @@ def figure_options(texts: list[str] | None) -> Any:
     return given
 
 
+@dataclass
 class ResultOutput:
-    """Where a result goes, and what is recorded for it. It is checked before the work starts."""
+    """The flags that say where a result goes. Making it checks them, before the work starts."""
 
-    def __init__(
-        self,
-        json: bool,
-        csv: bool,
-        plot: Path | None,
-        record: list[str] | None,
-        per_run: bool,
-        curves: bool,
-        figure: list[str] | None,
-        agents: list[str],
-    ) -> None:
-        if json and csv:
+    agents: list[str]
+    json: bool
+    csv: bool
+    plot: Path | None
+    figure_flags: list[str] | None
+    record_flags: list[str] | None = None
+    per_run: bool = False
+    curves: bool = False
+
+    def __post_init__(self) -> None:
+        if self.json and self.csv:
             raise ValueError("give --json or --csv, not both")
-        if per_run and curves:
+        if self.per_run and self.curves:
             raise ValueError("give --per-run or --curves, not both")
-        if plot is not None:
-            plots.check_target(plot)
-        elif figure:
+        if self.plot is not None:
+            plots.check_target(self.plot)
+        elif self.figure_flags:
             raise ValueError("--figure says how to draw; add --plot FILE to say where")
-        self.figure = figure_options(figure)
-        look_of(self.figure).pick(agents)
-        self.record = record_names(
-            [name.strip() for each in record or () for name in each.split(",")]
-        )
+        self.figure = figure_options(self.figure_flags)
+        look_of(self.figure).pick(self.agents)
+        names = [name.strip() for each in self.record_flags or () for name in each.split(",")]
+        self.record = record_names(names)
         for name in self.record:
-            if is_per("step", name) and not per_run:
+            if is_per("step", name) and not self.per_run:
                 raise ValueError(
                     f"--record {name} has a value for each step of each run; add --per-run"
                 )
-        self.json = json
-        self.csv = csv or per_run or curves
-        self.plot = plot
-        self.per_run = per_run
-        self.curves = curves
 
-    def show(self, result: Any, text: str, settings: dict[str, Any]) -> None:
-        """Print and draw. If one fails, as into a closed pipe, the other is still done."""
+    def show(self, result: Any, settings: dict[str, Any], before: Sequence[object] = ()) -> None:
+        """Print and draw. If one fails, as into a closed pipe, the other is still done.
+
+        The JSON includes `settings`, and plain text starts with the tables in `before`.
+        """
         try:
-            self._print(result, text, settings)
+            detail = None
+            if self.per_run or self.curves:
+                frame = result.to_frame(per_run=self.per_run, curves=self.curves)
+                detail = frame.to_dict("records")
+            if self.json:
+                more = {"runs" if self.per_run else "curves": detail} if detail else {}
+                print(to_json({**settings, "results": rows_of(result), **more}))
+            elif self.csv or detail:
+                print(to_csv(detail or rows_of(result)), end="")
+            else:
+                print(*before, result, sep="\n\n")
         finally:
             if self.plot is not None:
                 save(self.plot, lambda path: result.plot(path, **self.figure))
-
-    def _print(self, result: Any, text: str, settings: dict[str, Any]) -> None:
-        detail = None
-        if self.per_run or self.curves:
-            detail = result.to_frame(per_run=self.per_run, curves=self.curves).to_dict("records")
-        if self.json:
-            more = {"runs" if self.per_run else "curves": detail} if detail else {}
-            print(to_json({**settings, "results": rows_of(result), **more}))
-        else:
-            print(to_csv(detail or rows_of(result)) if self.csv else f"{text}\n", end="")
 
 
 def save(target: Path, write: Callable[[Path], object]) -> None:

@@ -74,7 +74,8 @@ class CacheFolder:
 
     def _files(self) -> list[tuple[float, int, str]]:
         """Return the last use, the size and the name of each file."""
-        ours, files = re.compile(f"{self.pattern}|{_UNFINISHED}"), []
+        ours = re.compile(f"{self.pattern}|{_UNFINISHED}")
+        files = []
         with suppress(OSError):
             for name in filter(ours.fullmatch, os.listdir(self.path)):
                 with suppress(OSError):  # another process may be trimming too

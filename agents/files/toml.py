@@ -28,7 +28,10 @@ class Section(BaseModel):
 
 
 def read_toml(path: Path, model: type[BaseModel], newest: int) -> tuple[Any, str]:
-    """Return the validated file and its text. Every error names the file and the place."""
+    """Return the validated file and its text. Every error names the file and the place.
+
+    The model's validators get `path` as their context.
+    """
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is past the limit of {MAX_BYTES // 2**20} MB")
     try:
@@ -42,7 +45,7 @@ def read_toml(path: Path, model: type[BaseModel], newest: int) -> tuple[Any, str
         known = " and ".join(map(str, range(1, newest + 1)))
         raise ValueError(f"{path} has format {found}, and this release reads {known}")
     try:
-        return model.model_validate(data), text
+        return model.model_validate(data, context=path), text
     except ValidationError as error:
         raise ValueError(f"{path}: {'; '.join(map(_explain, error.errors()[:5]))}") from None
 

@@ -40,6 +40,11 @@ def atomic(path: PathLike) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
+def write_atomically(path: PathLike, content: bytes) -> None:
+    with atomic(path) as file:
+        file.write(content)
+
+
 def check_writable(target: Path) -> None:
     """Raise an error that names the cause if no file can be written at `target`."""
     if target.is_dir():
@@ -94,8 +99,7 @@ class OutputFolder:
         checksums = [_checksum(name, [content]) for name, content in files.items()]
         self._mark([*earlier.values(), *checksums])  # first, so that a crash leaves none unlisted
         for name, content in files.items():
-            with atomic(self.folder / name) as file:
-                file.write(content)
+            write_atomically(self.folder / name, content)
         for name in earlier.keys() - files.keys():
             (self.folder / name).unlink(missing_ok=True)
         self._mark(checksums)
@@ -119,8 +123,8 @@ class OutputFolder:
         return own
 
     def _mark(self, checksums: Iterable[str]) -> None:
-        with atomic(self.marker) as file:
-            file.write("".join(f"{line}\n" for line in (_VERSION, *sorted(checksums))).encode())
+        text = "".join(f"{line}\n" for line in (_VERSION, *sorted(checksums)))
+        write_atomically(self.marker, text.encode())
 
 
 def _checksum(name: str, parts: Iterable[bytes]) -> str:

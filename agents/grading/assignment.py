@@ -4,20 +4,21 @@ import secrets
 from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, Self, TypeVar
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field, PrivateAttr, model_validator
+from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
 from agents.engine.api import Entry, run_entries
 from agents.engine.environment import Env, core, make, resolve
 from agents.files.toml import Name, Section, Seed, read_toml
-from agents.files.writing import atomic, claim
+from agents.files.writing import claim, write_atomically
 from agents.grading.faults import Limits
-from agents.grading.loading import NEWEST_FORMAT, signature_error
+from agents.grading.loading import NEWEST_FORMAT
 from agents.policies.base import STEPPING, lacks
 from agents.results.result import Result
-from agents.specs import build_agent, find_class, located, split_spec
+from agents.specs import build_agent, find_class, located, signature_error, split_spec
+from bandit_gym import Problem
 from bandit_gym.core.arrays import Floats
 from bandit_gym.core.user_code import is_blamed
 
@@ -75,22 +76,19 @@ class Threshold(Section):
         return self
 
 
-class AgentRules(NamedTuple):
-    """How to find the agent in a submission, and how to make it."""
-
-    file: str | None
-    name: str | None
-    arguments: dict[str, Any] | None
-    adapter: Path | None
-
-
 class _AgentKeys(Section):
     """The keys that choose the agent. A problem inherits them from the top of the file."""
 
     agent_file: Name | None = None
     agent_class: Name | None = None
     agent_args: dict[str, Any] | None = None
-    adapter: Name | None = None
+    adapter: Annotated[Path, Field(strict=False)] | None = None
+
+    @field_validator("adapter")
+    @classmethod
+    def _beside_the_file(cls, adapter: Path, info: ValidationInfo) -> Path:
+        assert isinstance(info.context, Path)
+        return info.context.parent.absolute() / adapter
 
     @model_validator(mode="after")
     def _are_names(self) -> Self:
@@ -100,9 +98,6 @@ class _AgentKeys(Section):
         if self.agent_class and not self.agent_class.isidentifier():
             raise ValueError(f"agent_class must be a class's name, not {self.agent_class!r}")
         return self
-
-
-WithAgentKeys = TypeVar("WithAgentKeys", bound=_AgentKeys)
 
 
 class ProblemEntry(_AgentKeys):
@@ -127,11 +122,6 @@ class ProblemEntry(_AgentKeys):
     @property
     def points(self) -> float:
         return sum(each.points for each in self.thresholds)
-
-    @property
-    def agent(self) -> AgentRules:
-        adapter = Path(self.adapter) if self.adapter else None
-        return AgentRules(self.agent_file, self.agent_class, self.agent_args, adapter)
 
 
 class Assignment(_AgentKeys):
@@ -173,16 +163,9 @@ def _read(path: Path) -> Assignment:
     if not path.is_file():
         raise ValueError(f"there is no assignment file {path}")
     assignment: Assignment = read_toml(path, Assignment, NEWEST_FORMAT)[0]
-    problems = [_with_adapter_found(each, path) for each in assignment.problems]
-    for number, problem in enumerate(problems, 1):
+    for number, problem in enumerate(assignment.problems, 1):
         problem._place = path, number
-    return _with_adapter_found(assignment.model_copy(update={"problems": problems}), path)
-
-
-def _with_adapter_found(section: WithAgentKeys, path: Path) -> WithAgentKeys:
-    if section.adapter is None:
-        return section
-    return section.model_copy(update={"adapter": str((path.parent / section.adapter).absolute())})
+    return assignment
 
 
 def _completed(problem: ProblemEntry, assignment: Assignment) -> ProblemEntry:
@@ -197,8 +180,7 @@ def write_starter(folder: Path) -> None:
     seed = f"{2**62 + secrets.randbits(62):_}"
     for name, template in _TEMPLATES.items():
         text = (files("agents.grading") / "templates" / template).read_text("utf-8")
-        with atomic(folder / name) as file:
-            file.write(text.replace("SEED", seed).encode())
+        write_atomically(folder / name, text.replace("SEED", seed).encode())
     (folder / SUBMISSIONS).mkdir()
 
 
@@ -210,6 +192,10 @@ class Exercise(NamedTuple):
     runs: int
     seed: int
     baselines: dict[str, Result]
+
+    @property
+    def problem(self) -> Problem:
+        return core(self.env).problem
 
     def target(self, threshold: Threshold) -> tuple[float, Floats | float]:
         """Return the most mean regret that meets the threshold, and its value in each run."""
@@ -264,8 +250,8 @@ def _prepare(entry: ProblemEntry, seed: int, folder: Path) -> tuple[Exercise, di
     assert runs is not None
     if (steps := runs * len(core(env).problem.batch_sizes)) > MAX_STEPS:
         raise ValueError(f"the runs make {steps:,} steps, past the limit of {MAX_STEPS:,}")
-    if (adapter := entry.agent.adapter) is not None:
-        _check_adapter(adapter)
+    if entry.adapter is not None:
+        _check_adapter(entry.adapter)
     baselines = {
         spec: Entry(build_agent(*split_spec(spec), folder=folder), env, runs=runs, seed=seed)
         for spec in dict.fromkeys(each.baseline for each in entry.thresholds)

@@ -1,7 +1,7 @@
 """Finds common mistakes in an agent by playing it. Each check reports only what it has seen."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -42,18 +42,15 @@ def check_first_suitable(
     path: Path, name: str | None, envs: Sequence[Env], limits: Limits
 ) -> tuple[Env, list[Fault]]:
     """Check an agent on the first environment that it accepts. Return that, and the faults."""
-    with ExitStack() as stack:
-        try:
-            files, folder = stack.enter_context(
-                working_copy([Upload(path, path.name)], in_place=True)
-            )
+    try:
+        with working_copy([Upload(path, path.name)], in_place=True) as (files, folder):
             request = AgentRequest(folder / find_agent_file(files, None, name, set()), name)
-        except FaultError as error:
-            return envs[0], [error.fault]
-        for env in envs:
-            faults = AgentChecker(request, env, limits).faults(batches=True)
-            if [fault.kind for fault in faults] != [Kind.UNSUITABLE]:
-                break
+            for env in envs:
+                faults = AgentChecker(request, env, limits).faults(batches=True)
+                if [fault.kind for fault in faults] != [Kind.UNSUITABLE]:
+                    break
+    except FaultError as error:
+        return envs[0], [error.fault]
     return env, faults
 
 

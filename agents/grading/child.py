@@ -52,19 +52,16 @@ class AgentHost:
         self.folder = request.path.parent
         self.built_ins: list[str] = []
         self.first_step = ExitStack()
-        self.monitor: RngMonitor | None = None
         self.runs = self.steps = 0
         self.reserve = bytearray(8 * MB)  # room to report that memory ran out
 
-    def load(self, global_seed: int) -> None:
+    def load(self, global_seed: int, monitored: bool) -> None:
+        self.monitor = RngMonitor() if monitored else None
         _seed_globals(global_seed)
         self.loader = loading.AgentLoader(self.request)
 
     def renew(self, run_key: int) -> None:
         self.agent = self.loader.fresh_agent(run_key)
-
-    def start_monitor(self) -> None:
-        self.monitor = RngMonitor()
 
     def reset(self, problem: Problem, seed: int, global_seed: int) -> None:
         self.runs += 1

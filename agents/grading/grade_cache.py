@@ -15,7 +15,7 @@ import numpy as np
 
 from agents.engine.environment import core
 from agents.files.fingerprint import digest, file_digest, software_digest, source_digest
-from agents.files.writing import atomic
+from agents.files.writing import write_atomically
 from agents.grading.assignment import Assignment, Exercise
 from agents.grading.faults import Fault, FaultError, Kind
 from agents.grading.marking import Attempt, Mark, Play, score
@@ -49,8 +49,7 @@ class GradeCache:
     def keep(self, mark: Mark) -> None:
         """Save a mark, unless its submission has changed since `find`."""
         if (key := self._key(mark.submission)) and key == self._keys[mark.submission]:
-            with atomic(self._path(mark.submission)) as file:
-                file.write(encoded(mark, key))
+            write_atomically(self._path(mark.submission), encoded(mark, key))
 
     def keep_only(self, marks: Iterable[Mark]) -> None:
         """Delete the files of all other marks."""
@@ -79,8 +78,9 @@ def _assignment_key(assignment: Assignment, exercises: Sequence[Exercise]) -> st
     ]
     for entry, env, runs, *_ in exercises:
         folder = entry.place[0].parent
-        *rules, adapter = entry.agent
-        code = map(source_digest, [*code_files(entry.args, folder), *filter(None, [adapter])])
+        rules = [entry.agent_file, entry.agent_class, entry.agent_args]
+        sources = [*code_files(entry.args, folder), entry.adapter]
+        code = [source_digest(file) for file in sources if file]
         data = map(file_digest, data_files(entry.args, folder))
         means = core(env).setting.draw(np.random.default_rng(0), 20).means
         arguments = repr(entry.args)  # as text, since the order of a table of arms counts
@@ -89,10 +89,7 @@ def _assignment_key(assignment: Assignment, exercises: Sequence[Exercise]) -> st
 
 
 def encoded(mark: Mark, key: str) -> bytes:
-    attempts = [
-        play._asdict() | {"result": play.result and _numbers(play.result), "file": file}
-        for _, play, file in mark.attempts
-    ]
+    attempts = [play._asdict() | {"result": _numbers(play.result)} for _, play in mark.attempts]
     kept = {"counted": mark.counted, "attempts": attempts, "advice": mark.advice}
     body = json.dumps(kept).encode()
     return _heading(key, body) + b"\n" + body
@@ -117,7 +114,9 @@ def _heading(key: str | None, body: bytes) -> bytes:
     return f"{_FORMAT} {hashlib.sha256(covered.encode()).hexdigest()}".encode()
 
 
-def _numbers(result: Result) -> dict[str, Any]:
+def _numbers(result: Result | None) -> dict[str, Any] | None:
+    if result is None:
+        return None
     curves = (result.regret_curve, result.optimal_curve)
     return {
         "regrets": result.regrets.tolist(),
@@ -127,14 +126,14 @@ def _numbers(result: Result) -> dict[str, Any]:
 
 def _attempt(exercise: Exercise, kept: dict[str, Any]) -> Attempt:
     """Score a kept play. Older files do not say which file and agent played."""
-    file = kept.get("file", "")
-    told = (kept.get("agent", ""), tuple(kept.get("built_ins", ())))
-    if (numbers := kept["result"]) is None:
-        return score(exercise, Play(None, _fault(*kept["fault"]), kept["output"]), file)
-    regret, optimal = (Curve(*map(np.array, each)) for each in numbers["curves"])
-    regrets = np.array(numbers["regrets"])
-    result = Result(core(exercise.env).problem, regrets, regret, optimal, compiled=False)
-    return score(exercise, Play(result, None, kept["output"], *told), file)
+    result = None
+    if numbers := kept["result"]:
+        regret, optimal = (Curve(*map(np.array, each)) for each in numbers["curves"])
+        regrets = np.array(numbers["regrets"])
+        result = Result(exercise.problem, regrets, regret, optimal, compiled=False)
+    fault = kept["fault"] and _fault(*kept["fault"])
+    told = kept.get("agent", ""), tuple(kept.get("built_ins", ())), kept.get("file", "")
+    return score(exercise, Play(result, fault, kept["output"], *told))
 
 
 def _fault(kind: str, message: str, lines: list[str]) -> Fault:

@@ -1,19 +1,17 @@
 """Grades a class, and writes the gradebook and each student's feedback page."""
 
-import functools
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from agents.engine.environment import core
 from agents.engine.workers import check_workers, in_parallel
 from agents.files.writing import OutputFolder
 from agents.grading.assignment import Assignment, Exercise, ExerciseSet, read_assignment
 from agents.grading.grade_cache import GradeCache
-from agents.grading.marking import Attempt, Mark, mark
+from agents.grading.marking import Mark, mark
 from agents.grading.submissions import Skipped, Submission, class_folder, find_submissions
 from agents.policies.base import warn_caller
 from agents.progress import progress_bar
@@ -25,6 +23,13 @@ MARKER = ".bandit-gym-grades"
 PAGES = "feedback"
 _WIDTH, _HEIGHT = 600, 200  # of a chart
 _COLOURS = ("#d55e00", "#009e73", "#cc79a7", "#e69f00", "#666666")
+_TEMPLATES = Environment(
+    loader=PackageLoader("agents.grading"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
 
 
 def grade_class(path: Path, source: Path, out: Path, workers: int) -> Table:
@@ -40,25 +45,17 @@ def grade_class(path: Path, source: Path, out: Path, workers: int) -> Table:
     if out.resolve().is_relative_to(source.resolve()):
         raise ValueError(f"{out} is inside the folder of submissions; give another --out")
     with class_folder(source) as folder:
-        return _grade(assignment, exercise_set, folder, out, workers)
-
-
-def _grade(
-    assignment: Assignment, exercise_set: ExerciseSet, folder: Path, out: Path, workers: int
-) -> Table:
-    submissions, skipped = find_submissions(folder)
-    output = OutputFolder(out, MARKER)
-    output.check([GRADEBOOK, *(f"{PAGES}/{each.page}" for each in submissions)])
-    for warning in exercise_set.one_arm_warnings():
-        warn_caller(warning)
-
-    exercises = exercise_set.play_baselines()
-    cache = GradeCache(out, assignment, exercises)
-    output.begin()
-    marks = _marks(submissions, assignment, exercises, cache, workers)
-
+        submissions, skipped = find_submissions(folder)
+        output = OutputFolder(out, MARKER)
+        output.check([GRADEBOOK, *(f"{PAGES}/{each.page}" for each in submissions)])
+        for warning in exercise_set.one_arm_warnings():
+            warn_caller(warning)
+        exercises = exercise_set.play_baselines()
+        cache = GradeCache(out, assignment, exercises)
+        output.begin()
+        marks = _marks(submissions, assignment, exercises, cache, workers)
     files = {
-        f"{PAGES}/{each.submission.page}": page(assignment.title, exercises, each).encode()
+        f"{PAGES}/{each.submission.page}": page(assignment, exercises, each).encode()
         for each in marks
     }
     files[GRADEBOOK] = gradebook(assignment, marks, skipped).encode("utf-8-sig")  # for Excel
@@ -156,38 +153,15 @@ def summary(assignment: Assignment, marks: Sequence[Mark], skipped: Sequence[Ski
     return Table(assignment.title, header, rows, notes)
 
 
-def page(title: str, exercises: Sequence[Exercise], mark: Mark) -> str:
+def page(assignment: Assignment, exercises: Sequence[Exercise], mark: Mark) -> str:
     """Return one student's feedback as HTML. It holds no seed, and nothing of other students."""
-    return _template().render(
-        title=title,
-        mark=mark,
-        out_of=sum(exercise.entry.points for exercise in exercises),
-        parts=[_part(*pair) for pair in zip(exercises, mark.attempts, strict=True)],
-        width=_WIDTH,
-        height=_HEIGHT,
+    parts = [
+        (exercise, attempt, attempt.play.result and _chart(exercise, attempt.play.result))
+        for exercise, attempt in zip(exercises, mark.attempts, strict=True)
+    ]
+    return _TEMPLATES.get_template("feedback.html").render(
+        assignment=assignment, mark=mark, parts=parts, width=_WIDTH, height=_HEIGHT
     )
-
-
-@functools.cache
-def _template() -> Template:
-    return Environment(
-        loader=PackageLoader("agents.grading"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    ).get_template("feedback.html")
-
-
-def _part(exercise: Exercise, attempt: Attempt) -> dict[str, Any]:
-    return {
-        "label": exercise.entry.label,
-        "out_of": exercise.entry.points,
-        "runs": exercise.runs,
-        "problem": core(exercise.env).problem,
-        "attempt": attempt,
-        "chart": attempt.play.result and _chart(exercise, attempt.play.result),
-    }
 
 
 def _chart(exercise: Exercise, own: Result) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from agents.engine.copying import Copies, copy_of
 from agents.grading.faults import Fault, FaultError, Kind, Limits
 from agents.grading.notebooks import place_of, script_of
 from agents.policies.base import STEPPING, UnsuitableError, for_one_run, needs_a_split, splits
-from agents.specs import class_in, find_class, stepping_methods
+from agents.specs import class_in, find_class, signature_error, stepping_methods
 from bandit_gym import Problem
 from bandit_gym.core.user_code import run_file
 
@@ -185,17 +185,6 @@ def _missing(kind: type[Any], name: str) -> str:
     close = difflib.get_close_matches(name, others, n=1)
     fix = f"Rename {close[0]}: write" if close else "Add"
     return f"{kind.__name__} has no method {name}. {fix} `{_header(name)}`."
-
-
-def signature_error(function: Any, /, *arguments: Any, **keywords: Any) -> str | None:
-    """Return why the function's signature refuses these arguments, or `None`."""
-    try:
-        inspect.signature(function).bind(*arguments, **keywords)
-    except TypeError as error:
-        return str(error)
-    except ValueError:  # compiled code need not have a signature
-        pass
-    return None
 
 
 def _takes(function: Any, names: tuple[str, ...]) -> bool:

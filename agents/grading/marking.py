@@ -1,11 +1,10 @@
 """Plays one submission on an assignment's problems, and works out its points."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from agents.engine.environment import Env, core
+from agents.engine.environment import Env
 from agents.engine.job import Job
 from agents.engine.workers import gather
 from agents.grading.assignment import (
@@ -29,7 +28,8 @@ from agents.results.table import Table
 class Play(NamedTuple):
     """A submission's result on one problem, or else its fault.
 
-    `agent` says which of its agents played, and `built_ins` which of ours that one used.
+    `agent` says which of its agents played, and `built_ins` which of ours that one used. `file`
+    holds the agent, and is named as its student knows it.
     """
 
     result: Result | None
@@ -37,6 +37,7 @@ class Play(NamedTuple):
     output: str = ""
     agent: str = ""
     built_ins: tuple[str, ...] = ()
+    file: str = ""
 
 
 def play(request: AgentRequest, limits: Limits, env: Env, runs: int, seed: int) -> Play:
@@ -63,11 +64,10 @@ class ThresholdResult(NamedTuple):
 
 
 class Attempt(NamedTuple):
-    """One submission on one problem. `file` is the one that played, as its student knows it."""
+    """One submission's play on one problem, and the thresholds that it met and missed."""
 
     thresholds: list[ThresholdResult]
     play: Play
-    file: str = ""
 
     @property
     def points(self) -> float:
@@ -75,7 +75,7 @@ class Attempt(NamedTuple):
 
     @property
     def played(self) -> str:
-        return f"{self.play.agent}, from {self.file}" if self.play.agent else self.file
+        return f"{self.play.agent}, from {self.play.file}" if self.play.agent else self.play.file
 
     def outcome(self, judged: ThresholdResult) -> str:
         if self.play.fault:
@@ -112,14 +112,11 @@ def mark(
     in_place: bool = False,
 ) -> Mark:
     """Play a submission on every exercise, and check its agents for mistakes."""
-    with ExitStack() as stack:
-        try:
-            files, folder = stack.enter_context(working_copy(submission.uploads, in_place=in_place))
-        except FaultError as error:
-            return Mark(
-                submission, [score(each, Play(None, error.fault)) for each in exercises], []
-            )
-        return _mark_files(submission, files, folder, assignment, exercises)
+    try:
+        with working_copy(submission.uploads, in_place=in_place) as (files, folder):
+            return _mark_files(submission, files, folder, assignment, exercises)
+    except FaultError as error:
+        return Mark(submission, [score(each, Play(None, error.fault)) for each in exercises], [])
 
 
 def _mark_files(
@@ -133,39 +130,39 @@ def _mark_files(
     limits = assignment.limits.resolved()
     attempts = []
     counted: dict[str, None] = {}
-    to_check: list[tuple[AgentRequest, Exercise]] = []  # the first problem that each agent finished
+    batched: list[AgentRequest] = []  # the agents that meet batches in some problem
+    to_check: list[tuple[AgentRequest, Env]] = []  # the first problem that each agent finished
     for exercise in exercises:
+        entry = exercise.entry
         try:
-            request = _request(files, folder, assignment, exercise)
+            methods = methods_called_by(entry.adapter)
+            name = find_agent_file(files, entry.agent_file, entry.agent_class, methods)
         except FaultError as error:
             attempts.append(score(exercise, Play(None, error.fault)))
             continue
-        name = request.path.relative_to(folder)
+        request = AgentRequest(
+            folder / name,
+            entry.agent_class,
+            entry.agent_args,
+            entry.adapter,
+            assignment.forbid_built_ins,
+            assignment.version,
+        )
         counted[submission.uploads[files[name].upload].shown] = None
         played = play(request, limits, exercise.env, exercise.runs, exercise.seed)
-        attempts.append(score(exercise, played, printable(name.as_posix())))
+        attempts.append(score(exercise, played._replace(file=printable(name.as_posix()))))
+        if max(exercise.problem.batch_sizes) > 1:
+            batched.append(request)
         if played.result and all(request != earlier for earlier, _ in to_check):
-            to_check.append((request, exercise))
+            to_check.append((request, exercise.env))
     used = list(dict.fromkeys(name for each in attempts for name in each.play.built_ins))
     advice = [built_in(used, forbidden=False)] if used else []
-    for request, exercise in to_check:
-        own = [each for each in exercises if each.entry.agent == exercise.entry.agent]
-        batches = any(max(core(each.env).problem.batch_sizes) > 1 for each in own)
-        advice += AgentChecker(request, exercise.env, limits).faults(batches=batches)
+    for request, env in to_check:
+        advice += AgentChecker(request, env, limits).faults(batches=request in batched)
     return Mark(submission, attempts, list(dict.fromkeys(advice)), tuple(counted))
 
 
-def _request(
-    files: Files, folder: Path, assignment: Assignment, exercise: Exercise
-) -> AgentRequest:
-    file, name, arguments, adapter = exercise.entry.agent
-    path = folder / find_agent_file(files, file, name, methods_called_by(adapter))
-    return AgentRequest(
-        path, name, arguments, adapter, assignment.forbid_built_ins, assignment.version
-    )
-
-
-def score(exercise: Exercise, played: Play, file: str = "") -> Attempt:
+def score(exercise: Exercise, played: Play) -> Attempt:
     """Compare a play's mean regret with each of the exercise's thresholds."""
     thresholds = []
     for threshold in exercise.entry.thresholds:
@@ -176,7 +173,7 @@ def score(exercise: Exercise, played: Play, file: str = "") -> Attempt:
             met = result.mean <= most
             close = lead.stderr > 0 and within_noise(lead)
         thresholds.append(ThresholdResult(threshold, most, met, close))
-    return Attempt(thresholds, played, file)
+    return Attempt(thresholds, played)
 
 
 def try_assignment(file: Path, name: str | None, path: Path, seed: int) -> tuple[Table, Mark]:

@@ -40,11 +40,6 @@ _THREADS = ("OMP", "OPENBLAS", "MKL", "NUMBA")
 Call = tuple[str, tuple[Any, ...]]  # a method of `AgentHost`, and its arguments
 
 
-def require_posix() -> None:
-    if os.name != "posix":
-        raise ValueError("check and grade need Linux or macOS; on Windows, run them in WSL")
-
-
 def _corrupt_reply() -> FaultError:
     return FaultError(Kind.CRASH, "Your code wrote to the pipe that carries the agent's moves.")
 
@@ -83,9 +78,9 @@ class StudentProcess:
     """A student's process. It is a new interpreter, so it holds nothing but what it is sent."""
 
     def __init__(self, request: AgentRequest, limits: Limits) -> None:
-        self.path = request.path.resolve()
         self.limits = limits
-        self._request = request._replace(path=self.path)
+        self._request = request._replace(path=request.path.resolve())
+        self._folder = self._request.path.parent
         self._kept = b""
         self._printed = 0
 
@@ -106,7 +101,7 @@ class StudentProcess:
                 stdout=printing,
                 stderr=printing,
                 pass_fds=(incoming, outgoing),
-                cwd=self.path.parent,
+                cwd=self._folder,
                 env=_environment(),
                 start_new_session=True,
             )
@@ -126,7 +121,7 @@ class StudentProcess:
     @property
     def output(self) -> str:
         """The start of what the process printed."""
-        text = self._kept.decode(errors="replace").replace(f"{self.path.parent}{os.sep}", "")
+        text = self._kept.decode(errors="replace").replace(f"{self._folder}{os.sep}", "")
         lines = [printable(line.expandtabs()) for line in text.splitlines()]
         return "\n".join([*lines, "..."] if self._printed > KEPT_OUTPUT else lines)
 
@@ -229,9 +224,8 @@ class AgentProxy:
         self.run = 0
         self._process = process
         self._seed = seed
-        self._calls: list[Call] = [("start_monitor", ())] if monitored else []
         use = "other globals" if monitored else "new globals"  # so that a draw in __init__ shows
-        self._calls.append(("load", (self._hashed_seed(use),)))
+        self._calls: list[Call] = [("load", (self._hashed_seed(use), monitored))]
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """Have the student's agent copied wherever the engine copies an agent."""
