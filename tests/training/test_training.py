@@ -29,7 +29,8 @@ def tiny(algo):
 
 def test_training_learns():
     settings = {"steps": 300_000, "copies": 256, "batch_size": 1024, "selection_runs": 1000}
-    agent = train("BernoulliBandit-v0", settings=settings)
+    # Seed 0's untrained network happens to play well, and would leave little to learn.
+    agent = train("BernoulliBandit-v0", seed=1, settings=settings)
     rivals = {"greedy": EpsilonGreedy(epsilon=0), "ucb": BatchUCB()}
     comparison = compare({"ppo": agent, **rivals}, "BernoulliBandit-v0", runs=4000)
     for rival in rivals:
