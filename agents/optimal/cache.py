@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.files.cache_folder import CacheFolder
+from agents.files.writing import CacheFolder
 from agents.progress import QUIET_SECONDS, slow_work
 
 Compute = Callable[..., NDArray[Any]]

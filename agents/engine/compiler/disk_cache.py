@@ -16,7 +16,7 @@ from numba.core.caching import FunctionCache
 from numba.core.serialize import dumps
 
 from agents.engine.compiler import kernel
-from agents.files.cache_folder import CacheFolder
+from agents.files.writing import CacheFolder
 
 _LIMIT = 200 * 10**6
 _NAMES = r"kernel\.play_.*\.nb[ci](\.tmp\.\w+)?"  # those in Numba's own format too
