@@ -13,7 +13,7 @@ from agents.advice.result import Advice, listed, rivals
 from agents.advice.stopping import Analysis
 from bandit_gym.core.arrays import Ints
 from bandit_gym.data import Reading, Rewards
-from bandit_gym.data.column_warnings import doubts_about, names_a_period
+from bandit_gym.data.column_warnings import column_warnings_about, names_a_period
 from bandit_gym.data.reading import option
 
 _SOURCES = {
@@ -124,7 +124,7 @@ def _misreadings(
     history: Rewards, reading: Reading, analysis: Analysis, minimize: bool
 ) -> Iterator[DataWarning]:
     """Yield the reader's column warnings, and say where the other reading has another leader."""
-    for warning in doubts_about(history, reading):
+    for warning in column_warnings_about(history, reading):
         other = replace(history, rewards=warning.rewards, pulls=warning.pulls.astype(np.int64))
         leader = int(np.nanargmax(fit_means(other.reversed(False) if minimize else other).means))
         differs = leader != analysis.gaps.leader

@@ -45,7 +45,7 @@ class Gittins(VariancePolicy, name="gittins"):
     @classmethod
     def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
         """Return `None` for the family's own model, and few variances: each may need a table."""
-        return {"variance": [None, *grids.ladder(0.1 * deviation**2, 6 * deviation**2, 5)]}
+        return {"variance": [None, *grids.log_spaced(0.1 * deviation**2, 6 * deviation**2, 5)]}
 
     def prepare(self) -> None:
         problem, steps = self.problem, len(self.problem.batch_sizes)

@@ -39,7 +39,7 @@ class DiscountedUCB(IndexPolicy, name="discounted-ucb"):
 
     @classmethod
     def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
-        rates = grids.ladder(0.5 / problem.horizon, min(0.5, 300 / problem.horizon), 3)
+        rates = grids.log_spaced(0.5 / problem.horizon, min(0.5, 300 / problem.horizon), 3)
         discounts = [round(1 - rate, 15) for rate in reversed(rates)]
         xi = grids.factor_of_the_variance("xi", problem, deviation, 3)
         return {"discount": [*discounts, 1.0], **xi}

@@ -74,7 +74,7 @@ class DSEE(ScheduledPolicy, name="dsee"):
 
     @classmethod
     def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
-        return {"w": grids.ladder(0.1, max(1, problem.horizon / problem.n_arms), 6)}
+        return {"w": grids.log_spaced(0.1, max(1, problem.horizon / problem.n_arms), 6)}
 
     def prepare(self) -> None:
         self._weight = self.w or 0.0  # 0 stands for one that grows slowly
@@ -110,7 +110,7 @@ class HeavyDSEE(ScheduledPolicy, name="heavy-dsee"):
 
     @classmethod
     def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
-        return {"v": grids.ladder(0.1, problem.n_arms * math.sqrt(problem.horizon), 6)}
+        return {"v": grids.log_spaced(0.1, problem.n_arms * math.sqrt(problem.horizon), 6)}
 
     def prepare(self) -> None:
         self._weight = self.v or 1.0 * self.problem.n_arms

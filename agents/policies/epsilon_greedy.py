@@ -38,7 +38,7 @@ class EpsilonGreedy(IndexPolicy, name="epsilon-greedy"):
 
     @classmethod
     def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
-        return {"epsilon": grids.ladder(0.0003, 1, 6)}
+        return {"epsilon": grids.log_spaced(0.0003, 1, 6)}
 
     def prepare(self) -> None:
         self._epsilon = float(self.epsilon)

@@ -43,7 +43,7 @@ class Exp3(SoftmaxPolicy, name="exp3"):
 
     @classmethod
     def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
-        return {"gamma": grids.ladder(0.001, 1, 7)}
+        return {"gamma": grids.log_spaced(0.001, 1, 7)}
 
     def prepare(self) -> None:
         if self.high is None and self.problem.family != "bernoulli":

@@ -30,7 +30,7 @@ class GradientBandit(SoftmaxPolicy, name="gradient"):
 
     @classmethod
     def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
-        return {"step_size": grids.ladder(0.003 / deviation, 300 / deviation, 5)}
+        return {"step_size": grids.log_spaced(0.003 / deviation, 300 / deviation, 5)}
 
     def start_run(self) -> None:
         super().start_run()

@@ -8,10 +8,10 @@ from bandit_gym import Problem
 Grid = dict[str, list[Any]]
 
 
-def ladder(low: float, high: float, per_decade: int = 10) -> list[float]:
+def log_spaced(low: float, high: float, per_decade: int = 10) -> list[float]:
     """Return round values from about `low` to about `high`, evenly spaced on a log axis.
 
-    >>> ladder(0.1, 1, 5)
+    >>> log_spaced(0.1, 1, 5)
     [0.1, 0.16, 0.25, 0.4, 0.63, 1.0]
     """
     first, last = (round(per_decade * math.log10(end)) for end in (low, high))
@@ -20,7 +20,7 @@ def ladder(low: float, high: float, per_decade: int = 10) -> list[float]:
 
 def counts(low: float, high: float, per_decade: int = 10) -> list[int]:
     """Return whole numbers from about `low` to about `high`, evenly spaced on a log axis."""
-    return sorted({max(1, round(value)) for value in ladder(low, max(low, high), per_decade)})
+    return sorted({max(1, round(value)) for value in log_spaced(low, max(low, high), per_decade)})
 
 
 def radii(unit: float, power: int = 1) -> list[float]:
@@ -29,7 +29,7 @@ def radii(unit: float, power: int = 1) -> list[float]:
     They run from all but greedy to wider than any proof needs, and lie closest together where
     regret can have a sharp minimum.
     """
-    values = ladder((0.032 * unit) ** power, (4.5 * unit) ** power, 20 // power)
+    values = log_spaced((0.032 * unit) ** power, (4.5 * unit) ** power, 20 // power)
     return [*values[:16:3], *values[16:33], *values[35::3]]
 
 
@@ -41,7 +41,7 @@ def missing_variance(problem: Problem, deviation: float) -> Grid:
 def factor_of_the_variance(name: str, problem: Problem, deviation: float, per_decade: int) -> Grid:
     """Return a grid for the argument `name`, which multiplies the variance."""
     share = deviation**2 / problem.variance if problem.variance else 1
-    factors = ladder(0.001 * share, 10 * share, per_decade)
+    factors = log_spaced(0.001 * share, 10 * share, per_decade)
     return {name: factors, **missing_variance(problem, deviation)}
 
 

@@ -33,7 +33,7 @@ class RHO(PosteriorSplit, name="rho"):
     @classmethod
     def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
         """Return variances for a Gaussian model, and `None` for the family's own model."""
-        return {"variance": [None, *grids.ladder(0.01 * deviation**2, 10 * deviation**2, 2)]}
+        return {"variance": [None, *grids.log_spaced(0.01 * deviation**2, 10 * deviation**2, 2)]}
 
     def prepare(self) -> None:
         super().prepare()

@@ -38,7 +38,7 @@ class RobustUCB(IndexPolicy, name="robust-ucb"):
 
     @classmethod
     def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
-        return {"c": grids.ladder(0.0003, 1, 6)}
+        return {"c": grids.log_spaced(0.0003, 1, 6)}
 
     def prepare(self) -> None:
         if not self.bound and not self.problem.variance:

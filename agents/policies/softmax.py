@@ -63,7 +63,7 @@ class Softmax(SoftmaxPolicy, name="softmax"):
 
     @classmethod
     def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
-        return {"temperature": grids.ladder(0.003 * deviation, 4 * deviation, 7)}
+        return {"temperature": grids.log_spaced(0.003 * deviation, 4 * deviation, 7)}
 
     def learn(self, arm: ArmState, reward: float, pulls: float) -> None:
         arm.preference = arm.mean

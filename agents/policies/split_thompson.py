@@ -31,7 +31,10 @@ class SplitThompson(PosteriorSplit, name="split-thompson"):
 
     @classmethod
     def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
-        return {"power": grids.ladder(0.5, 100, 4), **grids.missing_variance(problem, deviation)}
+        return {
+            "power": grids.log_spaced(0.5, 100, 4),
+            **grids.missing_variance(problem, deviation),
+        }
 
     def _divide(self, pulls: float, earlier: float) -> None:
         self._find_chances()

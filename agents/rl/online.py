@@ -44,7 +44,7 @@ class Online:
 
     @classmethod
     def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
-        return {"learning_rate": grids.ladder(3e-4, 3e-2, 2)}
+        return {"learning_rate": grids.log_spaced(3e-4, 3e-2, 2)}
 
     def reset(self, problem: Problem, rng: Generator) -> None:
         self._learner = self._kind()(problem, self.settings, rng)

@@ -21,7 +21,7 @@ from agents.training.reward_shaping import (
 )
 from agents.training.slots import MixedSlots, SharedSlots, Slots
 from bandit_gym.core.arrays import Flags, Floats, Ints, in_pieces
-from bandit_gym.envs.delay import ManyInTransit, Parts
+from bandit_gym.envs.delay import Parts, VectorDelayQueue
 from bandit_gym.problems.setting import Setting
 from bandit_gym.wrappers.features import MOST, Features, History
 
@@ -68,7 +68,7 @@ class TrainingEnv(VectorEnv[Any, Any, Any]):
         self.steps = np.zeros(copies, np.int64)
         self.regret = np.zeros(copies)
         self.split = False
-        self.transit: ManyInTransit | None = None
+        self.transit: VectorDelayQueue | None = None
         self.cut_at = np.zeros(copies, np.int64)  # the step that ends a first run early, or 0
         self.slots: Slots
         if isinstance(problems, Mixture):
@@ -87,7 +87,7 @@ class TrainingEnv(VectorEnv[Any, Any, Any]):
         self.history = History.blank(copies, problem.n_arms, problem.horizon, setting.sizes[0])
         self.split = problem.split
         if problem.delay:
-            self.transit = ManyInTransit(problem, copies)
+            self.transit = VectorDelayQueue(problem, copies)
         if problem.split or problem.delay:  # so that every rollout sees all stages of a run
             self.cut_at = self.rows * len(setting.sizes) // copies
         scores = spaces.Box(-MOST, MOST, (problem.n_arms,))

@@ -22,7 +22,7 @@ from agents.training.mixture import Mixture, reference_regret
 from bandit_gym.arms.base import Sampler
 from bandit_gym.core.arrays import Floats, Ints
 from bandit_gym.envs.batching import require_memory
-from bandit_gym.envs.delay import steps_in_transit
+from bandit_gym.envs.delay import delayed_steps
 from bandit_gym.problems.setting import Setting
 from bandit_gym.wrappers.features import regret_unit
 
@@ -48,7 +48,7 @@ class SharedSlots:
         self.setting, self.rng = setting, rng
         self.problem = problem = setting.problem
         parts = problem.n_arms if problem.split else 1
-        require_memory(copies, setting.n_phases, problem.n_arms, steps_in_transit(problem) * parts)
+        require_memory(copies, setting.n_phases, problem.n_arms, delayed_steps(problem) * parts)
         self.paths = np.zeros((copies, setting.n_phases, problem.n_arms))
         self.sources = np.zeros((copies, problem.n_arms), np.int64)
         self.unit = np.full(copies, regret_unit(problem))

@@ -30,7 +30,7 @@ class ColumnWarning(NamedTuple):
     pulls: Floats | Ints
 
 
-def doubts_about(history: Rewards, reading: Reading) -> list[ColumnWarning]:
+def column_warnings_about(history: Rewards, reading: Reading) -> list[ColumnWarning]:
     """Return a warning if a spare column looks like the pulls, or the rewards look like means."""
     if reading.reward_is is not None or not len(history.arms):
         return []

@@ -32,7 +32,7 @@ def by_arm(arrived: list[Parts], mask: Flags, n_arms: int) -> dict[str, Any]:
     return {"arm_pulls": counts, "arm_rewards": rewards}
 
 
-def steps_in_transit(problem: Problem) -> int:
+def delayed_steps(problem: Problem) -> int:
     """Return the most steps that wait at once, the one just played among them."""
     return min(problem.delay + 1, len(problem.batch_sizes)) if problem.delay else 1
 
@@ -51,11 +51,11 @@ class DelayQueue:
         return self._steps.popleft() if len(self._steps) > self._delay else []
 
 
-class ManyInTransit:
+class VectorDelayQueue:
     """The delayed steps of a vector environment, in a ring for each copy."""
 
     def __init__(self, problem: Problem, copies: int) -> None:
-        self._slots, self._copies = steps_in_transit(problem), np.arange(copies)
+        self._slots, self._copies = delayed_steps(problem), np.arange(copies)
         shape = (self._slots, copies, problem.n_arms if problem.split else 1)
         self._ring = Parts(np.zeros(shape, np.int64), np.zeros(shape), np.zeros(shape, np.int64))
 

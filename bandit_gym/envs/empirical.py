@@ -11,7 +11,7 @@ from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Floats
 from bandit_gym.core.problem import schedule
 from bandit_gym.data import Reading, Rewards, read
-from bandit_gym.data.column_warnings import doubts_about
+from bandit_gym.data.column_warnings import column_warnings_about
 from bandit_gym.envs.arguments import count_arms, from_arms
 from bandit_gym.envs.single import BanditEnv
 
@@ -90,7 +90,8 @@ class EmpiricalBanditEnv(BanditEnv):
         count_arms(n_arms, len(arms), data=arms)
         super().__init__(from_arms(arms, sizes, shuffle), render_mode, split, delay)
         self._names = self._names_in_play = seen.names
-        for note in (*seen.notes, *(doubt.text for doubt in doubts_about(seen, reading))):
+        about_columns = [warning.text for warning in column_warnings_about(seen, reading)]
+        for note in (*seen.notes, *about_columns):
             warnings.warn(note, stacklevel=2)
 
     @property

@@ -16,7 +16,7 @@ from bandit_gym.core.arrays import Floats
 from bandit_gym.core.problem import Problem, even_steps
 from bandit_gym.core.splitting import checked_weights, largest_remainder
 from bandit_gym.core.tally import Ledger, Tally
-from bandit_gym.envs.delay import DelayQueue, Part, steps_in_transit
+from bandit_gym.envs.delay import DelayQueue, Part, delayed_steps
 from bandit_gym.envs.rendering import RENDER_MODES, Screen, View, render, view_of
 from bandit_gym.problems.setting import Instances, Setting, child_rng
 
@@ -244,7 +244,7 @@ def _with_steps(setting: Setting, split: bool, delay: int) -> Setting:
     if split is False and type(delay) is int and not delay:
         return setting
     problem = replace(setting.problem, split=split, delay=delay)
-    if steps_in_transit(problem) * problem.n_arms > MAX_DELAYED:
+    if delayed_steps(problem) * problem.n_arms > MAX_DELAYED:
         raise ValueError(
             f"delay={delay} times n_arms={problem.n_arms} is past the limit of "
             f"{MAX_DELAYED:,}; lower one"

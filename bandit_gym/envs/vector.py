@@ -16,7 +16,7 @@ from bandit_gym.core.problem import Problem
 from bandit_gym.core.splitting import checked_weights, largest_remainder
 from bandit_gym.core.tally import Ledger, Tally
 from bandit_gym.envs.batching import batched, require_memory
-from bandit_gym.envs.delay import ManyInTransit, Parts, by_arm, steps_in_transit
+from bandit_gym.envs.delay import Parts, VectorDelayQueue, by_arm, delayed_steps
 from bandit_gym.envs.rendering import Screen, View, render, view_of
 from bandit_gym.envs.single import BanditEnv
 from bandit_gym.problems.setting import Instances, child_rng
@@ -42,7 +42,7 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
         n_arms = self.problem.n_arms
         path = (self.setting.n_phases, n_arms)
         self.in_parts, split = env.in_parts, self.problem.split
-        waiting = steps_in_transit(self.problem) * (n_arms if split else 1) if env.in_parts else 0
+        waiting = delayed_steps(self.problem) * (n_arms if split else 1) if env.in_parts else 0
         self.num_envs = check.integer(
             "num_envs", num_envs, low=1, high=MAX_CELLS // max(math.prod(path), waiting)
         )
@@ -63,7 +63,7 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
         self._sources = np.zeros((num_envs, n_arms), dtype=np.min_scalar_type(n_arms))
         self.tally = Tally(n_arms, self.problem.horizon, num_envs)
         self.ledger = Ledger(*(np.full(num_envs, start) for start in astuple(Ledger())))
-        self._delayed = ManyInTransit(self.problem, num_envs) if self.problem.delay else None
+        self._delayed = VectorDelayQueue(self.problem, num_envs) if self.problem.delay else None
         self.arrived: list[Parts] = []  # in the last step, oldest first, if `in_parts`
 
     @property

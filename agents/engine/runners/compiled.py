@@ -27,7 +27,7 @@ from agents.policies.rho import RHO
 from agents.policies.split_policy import SplitPolicy
 from agents.results.records import REGRET_SUM, SUMS, Block, Records
 from bandit_gym.core.arrays import Floats, Ints
-from bandit_gym.envs.delay import steps_in_transit
+from bandit_gym.envs.delay import delayed_steps
 from bandit_gym.problems.setting import Instances
 
 _HOOKS = ("time_term_at", "index", "learn")
@@ -177,7 +177,7 @@ class CompiledRunner:
 
     def _delay_buffer(self, layout: Layout) -> DelayBuffer:
         problem = self.setting.problem
-        slots, n_arms = steps_in_transit(problem), problem.n_arms
+        slots, n_arms = delayed_steps(problem), problem.n_arms
         return DelayBuffer(
             problem.delay,
             np.zeros(slots, np.int64),
