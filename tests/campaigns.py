@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from agents.advice.allocation import default_min_shares, split_by_chances, with_min_shares
-from agents.advice.stopping import analyse
+from agents.advice.analysis import analyse
 from bandit_gym.data import Rewards
 
 KINDS = ("bernoulli", "known", "estimated")

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from agents.advice.analysis import Analysis, GapBounds
 from agents.advice.model import period_sums
-from agents.advice.stopping import Analysis, GapBounds
 from agents.engine.tuning.tuned import Tuned
 from agents.policies.base import (
     BUILT_IN,

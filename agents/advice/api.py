@@ -16,11 +16,10 @@ from agents.advice.allocation import (
     period_adjusted,
     with_min_shares,
 )
+from agents.advice.analysis import analyse, chances_and_losses
 from agents.advice.model import confidence_intervals, fit_means, fit_noise
 from agents.advice.notes import agent_notes, data_notes, data_warnings, next_batch_notes
-from agents.advice.posterior import chances_and_losses
 from agents.advice.result import Advice
-from agents.advice.stopping import analyse
 from agents.files.writing import PathLike
 from agents.results import plots
 from agents.results.table import plain

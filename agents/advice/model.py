@@ -11,8 +11,7 @@ import numpy as np
 from agents.results.statistics import share_curve, t_quantile
 from bandit_gym.core.arrays import Flags, Floats, Ints
 from bandit_gym.data import Rewards
-from bandit_gym.data.reading import option
-from bandit_gym.data.sheet import shown
+from bandit_gym.data.reading import option, shown
 
 MAX_ARMS = 200  # with periods
 MAX_CELLS = 5 * 10**6  # periods times arms

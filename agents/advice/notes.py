@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agents.advice.allocation import DEFAULT_MIN_SHARE, Allocation, Allocator
+from agents.advice.analysis import Analysis
 from agents.advice.model import IncomparableError, fit_means, fit_noise
 from agents.advice.result import Advice, listed, rivals
-from agents.advice.stopping import Analysis
 from bandit_gym.core.arrays import Ints
 from bandit_gym.data import Reading, Rewards
 from bandit_gym.data.column_warnings import column_warnings_about, names_a_period

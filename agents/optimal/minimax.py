@@ -17,12 +17,12 @@ from numpy.random import Generator
 from agents.optimal.cache import building, cached
 from agents.policies.arm_state import ArmState
 from agents.policies.index_policy import (
+    VariancePolicy,
     known_variance,
     require_family,
     require_steps,
     unsuitable,
 )
-from agents.policies.variance_policy import VariancePolicy
 from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Floats
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, dataclass_transform
 import numpy as np
 from numpy.random import Generator
 
-from agents.policies import arguments
+from agents.policies import arguments, grids
 from agents.policies.arm_state import (
     ArmState,
     Waiting,
@@ -24,6 +24,7 @@ from agents.policies.base import (
     UnsuitableError,
     checked_step,
     is_ours,
+    optional_positive,
     warn_caller,
 )
 from bandit_gym import Problem
@@ -278,3 +279,16 @@ def require_family(policy: IndexPolicy, family: str) -> None:
     if policy.problem.family != family:
         found = policy.problem.family or "of an unknown family"
         raise unsuitable(policy, f"it needs {family} arms, and these are {found}")
+
+
+class VariancePolicy(IndexPolicy):
+    """A policy that assumes the problem's variance, unless `variance` gives another."""
+
+    variance: float | None = None
+
+    def __post_init__(self) -> None:
+        self.variance = optional_positive("variance", self.variance)
+
+    @classmethod
+    def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
+        return {"variance": grids.variances(deviation)}

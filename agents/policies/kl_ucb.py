@@ -7,8 +7,7 @@ from numpy.random import Generator
 
 from agents.policies import grids
 from agents.policies.arm_state import ArmState
-from agents.policies.index_policy import known_variance, unsuitable
-from agents.policies.variance_policy import VariancePolicy
+from agents.policies.index_policy import VariancePolicy, known_variance, unsuitable
 from bandit_gym import Problem
 
 GAUSSIAN, BERNOULLI, EXPONENTIAL, POISSON = range(4)

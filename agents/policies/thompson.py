@@ -8,8 +8,7 @@ from numpy.random import Generator
 
 from agents.policies import grids
 from agents.policies.arm_state import ArmState
-from agents.policies.index_policy import known_variance
-from agents.policies.variance_policy import VariancePolicy
+from agents.policies.index_policy import VariancePolicy, known_variance
 from bandit_gym import Problem
 
 _LEAST_SHAPE = 0.05  # below this, Numba's Beta sampler parts from NumPy's, and odds overflow

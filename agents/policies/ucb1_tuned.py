@@ -5,8 +5,7 @@ import math
 from numpy.random import Generator
 
 from agents.policies.arm_state import ArmState, new_squares
-from agents.policies.index_policy import known_variance
-from agents.policies.variance_policy import VariancePolicy
+from agents.policies.index_policy import VariancePolicy, known_variance
 
 
 class UCB1Tuned(VariancePolicy, name="ucb1-tuned"):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from agents.reproduce import batch_ucb, bonus, light_tails, rl2, split_batches, textbook
+from agents.reproduce import batch_ucb, light_tails, pretrained, split_batches, textbook
 from agents.reproduce.common import Effort, Output
 
 
@@ -31,7 +31,7 @@ REPRODUCTIONS = {
         "Kolnogorov's minimax risk for two Gaussian arms, beside PPO and UCB.",
     ),
     "rl2": Reproduction(
-        rl2.rl2_table, 'Duan et al., "RL²", table 1: mean total reward on Bernoulli arms.'
+        pretrained.rl2_table, 'Duan et al., "RL²", table 1: mean total reward on Bernoulli arms.'
     ),
     "dsee": Reproduction(
         light_tails.dsee_comparison,
@@ -42,7 +42,7 @@ REPRODUCTIONS = {
         "Sutton and Barto, exercise 2.5: sample averages against a constant step size.",
     ),
     "bonus": Reproduction(
-        bonus.learnt_bonus,
+        pretrained.learnt_bonus,
         "What the generalist learnt: its exploration bonus, beside batch UCB's and Gittins'.",
     ),
     "few-batches": Reproduction(

@@ -12,9 +12,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from agents.rl.checkpoint import Checkpoint
 from agents.rl.features import JOINABLE, FeatureExtractor
-from agents.rl.networks import NETWORKS, symmetric, values_per_run
+from agents.rl.networks import NETWORKS, Checkpoint, symmetric, values_per_run
 from agents.rl.reward_scales import facts_of, leaders
 from bandit_gym import Problem
 from bandit_gym.core.arrays import Floats, Ints, in_pieces, pieces

@@ -13,11 +13,10 @@ import numpy as np
 
 from agents.files.writing import PathLike
 from agents.policies.base import BUILT_IN, Caveat
-from agents.rl.checkpoint import Checkpoint, departures, unpack_checkpoint
+from agents.rl import isolated_torch
 from agents.rl.features import BASIC, CONTEST, GENERAL, JOINABLE
-from agents.rl.networks import NETWORKS
+from agents.rl.networks import NETWORKS, Checkpoint, departures, unpack_checkpoint
 from agents.rl.sb3_model import give_statistics, statistics_of
-from agents.rl.torch_use import isolated_torch
 from agents.rl.trained import TrainedAgent, agent_of, policy_of
 from bandit_gym import Problem
 from bandit_gym.core import checks as check

@@ -8,8 +8,8 @@ from numpy.random import Generator
 
 from agents.policies import grids
 from agents.policies.base import BUILT_IN, checked_step
+from agents.rl import require_extra
 from agents.rl.inference import in_turn
-from agents.rl.torch_use import require_extra
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Floats

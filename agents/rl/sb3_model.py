@@ -15,7 +15,7 @@ import numpy as np
 from numpy.random import Generator
 
 from agents.policies.base import UnsuitableError, warn_caller
-from agents.rl.checkpoint import Checkpoint, outline
+from agents.rl.networks import Checkpoint, outline
 from agents.rl.trained import TrainedAgent
 from bandit_gym import Problem
 from bandit_gym.core.arrays import Floats, Ints, in_pieces

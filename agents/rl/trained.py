@@ -9,10 +9,9 @@ from numpy.random import Generator
 
 from agents.files.writing import PathLike
 from agents.policies.base import Caveat, UnsuitableError, checked_step, is_stock, warn_caller
-from agents.rl.checkpoint import Checkpoint, departures, write_checkpoint
 from agents.rl.features import has_scale_for
 from agents.rl.inference import NetworkPolicy, SplittingNetworkPolicy, StridingPolicy
-from agents.rl.networks import NETWORKS
+from agents.rl.networks import NETWORKS, Checkpoint, departures, write_checkpoint
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Floats, Ints

@@ -17,8 +17,8 @@ from agents.engine.tuning.tuned import Tuned
 from agents.files.fingerprint import digest, file_digest, source_digest
 from agents.policies.base import BUILT_IN, UnsuitableError
 from agents.results.records import check_size, records_for, values_per_run
-from agents.rl.checkpoint import outline
-from agents.rl.torch_use import require_extra
+from agents.rl import require_extra
+from agents.rl.networks import outline
 from agents.specs import code_files, data_files, located
 from agents.studies.cache_validation import Cell, rewards_digest, sample_digest, software
 from agents.studies.config import AgentEntry, EnvironmentEntry, Experiment, TrainEntry, labelled

@@ -14,8 +14,8 @@ from agents.engine.tuning.search import Search
 from agents.files.fingerprint import digest
 from agents.policies.base import Caveat
 from agents.results.preparation import Preparation
-from agents.rl.checkpoint import Checkpoint
 from agents.rl.loading import read_checkpoint
+from agents.rl.networks import Checkpoint
 from agents.rl.trained import TrainedAgent, agent_of
 from agents.studies.cache_validation import CacheValidator, instances_digest, software
 from agents.training.api import Training

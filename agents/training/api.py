@@ -20,10 +20,9 @@ from agents.progress import progress_bar
 from agents.results import plots
 from agents.results.statistics import Estimate, with_margin
 from agents.results.table import Table, plain
-from agents.rl.checkpoint import Checkpoint, outline
+from agents.rl import isolated_torch
 from agents.rl.features import GENERAL
-from agents.rl.networks import NETWORKS, Weights
-from agents.rl.torch_use import isolated_torch
+from agents.rl.networks import NETWORKS, Checkpoint, Weights, outline
 from agents.rl.trained import TrainedAgent, agent_of
 from agents.training import config
 from agents.training.environment import TrainingEnv

@@ -5,12 +5,11 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
-from agents.rl.checkpoint import Checkpoint
+from agents.rl import require_extra
 from agents.rl.features import BASIC, CONTEST, GENERAL, JOINABLE
 from agents.rl.loading import GENERALIST, Pretrained, load
-from agents.rl.networks import NETWORKS
+from agents.rl.networks import NETWORKS, Checkpoint
 from agents.rl.reward_scales import has_scale
-from agents.rl.torch_use import require_extra
 from agents.rl.trained import TrainedAgent, checkpoint_of
 from bandit_gym import Problem
 from bandit_gym.core import checks as check

@@ -3,6 +3,6 @@
 from bandit_gym.data.reading import Reading as Reading
 from bandit_gym.data.rewards import Rewards as Rewards
 from bandit_gym.data.rewards import arm_name as arm_name
-from bandit_gym.data.rows import read as read
+from bandit_gym.data.rewards import read as read
 
 __all__: list[str] = []

@@ -22,10 +22,14 @@ from bandit_gym.data.reading import (
     MAX_ROWS,
     TITLE_LINES,
     Reading,
+    Sheet,
     folded,
+    from_frame,
+    no_column,
     option,
+    positions,
+    shown,
 )
-from bandit_gym.data.sheet import Sheet, from_frame, no_column, positions, shown
 
 _DELIMITERS = "\t;,|"  # a lone column gets the first, so that a comma stays in its number
 _CONTENT = re.compile(r'[^\s;,|"]')

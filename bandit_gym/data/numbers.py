@@ -10,8 +10,7 @@ import numpy as np
 
 from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Floats
-from bandit_gym.data.reading import folded, option
-from bandit_gym.data.sheet import Sheet, shown
+from bandit_gym.data.reading import Sheet, folded, option, shown
 
 _SPACES = " \u00a0\u202f\u2009'\u2019"
 _NEGATIVE = re.compile(r"\((.+)\)|(.+)-")  # as accounts write a negative number

@@ -1,8 +1,15 @@
-"""The options and the limits for reading users' rewards."""
+"""The options and limits for reading users' rewards, and the sheet of cells that they apply to.
 
+A sheet has one form, whether it came from a file or from a data frame.
+"""
+
+import reprlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
+
+import numpy as np
 
 from bandit_gym.core import checks as check
 
@@ -11,6 +18,7 @@ MAX_ROWS = 5 * 10**6
 MAX_CELLS = 10**8
 TITLE_LINES = 50  # how far down to look for the header, to say which lines to skip
 ROLES = ("arm", "reward", "pulls", "period")
+_MOST_SPARE = 30
 
 
 def option(name: str, value: object = None) -> str:
@@ -102,3 +110,113 @@ class Reading:
     def roles(self) -> list[str]:
         """The roles of the columns to look for. Periods are read only when asked for."""
         return [*ROLES[2 if self.wide else 0 : 4 if self.period_column else 3]]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A header and columns, as arrays of stripped text or of numbers. An empty cell is `""`."""
+
+    name: str
+    header: list[str]
+    columns: dict[int, Any]  # by position; only those that `Reading` names
+    spare: dict[str, Any]  # by header; the first of the others, as they came
+    rows: Any  # each row's line in the file, or its label in the frame
+    stem: str | None = None
+    delimiter: str | None = None
+    notes: tuple[str, ...] = ()
+
+    def column(self, role: str, reading: Reading, *, required: bool = False) -> Any:
+        """Return the cells that have this role, or None if they may be absent."""
+        at = self.position(reading.header(role)) if role in reading.roles else None
+        if at is None and (required or reading.given(role)):
+            raise no_column(self.name, self.header, role, reading)
+        return None if at is None else self.columns[at]
+
+    def position(self, wanted: str) -> int | None:
+        found = [at for at, name in enumerate(self.header) if folded(name) == folded(wanted)]
+        if len(found) > 1:
+            raise ValueError(f"{self.name} has {len(found)} columns named {wanted!r}; rename one")
+        return found[0] if found else None
+
+    def place(self, at: int) -> str:
+        return f"{self.name}, row {self.rows[at]}"
+
+
+def no_column(name: str, header: list[str], role: str, reading: Reading) -> ValueError:
+    """Return the error for a missing column, with the option that names the right one."""
+    wanted = reading.header(role)
+    fix = f"Name the right one with {option(f'{role}_column')}"
+    if role == "reward" and reading.wide:
+        present = {*map(folded, header)}
+        wanted = next(each for each in reading.wide if folded(each) not in present)
+        fix = f"Name the right ones with {option('arm_columns')}"
+    elif role == "reward" and folded(reading.header("arm")) not in map(folded, header):
+        fix += f". If each arm has a column of its own, list those with {option('arm_columns')}"
+    listed = ", ".join(repr(each[:60]) for each in header[:100] if each)
+    return ValueError(
+        f"{name} has no column {wanted!r}; its columns are {listed or 'none'}"
+        f"{', ...' * (len(header) > 100)}. {fix}"
+    )
+
+
+def positions(header: list[str], reading: Reading) -> tuple[list[int], list[int]]:
+    """Return the columns that `reading` names, and the spare ones."""
+    names = {folded(reading.header(role)) for role in reading.roles} | reading.reward_headers
+    wanted = [at for at, name in enumerate(header) if folded(name) in names]
+    spare = [at for at, name in enumerate(header) if name and folded(name) not in names]
+    return wanted, spare[:_MOST_SPARE]
+
+
+def from_frame(frame: Any, reading: Reading, name: str = "the data frame") -> Sheet:
+    frame = frame[frame.notna().any(axis=1)]
+    labels = frame.index
+    if levels := [level for level in labels.names if level is not None and level not in frame]:
+        frame = frame.reset_index(levels)
+    header = [str(each).strip() for each in frame.columns]
+    wanted, others = positions(header, reading)
+    columns = {at: _cells(frame.iloc[:, at]) for at in wanted}
+    spare = {header[at]: frame.iloc[:, at].to_numpy() for at in others}
+    return Sheet(name, header, columns, spare, labels)
+
+
+def stacked(sheet: Sheet, reading: Reading) -> tuple[Sheet, list[str]]:
+    """Return the long form of a sheet that has a column for each arm, and the arms' headers."""
+    found = [sheet.position(each) for each in reading.wide]
+    if None in found:
+        raise no_column(sheet.name, sheet.header, "reward", reading)
+    arms = sorted(at for at in found if at is not None)
+    cells = np.column_stack([sheet.columns[at] for at in arms])
+    rows, places = np.nonzero(cells != "")  # the columns need not be equally long
+    names = [sheet.header[at] for at in arms]
+    header, columns = ["arm", "reward"], [np.array(names, object)[places], cells[rows, places]]
+    notes = list(sheet.notes)
+    for role in reading.roles:
+        if (column := sheet.column(role, reading)) is None:
+            continue
+        if sheet.position(reading.header(role)) in arms:
+            raise ValueError(f"the column {reading.header(role)!r} is both an arm and the {role}")
+        header.append(reading.header(role))
+        columns.append(column[rows])
+        if role == "pulls":
+            notes.append(f"{sheet.name}: a row's pulls were taken as each arm's, not their total.")
+    long = replace(
+        sheet,
+        header=header,
+        columns=dict(enumerate(columns)),
+        spare={name: column[rows] for name, column in sheet.spare.items()},
+        rows=sheet.rows[rows],
+        notes=tuple(notes),
+    )
+    return long, names
+
+
+def _cells(column: Any) -> Any:
+    cells = column.to_numpy(dtype=object, copy=True)
+    if column.dtype.kind not in "biuf":
+        cells[:] = [cell if isinstance(cell, Real) else str(cell).strip() for cell in cells]
+    cells[np.asarray(column.isna())] = ""
+    return cells
+
+
+def shown(cell: object) -> str:
+    return reprlib.repr(cell)

@@ -14,8 +14,8 @@ from scipy import stats
 
 from agents import advise
 from agents.advice.allocation import period_adjusted, with_min_shares
+from agents.advice.analysis import analyse, binomial_range, normal_margin
 from agents.advice.model import fit_means
-from agents.advice.stopping import analyse, binomial_range, normal_margin
 from bandit_gym.data import Rewards
 
 

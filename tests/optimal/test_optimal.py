@@ -22,7 +22,7 @@ from agents import (
     sweep,
 )
 from agents.optimal import bayes_reward, minimax_risk
-from agents.optimal.gittins_tables import gaussian_indices
+from agents.optimal.gittins import gaussian_indices
 from agents.results.floors import Floor, with_floor
 from agents.results.table import Table
 

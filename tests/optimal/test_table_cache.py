@@ -14,7 +14,7 @@ from helpers import make
 
 from agents import Gittins, sweep
 from agents import progress as slow_work
-from agents.optimal import bayes, bayes_reward, cache, gittins_tables, minimax
+from agents.optimal import bayes, bayes_reward, cache, gittins, minimax
 
 
 @pytest.fixture(autouse=True)
@@ -144,8 +144,8 @@ def test_slow_work_is_quiet_at_first_and_then_speaks_now_and_again(monkeypatch, 
 @pytest.mark.parametrize(
     ("table", "arguments", "name"),
     [
-        (gittins_tables.gaussian_indices, (21, 2.0), "Gittins table for 21 Gaussian steps"),
-        (gittins_tables.bernoulli_indices, (21, 1.0, 1.0), "Gittins table for 21 Bernoulli pulls"),
+        (gittins.gaussian_indices, (21, 2.0), "Gittins table for 21 Gaussian steps"),
+        (gittins.bernoulli_indices, (21, 1.0, 1.0), "Gittins table for 21 Bernoulli pulls"),
         (bayes._bayes_reward, (21,), "Bayes-optimal table for 21 pulls"),
         (bayes._bayes_choices, (21,), "Bayes-optimal table for 21 pulls"),
         (minimax.two_point_risk, (21, 3.0), "Bayes risk at a gap of 3 for 21 batches"),

@@ -6,7 +6,7 @@ import pytest
 from helpers import assert_near
 
 from agents import Gittins, Random, Thompson
-from agents.reproduce import rl2, split_batches
+from agents.reproduce import pretrained, split_batches
 from agents.reproduce.common import Effort
 
 
@@ -25,11 +25,11 @@ def test_reproduce(cli, monkeypatch, name, words):
     assert [word for word in words if word not in out] == []
 
 
-@pytest.mark.parametrize("case", rl2.PUBLISHED)
+@pytest.mark.parametrize("case", pretrained.PUBLISHED)
 @pytest.mark.slow
 def test_policies_match_the_rl2_table(case):
     """The paper tuned a discounted Gittins index for each row, where ours needs no tuning."""
     agents = {"Random": Random(), "Thompson": Thompson(), "Gittins": Gittins()}
-    for name, ours in rl2.rewards(agents, *case, Effort(runs=1000)).items():
-        published = rl2.PUBLISHED[case][rl2.COLUMNS.index(name)]
-        assert_near(ours.mean, ours.stderr, published, rl2.STDERR[case[0]])
+    for name, ours in pretrained.rewards(agents, *case, Effort(runs=1000)).items():
+        published = pretrained.PUBLISHED[case][pretrained.COLUMNS.index(name)]
+        assert_near(ours.mean, ours.stderr, published, pretrained.STDERR[case[0]])

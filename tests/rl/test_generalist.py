@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from agents import Pretrained, Random, benchmark, compare, evaluate, load, varied_problem
-from agents.reproduce.bonus import bonuses
+from agents.reproduce.pretrained import bonuses
 from agents.rl.inference import Strider, stride_end
 from bandit_gym import Problem, arms
 

@@ -5,7 +5,7 @@ import pytest
 from helpers import ROOT
 
 from agents import BayesOptimal, Thompson, Tuned
-from agents.reproduce import rl2
+from agents.reproduce import pretrained
 from agents.scoring import leaderboard
 
 
@@ -32,7 +32,11 @@ def test_the_readme_repeats_the_leaderboards_figures_and_no_other_page_does():
 
 @pytest.mark.slow
 def test_reproduce_rl2(cli, monkeypatch):
-    monkeypatch.setattr(rl2, "PUBLISHED", {k: v for k, v in rl2.PUBLISHED.items() if k[0] < 500})
-    monkeypatch.setattr(rl2, "STDERR", {pulls: rl2.STDERR[pulls] for pulls in (10, 100)})
+    monkeypatch.setattr(
+        pretrained, "PUBLISHED", {k: v for k, v in pretrained.PUBLISHED.items() if k[0] < 500}
+    )
+    monkeypatch.setattr(
+        pretrained, "STDERR", {pulls: pretrained.STDERR[pulls] for pulls in (10, 100)}
+    )
     status, out, err = cli("reproduce rl2 --runs 50 --workers 1")
     assert (status, err, "78.7" in out, Path("rl2.png").exists()) == (0, "", True, True)

@@ -24,8 +24,8 @@ from agents.engine.runners.python import RunEnvironments, as_weights
 from agents.engine.seeding import Stream, Streams
 from agents.policies.base import checked_split, splits
 from agents.results.records import Block
-from agents.rl.checkpoint import Checkpoint
 from agents.rl.inference import NetworkPolicy, Strider
+from agents.rl.networks import Checkpoint
 from agents.rl.sb3_model import FEATURED, SB3Model
 from bandit_gym.core.arrays import Floats, Ints
 from bandit_gym.core.user_code import users_code

@@ -1,6 +1,6 @@
 """Provides parts for training with Stable-Baselines3 directly. Needs the `rl` extra."""
 
-from agents.rl.torch_use import require_extra as _require_extra
+from agents.rl import require_extra as _require_extra
 
 _require_extra()
 

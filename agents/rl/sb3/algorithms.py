@@ -18,7 +18,7 @@ from sb3_contrib import RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.logger import Logger
 
-from agents.rl.torch_use import isolated_torch
+from agents.rl import isolated_torch
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
