@@ -55,21 +55,21 @@ def test_every_agent_meets_the_same_instances():
     assert np.array_equal(results["a"].regrets, results["ucb"].regrets)
 
 
-def test_each_block_gets_a_fresh_copy_and_the_originals_are_untouched():
+def test_each_run_gets_a_fresh_copy_and_the_originals_are_untouched():
     class Remembering(FixedArm):
         def update(self, arm, reward, pulls):
             self.arm = 1
 
     agent, env = Remembering(), make(COINS, means=[0, 1], horizon=1)
-    assert np.flatnonzero(evaluate(agent, env, runs=2001).regrets).tolist() == [0, 1000, 2000]
+    assert evaluate(agent, env, runs=200).regrets.tolist() == [1] * 200
     assert (agent.arm, env.has_reset) == (0, False)
 
 
 def test_a_process_that_never_imported_the_package_gives_the_same_block():
     job = Job(UCB1(), make(COINS), runs=3, seed=0, compiled=False)
-    code = "import pickle, sys; print(pickle.load(sys.stdin.buffer).play(0, 3).regrets.tolist())"
+    code = "import pickle, sys; print(pickle.load(sys.stdin.buffer).play(range(3)).regrets.tolist())"
     out = subprocess.check_output([sys.executable, "-c", code], input=pickle.dumps(job))
-    assert out.decode().strip() == str(job.play(0, 3).regrets.tolist())
+    assert out.decode().strip() == str(job.play(range(3)).regrets.tolist())
 
 
 def test_differences_are_paired_and_the_table_says_which_are_noise():
@@ -79,7 +79,7 @@ def test_differences_are_paired_and_the_table_says_which_are_noise():
     assert comparison.difference("random", "twin").interval == estimate_of(gaps).interval
     leader, twin, last = str(comparison).splitlines()[3:6]
     assert "[bold]one" in leader
-    assert ("within noise" in twin, "within noise" in last) == (True, False)
+    assert ("equal in every run" in twin, "(" in last) == (True, False)
     assert comparison.to_frame()["within_noise"].tolist() == [True, True, False]
     with pytest.raises(KeyError, match="Did you mean 'twin'"):
         comparison["twn"]

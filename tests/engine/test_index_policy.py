@@ -226,7 +226,7 @@ def test_state_that_outlives_a_run_stays_in_python():
         age = 0
 
         def start_run(self):
-            self.age += 1
+            type(self).age += 1
 
         def index(self, arm, t, rng):
             return arm.number == self.age

@@ -79,7 +79,7 @@ def test_every_copy_of_the_environment_is_closed(fails):
     with pytest.raises(ZeroDivisionError) if fails else nullcontext():
         evaluate(ManyGreedy(), env, runs=3)
     assert env not in closed
-    assert len(set(map(id, closed))) in (1000, 1001)  # a block's, and one that tries the rewards
+    assert len(set(map(id, closed))) == 4  # each run's, and one that tries the rewards
 
 
 def test_what_cannot_be_copied_is_named():

@@ -22,6 +22,7 @@ from agents import (
     load_study,
     sweep,
 )
+from agents.engine.job import Job
 
 
 class Dice:
@@ -101,7 +102,7 @@ def test_the_average_reward_on_the_testbed():
     row = compare({"it": FixedArm()}, make(COINS, means=[1, 0]), record=["reward"]).to_frame()
     rewards = result.records["reward"] / 1000
     assert_near(rewards.mean(), rewards.std() / math.sqrt(len(rewards)), 1.328, 0.003)
-    assert row[["reward", "reward_low", "reward_high"]].to_numpy().tolist() == [[100] * 3]
+    assert row["reward"].tolist() == [100]
 
 
 def test_simple_regret_is_of_a_tried_arm_and_fair_in_a_tie():
@@ -194,10 +195,20 @@ def test_training_seeds():
 def test_refusals():
     with pytest.raises(ValueError, match="Did you mean 'switches'"):
         evaluate(UCB1(), COINS, record=["switchs"])
-    with pytest.raises(ValueError, match="200,000,000 values, past the limit of 100,000,000"):
-        evaluate(UCB1(), COINS, runs=2 * 10**6, record=["actions"])
+    with pytest.raises(ValueError, match="300,000,000 values, past the limit of 250,000,000"):
+        evaluate(UCB1(), COINS, runs=3 * 10**6, record=["actions"])
     with pytest.raises(ValueError, match="past the limit"):
-        compare([UCB1(), Random()], COINS, runs=10**6, record=["actions"])
+        compare([UCB1(), Random()], COINS, runs=2 * 10**6, record=["actions"])
+
+
+def test_a_data_set_for_in_context_rl_is_within_the_limit():
+    env, record = make(COINS, horizon=500), ["actions", "rewards", "means"]
+    assert Job(UCB1(), env, runs=100_000, seed=0, record=record).recorded_values == 100_500_000
+
+
+def test_a_sweep_past_the_limit_is_refused_before_its_environments_are_all_made():
+    with pytest.raises(ValueError, match="past the limit"):
+        sweep([UCB1()], COINS, "horizon", [1000] * 300 + ["no number"], record="actions")
 
 
 def test_a_sweep():
