@@ -1,9 +1,11 @@
 """`evaluate`, `compare` and `sweep`: they play agents, and return their results."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 from agents.engine.environment import (
     Env,
@@ -28,6 +30,9 @@ from agents.rl.online import Online
 from agents.rl.trained import TrainedAgent
 from bandit_gym.core import checks as check
 from bandit_gym.problems.priors import Close
+
+MAX_POINTS = 10_000
+_SAMPLED_POINTS = 100
 
 
 class Entry:
@@ -152,9 +157,6 @@ def compare(
     return Comparison(results, describe(made), seed, plain_setting(made), rank_by)
 
 
-MAX_POINTS = 10_000
-
-
 def is_scaled(envs: Sequence[Env]) -> bool:
     return all(isinstance(core(env).setting.law, Close) for env in envs)
 
@@ -168,6 +170,23 @@ def _variants(env: Env, argument: str, values: Sequence[Any]) -> Iterator[Env]:
             yield make(spec.id, **{**spec.kwargs, argument: value})
         else:
             yield gym.make(spec, **{argument: value})
+
+
+def _least_recorded(env: Env, argument: str, values: list[Any], record: Sequence[str]) -> int:
+    """Return a floor under one run's recorded values at all points, from a few environments.
+
+    Arms and steps move one way with a number, so a point has at least the fewer of its neighbours'.
+    """
+    if (
+        not record
+        or len(values) <= _SAMPLED_POINTS
+        or not all(isinstance(each, Real) for each in values)
+    ):
+        return 0
+    places = np.linspace(0, len(values) - 1, _SAMPLED_POINTS).astype(int)
+    sampled = _variants(env, argument, [sorted(values)[at] for at in places])
+    sizes = [values_per_run(record, core(each).problem) for each in sampled]
+    return int(np.minimum(sizes[:-1], sizes[1:]) @ np.diff(places))
 
 
 def sweep(
@@ -201,12 +220,13 @@ def sweep(
     grid = check.items("values", values, low=1, high=MAX_POINTS)
     grid = [value.tolist() if hasattr(value, "tolist") else value for value in grid]
     check.integer("runs", runs, low=1, high=MAX_RUNS // len(grid))
+    check_size(runs * len(players) * _least_recorded(base, argument, grid, record))
     envs, recorded = [], 0
     for each in _variants(base, argument, grid):
-        recorded += runs * len(players) * values_per_run(record, core(each).problem)
-        check_size(recorded)
-        envs.append(each)
-    envs = [resolve(each) for each in envs]
+        check_size(
+            recorded := recorded + runs * len(players) * values_per_run(record, core(each).problem)
+        )
+        envs.append(resolve(each))
     options = {"runs": runs, "seed": seed, "compiled": compiled}
     entries = [
         Entry(agent, each, record=record, **options) for each in envs for agent in players.values()

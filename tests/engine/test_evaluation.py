@@ -67,7 +67,9 @@ def test_each_run_gets_a_fresh_copy_and_the_originals_are_untouched():
 
 def test_a_process_that_never_imported_the_package_gives_the_same_block():
     job = Job(UCB1(), make(COINS), runs=3, seed=0, compiled=False)
-    code = "import pickle, sys; print(pickle.load(sys.stdin.buffer).play(range(3)).regrets.tolist())"
+    code = (
+        "import pickle, sys; print(pickle.load(sys.stdin.buffer).play(range(3)).regrets.tolist())"
+    )
     out = subprocess.check_output([sys.executable, "-c", code], input=pickle.dumps(job))
     assert out.decode().strip() == str(job.play(range(3)).regrets.tolist())
 

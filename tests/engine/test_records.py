@@ -22,6 +22,7 @@ from agents import (
     load_study,
     sweep,
 )
+from agents.engine import api
 from agents.engine.job import Job
 
 
@@ -209,6 +210,14 @@ def test_a_data_set_for_in_context_rl_is_within_the_limit():
 def test_a_sweep_past_the_limit_is_refused_before_its_environments_are_all_made():
     with pytest.raises(ValueError, match="past the limit"):
         sweep([UCB1()], COINS, "horizon", [1000] * 300 + ["no number"], record="actions")
+
+
+def test_a_sweep_over_numbers_is_refused_from_a_sample_of_them(monkeypatch):
+    made = []
+    monkeypatch.setattr(api, "make", lambda id, **own: made.append(own) or make(id, **own))
+    with pytest.raises(ValueError, match="past the limit"):
+        sweep([UCB1()], COINS, "horizon", range(1, 10_001), runs=6, record="actions")
+    assert len(made) == 100
 
 
 def test_a_sweep():
