@@ -121,7 +121,7 @@ def play_whole_batches(
     best, regret = highest(means), 0.0
     rounds, table = inputs.opening_rounds, inputs.arms
     arrived = newest = oldest = 0  # the steps whose rewards have come, and slots of the ring
-    last = -1
+    last: Any = np.int64(-1)  # a literal would have its callees compiled twice
     family, parameters, played = 0, table.parameters, 0.0  # those of the arm in play
     arm: Any = np.uint64(0)  # unsigned indices skip Numba's test for negative ones
     copy_state(inputs.arm_states[arm], inputs.reward_state)
