@@ -1,5 +1,9 @@
+import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
+
+from helpers import ROOT
 
 import agents
 import agents.reports
@@ -44,3 +48,23 @@ print(agents.compare(players, "BernoulliBandit-v0", runs=5))
 print({"torch", "pandas", "matplotlib", "scipy.stats"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("set()\n")
+
+
+def test_no_files_import_each_other_in_a_circle():
+    """Late imports and those for type checking count too."""
+    paths = [
+        path for package in ("agents", "bandit_gym") for path in (ROOT / package).rglob("*.py")
+    ]
+    files = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in paths}
+    imports = {
+        module: files.keys()
+        & {
+            name
+            for node in ast.walk(ast.parse(path.read_bytes()))
+            if isinstance(node, ast.ImportFrom)
+            for name in (node.module, *(f"{node.module}.{each.name}" for each in node.names))
+        }
+        for module, path in files.items()
+    }
+    assert "agents.engine.job" in imports["agents.engine.api"]
+    TopologicalSorter(imports).prepare()  # which raises an error that names any cycle
