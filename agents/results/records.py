@@ -14,7 +14,7 @@ from bandit_gym import Problem
 from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Floats, Ints
 
-MAX_VALUES = 250_000_000  # in one call or one study: 2 GB
+MAX_VALUES = 150_000_000  # in one call or one study: 1.2 GB
 
 # What a run has one value for, and the values' type.
 KINDS: dict[str, tuple[str, type[Any]]] = {

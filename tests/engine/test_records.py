@@ -196,10 +196,10 @@ def test_training_seeds():
 def test_refusals():
     with pytest.raises(ValueError, match="Did you mean 'switches'"):
         evaluate(UCB1(), COINS, record=["switchs"])
-    with pytest.raises(ValueError, match="300,000,000 values, past the limit of 250,000,000"):
-        evaluate(UCB1(), COINS, runs=3 * 10**6, record=["actions"])
+    with pytest.raises(ValueError, match="200,000,000 values, past the limit of 150,000,000"):
+        evaluate(UCB1(), COINS, runs=2 * 10**6, record=["actions"])
     with pytest.raises(ValueError, match="past the limit"):
-        compare([UCB1(), Random()], COINS, runs=2 * 10**6, record=["actions"])
+        compare([UCB1(), Random()], COINS, runs=10**6, record=["actions"])
 
 
 def test_a_data_set_for_in_context_rl_is_within_the_limit():
