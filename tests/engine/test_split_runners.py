@@ -170,7 +170,7 @@ def test_updates_come_late_in_order_and_one_for_each_part():
 )
 def test_many_runs_in_step_play_as_one_does(one, many, steps, wrap):
     env = wrap(make("GaussianBandit-v0", shuffle=True, **EXACT, **steps))
-    options = {"runs": 9, "seed": 0, "record": RECORDS, "largest_block": 9}
+    options = {"runs": 9, "seed": 0, "record": RECORDS}
     assert_same(*run_jobs([Job(kind(), env, **options) for kind in (one, many)], 1, False))
 
 
@@ -222,5 +222,5 @@ def test_a_splitter_that_seeds_itself_is_warned_of():
         def allocate(self, observation, pulls):
             return self.own.multinomial(pulls, [1 / 3] * 3)
 
-    with pytest.warns(UserWarning, match="every run makes the same draws"):
+    with pytest.warns(UserWarning, match="is seeded alike at each reset"):
         evaluate(Seeded(), make("GaussianBandit-v0", split=True, **EXACT), runs=2)

@@ -100,16 +100,18 @@ def test_choosing_and_scoring_share_no_reward_under_any_seed():
 class Gamble:
     """Stands in for a job: a usual regret, and a disaster now and then."""
 
-    compiled, size = True, 1000
+    compiled = True
 
     def __init__(self, seed, usual, chance):
         self.seed, self.usual, self.chance = seed, usual, chance
 
-    def play(self, number, runs):
-        rng = np.random.default_rng([self.seed, self.usual, number])
-        return Block(
-            rng.normal(self.usual, 1, runs) + 500 * (rng.random(runs) < self.chance), 0, {}
-        )
+    def blocks(self, runs):
+        return [runs]
+
+    def play(self, runs):
+        rng = np.random.default_rng([self.seed, self.usual, runs.start])
+        disasters = rng.random(len(runs)) < self.chance
+        return Block(rng.normal(self.usual, 1, len(runs)) + 500 * disasters, 0, {})
 
 
 def test_a_lucky_greedy_candidate_does_not_end_the_race():

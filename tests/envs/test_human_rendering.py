@@ -139,8 +139,7 @@ def test_a_vector_shows_its_first_copy(windows, clock):
 
 @pytest.mark.parametrize("wrap", [lambda env: env, RecordEpisodeStatistics])
 @pytest.mark.parametrize("agent", [Random(), Pretrained()], ids=["one by one", "in lockstep"])
-def test_evaluate_draws_nothing(agent, wrap, capsys, monkeypatch):
-    monkeypatch.setattr("agents.engine.job.block_size", lambda _: 2)
+def test_evaluate_draws_nothing(agent, wrap, capsys):
     seen, unseen = (wrap(make(COINS, render_mode=mode)) for mode in ("human", None))
     ours, theirs = (evaluate(agent, env, runs=2, compiled=False) for env in (seen, unseen))
     assert np.array_equal(ours.regrets, theirs.regrets)

@@ -224,8 +224,11 @@ def arm_with(**body):
 
 
 class Doubled(arms.Bernoulli):
+    def __init__(self, chance):
+        self.mean, self.coin = 2 * chance, arms.Bernoulli(chance)
+
     def sample(self, rng, **options):
-        return 2 * super().sample(rng, **options)
+        return 2 * self.coin.sample(rng, **options)
 
 
 @pytest.mark.parametrize(

@@ -45,20 +45,20 @@ class RunEnvironments:
             self._bandit.render_mode = None
         else:
             self._copies = Copies(env, "environment")
-            self._seeds = streams.hashed_words(Stream.WRAPPERS, runs, 1)[:, 0].tolist()
+            self._env_seeds = streams.hashed_words(Stream.WRAPPERS, runs, 1)[:, 0].tolist()
 
     def open(self, row: int) -> AbstractContextManager[Env]:
         """Return the environment of the run in this row of the block."""
         if self.is_plain:
             return nullcontext(self._bandit)
-        return own_env(self._copies, self._runs[row], self._seeds[row])
+        return own_env(self._copies, self._runs[row], self._env_seeds[row])
 
     def reset(self, env: Env, row: int) -> Any:
         """Start the run in its environment, and return the first observation."""
         observer = None if self._trace is None else partial(note_parts, self._trace, row)
         instance = self._instances.take(slice(row, row + 1))
         core(env).stage(instance, partial(self._rewards.draw, row), observer)
-        return env.reset(seed=None if self.is_plain else self._seeds[row])[0]
+        return env.reset(seed=None if self.is_plain else self._env_seeds[row])[0]
 
 
 def play_run(agent: Any, env: Env, observation: Any, rng: Generator) -> Iterator[Any]:
