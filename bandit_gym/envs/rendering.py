@@ -53,7 +53,7 @@ def as_text(view: View) -> str:
 
 
 class Chart:
-    """A figure of each arm's pulls above its sample mean, which is quicker to update than redraw."""
+    """A figure of each arm's pulls above its sample mean. Updating it beats redrawing."""
 
     def __init__(self, n_arms: int, figure: Figure | None = None) -> None:
         from matplotlib.figure import Figure
