@@ -108,9 +108,8 @@ def make_allocator(given: Any, split: int | None) -> Allocator:
         raise ValueError(f"{name} divides a batch; give its pulls with {option('split')}")
     if kind is SplitThompson and is_stock(agent) and (agent.variance, agent.power) == (None, 1):
         return Allocator(name, None, True)
-    return Allocator(
-        name, player, split is not None and callable(getattr(player, "allocate", None))
-    )
+    splits = split is not None and callable(getattr(player, "allocate", None))
+    return Allocator(name, player, splits)
 
 
 def next_allocation(
@@ -127,9 +126,8 @@ def next_allocation(
         except UnsuitableError:
             if request.variance:
                 raise
-            _ask_agent(
-                allocator.agent, replace(request, variance=1.0), rng
-            )  # raises for any other cause
+            # If the variance was not the cause, this raises again.
+            _ask_agent(allocator.agent, replace(request, variance=1.0), rng)
             return None
     except NoHorizonError:
         raise ValueError(
@@ -250,9 +248,8 @@ def with_min_shares(split: Ints, shares: Floats | float, rng: Generator) -> Ints
     raised = np.zeros(len(split), dtype=bool)
     while (short := split < least).any():
         raised |= short
-        rest = largest_remainder(
-            np.where(raised, 0.0, split), pulls - int(least[raised].sum()), rng
-        )
+        left = pulls - int(least[raised].sum())
+        rest = largest_remainder(np.where(raised, 0.0, split), left, rng)
         split = np.where(raised, least, rest)
     return split
 
@@ -265,9 +262,8 @@ def period_adjusted(analysis: Analysis) -> Rewards:
     rewards = history.rewards - history.pulls * fit.levels[history.periods]
     if analysis.family == "bernoulli":  # its agents need whole successes, and no more than pulls
         cells = history.periods * len(history.names) + history.arms
-        rewards = _with_totals(
-            history.rewards, history.pulls, cells, period_sums(history, rewards).ravel()
-        )
+        by_cell = period_sums(history, rewards).ravel()
+        rewards = _with_totals(history.rewards, history.pulls, cells, by_cell)
         totals = np.nan_to_num(fit.means) * fit.pulls.sum(0)
         rewards = _with_totals(rewards, history.pulls, history.arms, totals)
     return replace(history, rewards=rewards)

@@ -67,9 +67,8 @@ def analyse(
     noise = fit_noise(fit, family, variance)
     if excess_over_given := noise.excess if variance else None:
         noise = fit_noise(fit, family, None)
-    return Analysis(
-        family, fit, noise, _gap_bounds(fit, noise, 1 - confidence, n_arms), excess_over_given
-    )
+    gaps = _gap_bounds(fit, noise, 1 - confidence, n_arms)
+    return Analysis(family, fit, noise, gaps, excess_over_given)
 
 
 def _gap_bounds(fit: MeansFit, noise: NoiseModel, alpha: float, n_arms: int) -> GapBounds:

@@ -53,14 +53,6 @@ class MeansFit:
     def tried(self) -> Flags:
         return ~np.isnan(self.means)
 
-    @property
-    def row_periods(self) -> Ints:
-        return (
-            np.zeros_like(self.history.arms)
-            if self.history.periods is None
-            else self.history.periods
-        )
-
     def covariance(self, variances: Floats) -> Floats:
         """Return the covariance of the means within periods, given a grid of variances per pull."""
         assert self.inverse is not None
@@ -135,17 +127,14 @@ def _within_periods(history: Rewards) -> MeansFit:
     effects = inverse @ (above.sum(0) - above.sum(1) @ shares)
     effects -= effects @ pulls.sum(0) / sizes.sum()
     levels = above.sum(1) / sizes - shares @ effects
-    errors = (
-        history.rewards / history.pulls - level - effects[history.arms] - levels[history.periods]
-    )
-    errors[abs(errors) <= 1e-11 * abs(history.rewards / history.pulls).max()] = 0
+    rates = history.rewards / history.pulls
+    errors = rates - level - effects[history.arms] - levels[history.periods]
+    errors[abs(errors) <= 1e-11 * abs(rates).max()] = 0
     weighted = shares @ inverse
     spreads = np.diag(inverse) - 2 * weighted + (weighted * shares).sum(1, keepdims=True)
     leverages = history.pulls * (spreads + 1 / sizes[:, None])[history.periods, history.arms]
-    squares, degrees = (
-        history.by_arm(history.pulls * errors**2),
-        history.by_arm(1 - leverages).clip(0),
-    )
+    squares = history.by_arm(history.pulls * errors**2)
+    degrees = history.by_arm(1 - leverages).clip(0)
     means = np.where(tried, level + effects, math.nan)
     return MeansFit(history, pulls, totals, means, levels, errors, squares, degrees, inverse)
 
@@ -194,9 +183,8 @@ def fit_noise(fit: MeansFit, family: str, given: float | None) -> NoiseModel:
     if not (degrees := round(fit.degrees.sum())) or not fit.squares.any():
         return NoiseModel()
     pooled = float(fit.squares.sum() / degrees)
-    return NoiseModel(
-        "pooled", pooled, _at_least_own(np.full_like(fit.pulls, pooled), fit), degrees
-    )
+    variances = _at_least_own(np.full_like(fit.pulls, pooled), fit)
+    return NoiseModel("pooled", pooled, variances, degrees)
 
 
 def confidence_intervals(fit: MeansFit, noise: NoiseModel) -> Floats:
@@ -254,10 +242,10 @@ def _excess(fit: MeansFit, variances: Floats, *, counts: bool = False) -> float 
 
     if not (degrees := round(fit.degrees.sum())):
         return None
-    pulls, expected = fit.history.pulls, variances[fit.row_periods, fit.history.arms]
+    periods = 0 if fit.history.periods is None else fit.history.periods
+    pulls, expected = fit.history.pulls, variances[periods, fit.history.arms]
     if counts:  # where few successes are expected, a single one must not look like an excess
         expected = np.maximum(expected, np.minimum(1 / pulls, 0.25))
     excess = float(np.mean(pulls * fit.errors**2 / expected)) * len(pulls) / degrees
-    return (
-        excess if excess > _EXCESS and chdtrc(degrees, excess * degrees) < _SIGNIFICANCE else None
-    )
+    rejected = excess > _EXCESS and chdtrc(degrees, excess * degrees) < _SIGNIFICANCE
+    return excess if rejected else None

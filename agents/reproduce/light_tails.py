@@ -37,7 +37,7 @@ _DSEE_GAPS = {  # Laplace arms' gaps to the best arm
 }
 
 
-def _regret(axes: Axes, family: str, options: dict[str, Any]) -> list[list[str]]:
+def _regret(axes: Axes, family: str, options: dict[str, Any]) -> list[str]:
     means, zeta, u0 = _FAMILIES[family]
     env = make("LightTailedBandit-v0", family=family, means=means, horizon=_HORIZON)
     result = evaluate(UCB1LT(zeta=zeta, u0=u0), env, **options)
@@ -47,7 +47,7 @@ def _regret(axes: Axes, family: str, options: dict[str, Any]) -> list[list[str]]
     axes.plot(curve.pulls, bound, label="Liu–Zhao bound", **plots.style(1))
     axes.set(title=f"{family}, means {means}", xscale="log", xlabel="pulls T", ylabel="mean regret")
     ratio = max(np.fmax(curve.high, curve.mean) / bound)  # no band while all runs agree
-    return [[family, f"{zeta:g}, {u0:g}", str(result.estimate), f"{bound[-1]:.0f}", f"{ratio:.2f}"]]
+    return [family, f"{zeta:g}, {u0:g}", str(result.estimate), f"{bound[-1]:.0f}", f"{ratio:.2f}"]
 
 
 def _tails(axes: Axes, family: str, seed: int) -> list[list[str]]:
@@ -78,7 +78,7 @@ def ucb1_lt_paper(effort: Effort) -> Output:
     figure, panels = plots.new_figure(2, 3, width=4.2)
     regrets, tails = [], []
     for column, family in enumerate(_FAMILIES):
-        regrets += _regret(panels[column], family, effort.options(1000))
+        regrets.append(_regret(panels[column], family, effort.options(1000)))
         tails += _tails(panels[3 + column], family, effort.seed)
     for axes in panels:
         axes.legend(frameon=False)

@@ -104,10 +104,9 @@ def bonuses(pulls: Ints, left: Ints, horizon: int = HORIZON) -> dict[str, Floats
     """
     leader = horizon - left - pulls
     gittins, errors = gaussian_indices(horizon, 1.0), np.sqrt(pulls / leader)
+    learnt = [_learnt(*each, horizon) for each in zip(pulls, leader, strict=True)]
     return {
-        "generalist": np.array(
-            [_learnt(*each, horizon) for each in zip(pulls, leader, strict=True)]
-        ),
+        "generalist": np.array(learnt),
         "Gittins": gittins[pulls - 1, left] - gittins[leader - 1, left] * errors,
         "batch UCB": BatchUCB().a * (2 + 1) * (1 - errors),  # its random term has a mean of 1
     }
@@ -125,15 +124,14 @@ def _learnt(pulls: int, leader: int, horizon: int) -> float:
 def learnt_bonus(effort: Effort) -> Output:
     figure, panels = plots.new_figure(1, 2, width=4.4)
     tables = []
-    for axes, label, most in zip(
-        panels, ("the arm's pulls", "pulls left"), (200, 900), strict=True
-    ):
+    for axes, by_pulls, most in zip(panels, (True, False), (200, 900), strict=True):
         x = np.union1d(np.geomspace(1, most, 40).astype(int), [n for n in _SHOWN if n <= most])
-        by_pulls = axes is panels[0]
-        found = bonuses(x, 0 * x + LEFT) if by_pulls else bonuses(0 * x + PULLS, x)
-        title = (
-            f"{LEFT} of {HORIZON:,} pulls left" if by_pulls else f"The arm has had {PULLS} pulls"
-        )
+        if by_pulls:
+            label, title = "the arm's pulls", f"{LEFT} of {HORIZON:,} pulls left"
+            found = bonuses(x, np.full_like(x, LEFT))
+        else:
+            label, title = "pulls left", f"The arm has had {PULLS} pulls"
+            found = bonuses(np.full_like(x, PULLS), x)
         for position, (name, values) in enumerate(found.items()):
             axes.plot(x, values, label=name, **plots.style(position))
         axes.set(xscale="log", xlabel=label, title=title, ylim=(0, 3.5))

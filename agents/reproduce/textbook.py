@@ -105,13 +105,8 @@ def testbed(effort: Effort) -> Output:
     }
     comparison = compare(agents, TESTBED, **effort.options(10_000))
     rows = [
-        [
-            name,
-            str(result.estimate),
-            _final_share(result),
-            _PUBLISHED_OPTIMAL.get(name, NOT_PUBLISHED),
-        ]
-        for name, result in comparison.items()
+        [name, str(each.estimate), _final_share(each), _PUBLISHED_OPTIMAL.get(name, NOT_PUBLISHED)]
+        for name, each in comparison.items()
     ]
     figure = comparison_figure(comparison, "The ten-armed testbed", on_screen=False)
     header = ["policy", "regret", "optimal at step 1000", "published"]

@@ -258,22 +258,15 @@ BASIC = ("invariant", "prior", "log-prior")  # any network takes these; they nee
 JOINABLE = (*BASIC, "last-step")  # a recurrent network takes several of these, end to end
 
 
-class FeatureExtractor:
-    """The feature sets that one network reads, in the shape that it takes.
-
-    Args:
-        per_arm: Whether it takes one set with a row for each arm, or one flat row for each run.
-    """
-
-    def __init__(self, names: Sequence[str], *, per_arm: bool) -> None:
-        self.names, self.per_arm = names, per_arm
-
-    def __call__(self, problem: Problem, history: History) -> Features:
-        runs, n_arms = history.pulls.shape
-        parts = [FEATURE_SETS[name](problem, history) for name in self.names]
-        if self.per_arm:
-            return np.ascontiguousarray(parts[0]).reshape(runs, n_arms, -1)
-        return np.concatenate([part.reshape(runs, -1) for part in parts], axis=1)
+def features_of(
+    names: Sequence[str], problem: Problem, history: History, *, per_arm: bool
+) -> Features:
+    """Return one set with a row for each arm if `per_arm`, or else a flat row of sets per run."""
+    runs, n_arms = history.pulls.shape
+    parts = [FEATURE_SETS[name](problem, history) for name in names]
+    if per_arm:
+        return np.ascontiguousarray(parts[0]).reshape(runs, n_arms, -1)
+    return np.concatenate([part.reshape(runs, -1) for part in parts], axis=1)
 
 
 def has_scale_for(names: Sequence[str], problem: Problem) -> bool:

@@ -6,17 +6,19 @@ from 0 to 1 for each arm, which breaks ties. So a run is the same whatever is pl
 
 import dataclasses
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from agents.rl.features import JOINABLE, FeatureExtractor
+from agents.rl.features import JOINABLE, features_of
 from agents.rl.networks import NETWORKS, Checkpoint, symmetric, values_per_run
 from agents.rl.reward_scales import facts_of, leaders
 from bandit_gym import Problem
 from bandit_gym.core.arrays import Floats, Ints, in_pieces, pieces
+from bandit_gym.core.splitting import largest_remainder
 from bandit_gym.core.tally import Tally
 from bandit_gym.wrappers.features import History
 
@@ -39,21 +41,6 @@ def shares_of(scores: Any) -> Floats:
     weights = np.exp(scores - scores.max(axis=1, keepdims=True), dtype=np.float64)
     shares: Floats = weights / weights.sum(axis=1, keepdims=True)
     return shares
-
-
-def whole_pulls(shares: Floats, pulls: Ints, luck: Floats) -> Ints:
-    """Return each run's `pulls` divided by its shares, by largest remainder. `luck` breaks ties.
-
-    >>> shares, luck = np.array([[0.25, 0.25, 0.5]]), np.array([[0.1, 0.9, 0.5]])
-    >>> whole_pulls(shares, np.array([2]), luck).tolist()
-    [[0, 1, 1]]
-    """
-    exact = shares / shares.sum(axis=1, keepdims=True) * pulls[:, None]
-    floored = exact.astype(np.int64)
-    remainders = np.where(shares > 0, (exact - floored).round(9), -1)
-    ranks = np.lexsort((-luck, -remainders)).argsort(axis=1)
-    split: Ints = floored + (ranks < (pulls - floored.sum(axis=1))[:, None])
-    return split
 
 
 def in_turn(arms: Ints, chosen: Ints, seen: Ints) -> Ints:
@@ -99,9 +86,8 @@ class NetworkPolicy:
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint = checkpoint
-        self.extract = FeatureExtractor(
-            checkpoint.features, per_arm=NETWORKS[checkpoint.network].per_arm
-        )
+        per_arm = NETWORKS[checkpoint.network].per_arm
+        self.extract = partial(features_of, checkpoint.features, per_arm=per_arm)
 
     def reset_many(self, problem: Problem, runs: int, rng: Generator) -> None:
         self.start(problem, rng.random((runs, problem.n_arms)))
@@ -168,9 +154,9 @@ class SplittingNetworkPolicy(NetworkPolicy):
         history.batch[:] = pulls
         shares = self._choose(lambda scores, luck: shares_of(untied(scores, luck)))
         if not self.problem.delay:
-            return whole_pulls(shares, history.batch, self.luck)
+            return largest_remainder(shares, history.batch, self.luck)
         shares = shares_in_turn(shares, history.batch, history.chosen, history.pulls)
-        split = whole_pulls(shares, history.batch, self.luck)
+        split = largest_remainder(shares, history.batch, self.luck)
         history.chosen[:] += split
         self._end_step(history.batch)
         return split
@@ -200,8 +186,8 @@ class Strider:
         self.problem = problem
         self.weights = checkpoint.weights
         self.stride = checkpoint.stride or 0.0
-        self.extract = FeatureExtractor(checkpoint.features, per_arm=True)
-        self.pulls_before = np.concatenate([[0], np.cumsum(problem.batch_sizes)])
+        self.extract = partial(features_of, checkpoint.features, per_arm=True)
+        self.pulls_before = np.cumsum([0, *problem.batch_sizes])
 
     def scores(self, pulls: Any, totals: Floats, steps: Ints) -> Any:
         """Return each arm's score after `steps` steps."""

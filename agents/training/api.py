@@ -226,10 +226,8 @@ class Training:
 
     def _agent(self, weights: Weights, recipe: dict[str, Any]) -> TrainedAgent:
         features, stride = self.settings["features"].split("+"), self.settings.get("playing_stride")
-        checkpoint = Checkpoint(
-            self.plan.network, features, weights, self.trained_on, recipe, stride
-        )
-        return agent_of(checkpoint)
+        network = self.plan.network
+        return agent_of(Checkpoint(network, features, weights, self.trained_on, recipe, stride))
 
 
 def _as_json(value: Any) -> Any:
@@ -285,12 +283,9 @@ def _curve(recipe: Mapping[str, Any]) -> Floats:
 
 def curve_table(recipe: Mapping[str, Any]) -> Table:
     """Return a table of a recipe's scores on the selection runs, as training went on."""
+    best = recipe["best_step"]
     rows = [
-        [
-            f"{steps:,.0f}",
-            with_margin(mean, high - mean),
-            "kept" * bool(steps == recipe["best_step"]),
-        ]
+        [f"{steps:,.0f}", with_margin(mean, high - mean), "kept" if steps == best else ""]
         for steps, mean, _, high in _curve(recipe).T
     ]
     rows += [[name, f"{score:.4g}", ""] for name, score in recipe["baselines"].items()]

@@ -19,15 +19,16 @@ _MAX_BUFFER = 2 * 10**7  # steps times arms that are held in memory at once
 
 _SHARED = {"hidden": 32, "gamma": 1.0, "evaluations": 10}
 _ON_POLICY = {"n_steps": 32, "gae_lambda": 0.8, "ent_coef": 0.003}
+_PPO = {
+    "steps": 6_000_000,
+    "copies": 512,
+    "learning_rate": 0.003,
+    **_ON_POLICY,
+    "batch_size": 2048,
+    "n_epochs": 2,
+}
 ALGORITHMS: dict[str, dict[str, Any]] = {
-    "ppo": {
-        "steps": 6_000_000,
-        "copies": 512,
-        "learning_rate": 0.003,
-        **_ON_POLICY,
-        "batch_size": 2048,
-        "n_epochs": 2,
-    },
+    "ppo": _PPO,
     "a2c": {"steps": 6_000_000, "copies": 256, "learning_rate": 0.003, **_ON_POLICY, "n_steps": 8},
     "dqn": {
         "steps": 3_000_000,
@@ -37,14 +38,7 @@ ALGORITHMS: dict[str, dict[str, Any]] = {
         "batch_size": 512,
         "buffer_size": 200_000,
     },
-    "recurrent-ppo": {
-        "steps": 2_000_000,
-        "copies": 256,
-        "learning_rate": 0.003,
-        **_ON_POLICY,
-        "batch_size": 2048,
-        "n_epochs": 2,
-    },
+    "recurrent-ppo": _PPO | {"steps": 2_000_000, "copies": 256},
 }
 _ANY_MIXTURE: dict[str, Any] = {
     "features": GENERAL,
@@ -61,10 +55,8 @@ _MIXED: dict[str, dict[str, Any]] = {
     "ppo": {"steps": 32_000_000, "learning_rate": 0.004, "batch_size": 4096, "n_epochs": 1},
     "a2c": {},
 }
-_SPLIT: dict[str, dict[str, Any]] = {
-    "ppo": {"steps": 3_000_000, "gae_lambda": 0.9, "ent_coef": 0.0},
-    "a2c": {"steps": 3_000_000, "gae_lambda": 0.9, "ent_coef": 0.0},
-}
+_SPLIT = {"steps": 3_000_000, "gae_lambda": 0.9, "ent_coef": 0.0}
+_CAN_SPLIT = ("ppo", "a2c")
 OBJECTIVES = ("regret", "simple_regret")
 SHIPPED = ("ppo", GENERALIST)  # the names that `start` takes
 
@@ -92,10 +84,10 @@ def network_of(algo: str, problem: Problem | None) -> str:
     check.choice("algo", algo, ALGORITHMS)
     if problem is None or not problem.split:
         return "recurrent" if algo == "recurrent-ppo" else "symmetric"
-    if algo not in _SPLIT:
+    if algo not in _CAN_SPLIT:
         raise ValueError(
             f"{algo} chooses one arm a batch, so it can't learn to split. Use "
-            f"{' or '.join(_SPLIT)}; or train it without split=True, and it will play a split "
+            f"{' or '.join(_CAN_SPLIT)}; or train it without split=True, and it will play a split "
             "problem by giving each batch to one arm"
         )
     return "splitting"
@@ -121,11 +113,10 @@ def _features_for(problem: Problem, remembers: bool) -> str:
     if not problem.variance:
         if remembers:
             return "last-step"
+        other = "" if problem.split else ", or train recurrent-ppo"
         raise ValueError(
             "this network's features are in standard deviations, and the problem has no variance. "
-            "Give the arms a variance or the prior an upper end"
-            + ", or train recurrent-ppo"
-            * (not problem.split)
+            f"Give the arms a variance or the prior an upper end{other}"
         )
     scaled = problem.family in ("exponential", "gamma")
     per_arm = "invariant" if problem.prior is None else "log-prior" if scaled else "prior"
@@ -138,11 +129,10 @@ def settings_for(
     """Return the algorithm's settings for this problem, with the user's changes."""
     network = NETWORKS[network_of(algo, problem)]
     steps = len(problem.batch_sizes)
-    settings = ALGORITHMS[algo] | _SHARED | (_SPLIT[algo] if problem.split else {})
+    settings = ALGORITHMS[algo] | _SHARED | (_SPLIT if problem.split else {})
     in_parts = problem.split or problem.delay > 0
-    settings["features"] = features = changes.get(
-        "features", _features_for(problem, network.remembers)
-    )
+    features = changes.get("features", _features_for(problem, network.remembers))
+    settings["features"] = features
     per_arm = [*BASIC, CONTEST if in_parts else GENERAL]
     for part in [features] if network.per_arm else str(features).split("+"):
         check.choice("features", part, per_arm if network.per_arm else JOINABLE)
@@ -167,9 +157,8 @@ def mixed_settings(algo: str, changes: Mapping[str, Any], *, going_on: bool) -> 
     settings = ALGORITHMS[algo] | _SHARED | _ANY_MIXTURE | _MIXED[algo]
     settings = _changed(algo, settings, changes, going_on)
     if "batch_size" in settings.keys() - changes.keys():
-        settings["batch_size"] = min(
-            settings["batch_size"], settings["copies"] * settings["n_steps"]
-        )
+        rollout = settings["copies"] * settings["n_steps"]
+        settings["batch_size"] = min(settings["batch_size"], rollout)
     return settings
 
 

@@ -1,5 +1,6 @@
 """Provides the one vector environment that networks train on, for one problem or a mixture."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,8 @@ from gymnasium import spaces
 from gymnasium.vector import VectorEnv
 from numpy.random import Generator
 
-from agents.rl.features import N_GENERAL, FeatureExtractor, FlatArms, general
-from agents.rl.inference import in_turn, shares_in_turn, shares_of, whole_pulls
+from agents.rl.features import N_GENERAL, FlatArms, features_of, general
+from agents.rl.inference import in_turn, shares_in_turn, shares_of
 from agents.rl.reward_scales import Facts, deviation_at, estimates, stabilized_gap
 from agents.training.config import is_observed
 from agents.training.mixture import Mixture
@@ -21,6 +22,7 @@ from agents.training.reward_shaping import (
 )
 from agents.training.slots import MixedSlots, SharedSlots, Slots
 from bandit_gym.core.arrays import Flags, Floats, Ints, in_pieces
+from bandit_gym.core.splitting import largest_remainder
 from bandit_gym.envs.delay import Parts, VectorDelayQueue
 from bandit_gym.problems.setting import Setting
 from bandit_gym.wrappers.features import MOST, Features, History
@@ -63,12 +65,12 @@ class TrainingEnv(VectorEnv[Any, Any, Any]):
         self.np_random = rng
         self.stride = settings.get("stride", 0.0)
         self.caution = settings.get("caution", 0.0)
-        self.extract = FeatureExtractor(settings["features"].split("+"), per_arm=per_arm)
+        self.extract = partial(features_of, settings["features"].split("+"), per_arm=per_arm)
         self.rows = np.arange(copies)
         self.steps = np.zeros(copies, np.int64)
         self.regret = np.zeros(copies)
         self.split = False
-        self.transit: VectorDelayQueue | None = None
+        self.delayed: VectorDelayQueue | None = None
         self.cut_at = np.zeros(copies, np.int64)  # the step that ends a first run early, or 0
         self.slots: Slots
         if isinstance(problems, Mixture):
@@ -87,7 +89,7 @@ class TrainingEnv(VectorEnv[Any, Any, Any]):
         self.history = History.blank(copies, problem.n_arms, problem.horizon, setting.sizes[0])
         self.split = problem.split
         if problem.delay:
-            self.transit = VectorDelayQueue(problem, copies)
+            self.delayed = VectorDelayQueue(problem, copies)
         if problem.split or problem.delay:  # so that every rollout sees all stages of a run
             self.cut_at = self.rows * len(setting.sizes) // copies
         scores = spaces.Box(-MOST, MOST, (problem.n_arms,))
@@ -98,7 +100,7 @@ class TrainingEnv(VectorEnv[Any, Any, Any]):
     def _shaping_for(self, settings: dict[str, Any], *, simple: bool) -> RewardShaping:
         if is_observed(settings):
             return ObservedShaping(self.slots)
-        if isinstance(self.slots, SharedSlots) and (self.split or self.transit):
+        if isinstance(self.slots, SharedSlots) and (self.split or self.delayed):
             return LeaderShaping(self.slots, self.np_random, simple=simple)
         return RegretShaping(self.slots, self.caution)
 
@@ -126,7 +128,7 @@ class TrainingEnv(VectorEnv[Any, Any, Any]):
         history, means, slots = self.history, self.means, self.rows[:, None]
         if self.split:
             arms = np.broadcast_to(np.arange(means.shape[1]), means.shape)
-        elif self.transit:
+        elif self.delayed:
             arms = in_turn(actions, history.chosen, history.pulls)[:, None]
         else:
             arms = actions[:, None]
@@ -141,9 +143,9 @@ class TrainingEnv(VectorEnv[Any, Any, Any]):
         history.left[:] -= spent
         history.batch[:] = next_batch
         arrived = [played]
-        if self.transit:
+        if self.delayed:
             history.chosen[slots, arms] += pulls
-            arrived = self.transit.pass_on(played, self.steps, history.left == 0)
+            arrived = self.delayed.pass_on(played, self.steps, history.left == 0)
         self.steps = ends
         for each in arrived:
             for column in zip(each.arms.T, each.rewards.T, each.pulls.T, strict=True):
@@ -152,9 +154,9 @@ class TrainingEnv(VectorEnv[Any, Any, Any]):
 
     def _split(self, scores: Any) -> Ints:
         history, shares = self.history, shares_of(scores)
-        if self.transit:
+        if self.delayed:
             shares = shares_in_turn(shares, history.batch, history.chosen, history.pulls)
-        return whole_pulls(shares, history.batch, self.np_random.random(shares.shape))
+        return largest_remainder(shares, history.batch, self.np_random.random(shares.shape))
 
     def _begin(self, ended: Flags) -> None:
         slots = np.flatnonzero(ended)
@@ -162,8 +164,8 @@ class TrainingEnv(VectorEnv[Any, Any, Any]):
         self.steps[slots] = self.regret[slots] = 0
         self.history = self.history.widened(self.means.shape[1])
         self.history.restart(slots, horizons, batches)
-        if self.transit:
-            self.transit.restart(ended)
+        if self.delayed:
+            self.delayed.restart(ended)
         self.shaping.begin(slots)
 
     def _observations(self) -> Features:

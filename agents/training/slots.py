@@ -216,6 +216,5 @@ class Slot:
         decisive = 1 + 1.5 * self.unit / (gap * batch * math.sqrt(n_arms - 1))  # batches, roughly
         batches = max(1, int(min(_MOST_BATCHES, (len(self.pulls_before) - 1) / n_arms, decisive)))
         sampler = self.samplers[self.sources[best]]
-        return Opening(
-            best, *draw_opening(self.rng, sampler, self.means[best], batch, batches, share)
-        )
+        totals, weight = draw_opening(self.rng, sampler, self.means[best], batch, batches, share)
+        return Opening(best, totals, weight)

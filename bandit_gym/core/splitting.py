@@ -24,14 +24,17 @@ def checked_weights(name: str, action: Any, shape: tuple[int, ...]) -> Floats:
     return weights.astype(np.float64)
 
 
-def largest_remainder(weights: Floats, pulls: Any, rng: Generator) -> Ints:
+def largest_remainder(weights: Floats, pulls: Any, luck: Generator | Floats) -> Ints:
     """Divide `pulls` by the weights along the last axis. All zeros mean an equal split.
 
-    Each arm gets its exact share, floored, and the largest remainders get one more. Only a tie for
-    the last of those draws random numbers.
+    Each arm gets its exact share, floored, and the largest remainders get one more. A tie for the
+    last of those goes to the highest `luck`: a number for each weight, or a generator, which draws
+    only if there is such a tie.
 
     >>> largest_remainder(np.array([0.5, 0.3, 0.1]), 10, np.random.default_rng(0)).tolist()
     [6, 3, 1]
+    >>> largest_remainder(np.array([0.25, 0.25, 0.5]), 2, np.array([0.1, 0.9, 0.5])).tolist()
+    [0, 1, 1]
     """
     weights, wanted = np.asarray(weights, np.float64), np.asarray(pulls)[..., None]
     weights = weights + ~weights.any(axis=-1, keepdims=True)
@@ -43,7 +46,7 @@ def largest_remainder(weights: Floats, pulls: Any, rng: Generator) -> Ints:
     cut = np.take_along_axis(-np.sort(-remainders), first_without, axis=-1)
     more = (remainders > cut) | (spare == weights.shape[-1])
     if (more.sum(axis=-1, keepdims=True) < spare).any():
-        order = np.lexsort((rng.random(weights.shape), -remainders))
-        more = order.argsort(axis=-1) < spare
+        turns = -luck if isinstance(luck, np.ndarray) else luck.random(weights.shape)
+        more = np.lexsort((turns, -remainders)).argsort(axis=-1) < spare
     split: Ints = given + more
     return split

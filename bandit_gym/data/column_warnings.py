@@ -74,11 +74,8 @@ def _unnamed_pulls(history: Rewards) -> list[ColumnWarning]:
             )
             assert pulls is not None
             are_rates = (history.rewards % 1).any() and abs(history.rewards).max() <= 1
-            return [
-                ColumnWarning(
-                    text, history.rewards * pulls if are_rates else history.rewards, pulls
-                )
-            ]
+            rewards = history.rewards * pulls if are_rates else history.rewards
+            return [ColumnWarning(text, rewards, pulls)]
     return []
 
 

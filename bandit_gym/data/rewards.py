@@ -189,12 +189,8 @@ def _columns(sheet: Sheet, reading: Reading, alone: bool) -> dict[str, Any]:
     needs_arm = sheet.stem is None or (alone and bool(sheet.spare or reading.period_column))
     if sheet.position(reading.header("reward")) is None:
         needs_arm = False  # the error about the rewards says more
-    found = {
-        role: sheet.column(
-            role, reading, required=role == "reward" or (role == "arm" and needs_arm)
-        )
-        for role in reading.roles
-    }
+    required = ("arm", "reward") if needs_arm else ("reward",)
+    found = {role: sheet.column(role, reading, required=role in required) for role in reading.roles}
     columns = {role: cells for role, cells in found.items() if cells is not None}
     if len(columns) > len(sheet.columns):
         raise ValueError(

@@ -81,9 +81,8 @@ class _OnlineLearner:
     def check_settings(cls, settings: Mapping[str, Any]) -> None:
         own = own_arguments(cls.kind)
         for name, value in settings.items():
-            check_argument(
-                name, value, own[check.choice(f"{cls.kind.__name__} setting", name, own)]
-            )
+            check.choice(f"{cls.kind.__name__} setting", name, own)
+            check_argument(name, value, own[name])
         with warnings.catch_warnings(action="ignore"):
             cls(Problem(2, 100, (1,) * 100), settings, np.random.default_rng(0))
 
@@ -141,10 +140,9 @@ class _OnlineDQN(_OnlineLearner):
         self._count_step()
         every = model.train_freq.frequency
         if model.num_timesteps > model.learning_starts and model.num_timesteps % every == 0:
+            steps = model.gradient_steps if model.gradient_steps >= 0 else every
             with self._seeded():
-                model.train(
-                    model.gradient_steps if model.gradient_steps >= 0 else every, model.batch_size
-                )
+                model.train(steps, model.batch_size)
                 self.read_network()
 
 

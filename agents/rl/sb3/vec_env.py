@@ -18,12 +18,13 @@ class VecEnvAdapter(VecEnv):
 
     def __init__(self, envs: VectorEnv[Any, Any, Any]) -> None:
         self.envs = envs
+        self._next_seed: int | None = None
         self._returns, self._lengths = np.zeros((2, envs.num_envs))
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
 
     def reset(self) -> Any:
-        seed, options = self._seeds[0], self._options[0]
-        self._reset_seeds()
+        seed, options = self._next_seed, self._options[0]
+        self._next_seed = None
         self._reset_options()
         copies = options.get("reset_mask", slice(None))
         observations, _ = self.envs.reset(seed=seed, options=options or None)
@@ -34,7 +35,8 @@ class VecEnvAdapter(VecEnv):
         """Seed the one stream of all copies at the next reset, and return that seed for each."""
         if seed is not None:
             seed = check.integer("the one seed of all copies", seed, low=0, high=2**128)
-        return [super().seed(seed)[0]] * self.num_envs
+        self._next_seed = super().seed(seed)[0]
+        return [self._next_seed] * self.num_envs
 
     def set_options(self, options: Any = None) -> None:
         """Give the next reset's options: a dict for all copies, or a list with one for each."""
