@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
@@ -58,6 +59,11 @@ def rows():
             yield rate_ratio(measure, evaluating(agent, n_arms), drawing(**needs), at_least=0.35)
     two, one = (evaluating(UCB1(), 10, runs=30_000, workers=workers) for workers in (2, 1))
     yield rate_ratio("two workers over one", two, one, at_least=1.7)
+    heavy = gym.make("HeavyTailedBandit-v0", horizon=500_000, batch_size=100_000)
+    two, one = ((partial(evaluate, UCB1(), heavy, runs=60, workers=each), 1) for each in (2, 1))
+    yield rate_ratio(
+        "the same on 60 runs of heavy tails, batches of 100,000", two, one, at_least=1.7
+    )
     with tempfile.TemporaryDirectory() as folder:
         cold = os.environ | {"NUMBA_CACHE_DIR": folder}
         peak = peak_megabytes(MILLION_RUNS, cold)

@@ -1,10 +1,11 @@
 """The speed of split batches and of late rewards."""
 
+import math
 import time
 
 import gymnasium as gym
 
-from agents import UCB1, BaSE, SplitThompson, evaluate
+from agents import UCB1, BaSE, SplitPolicy, SplitThompson, evaluate
 from benchmarks.engine import evaluating
 from benchmarks.timing import Row, rate_ratio, time_ratio
 
@@ -18,6 +19,16 @@ def stepping(batch_size):
             env.step([0.1] * 10)
 
     return work
+
+
+class Proportional(SplitPolicy):
+    def index(self, arm, t, rng):
+        return math.exp(arm.mean)
+
+
+def splitting_among(n_arms):
+    env = gym.make("GaussianBandit-v0", n_arms=n_arms, horizon=10**6, batches=10, split=True)
+    return lambda: evaluate(Proportional(), env, runs=200)
 
 
 def rows():
@@ -35,3 +46,5 @@ def rows():
         yield rate_ratio(f"UCB1, {n_arms} arms, delay=100 over none", late, prompt, at_least=0.5)
     large, small = stepping(10**9), stepping(100)
     yield time_ratio("a split step of 10^9 pulls over one of 100", large, small, at_most=1.2)
+    many, few = splitting_among(1000), splitting_among(100)
+    yield time_ratio("a user's SplitPolicy on 1,000 arms over 100", many, few, at_most=11)

@@ -10,11 +10,12 @@ import io
 import pickle
 import random
 import weakref
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Container, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import cloudpickle
 import numpy as np
@@ -44,14 +45,33 @@ _SHARED = (type, ModuleType, CodeType, property, weakref.ref, EnvSpec, random.Sy
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Keeps an array's views as views of it."""
+    """Pickles arrays that share their memory as views of one array.
+
+    Args:
+        shared: The ids of the arrays whose views stay views. A lone view leaves its base behind.
+    """
+
+    def __init__(self, shared: Container[int]) -> None:
+        self.file = io.BytesIO()
+        super().__init__(self.file, protocol=4)
+        self._shared, self._users = shared, Counter[int]()
+
+    @classmethod
+    def of(cls, thing: Any) -> Self:
+        """Return a pickler that has dumped `thing`. A first try finds which arrays share memory."""
+        (pickler := cls(())).dump(thing)
+        if shared := {owner for owner, users in pickler._users.items() if users > 1}:
+            (pickler := cls(shared)).dump(thing)
+        return pickler
 
     def reducer_override(self, thing: Any) -> Any:
-        base = thing.base if type(thing) is np.ndarray else None
-        if type(base) is np.ndarray and base.flags.forc and not base.dtype.hasobject and thing.size:
-            offset = thing.ctypes.data - base.ctypes.data
-            layout = thing.shape, thing.dtype, offset, thing.strides, thing.flags.writeable
-            return _view_of, (base, *layout)
+        if type(thing) is np.ndarray and thing.size and not thing.dtype.hasobject:
+            base = thing.base if type(thing.base) is np.ndarray else thing
+            self._users[id(base)] += 1
+            if base is not thing and id(base) in self._shared and base.flags.forc:
+                offset = thing.ctypes.data - base.ctypes.data
+                layout = thing.shape, thing.dtype, offset, thing.strides, thing.flags.writeable
+                return _view_of, (base, *layout)
         return super().reducer_override(thing)
 
 
@@ -64,15 +84,15 @@ def _view_of(base: Any, shape: Any, dtype: Any, offset: int, strides: Any, write
 class _LocalPickler(_Pickler):
     """Pickles for this process, where code is shared and `__deepcopy__` is obeyed."""
 
-    def __init__(self, file: io.BytesIO) -> None:
-        super().__init__(file, protocol=4)
+    def __init__(self, shared: Container[int]) -> None:
+        super().__init__(shared)
         self.outside: list[tuple[Any, bool]] = []  # each object, and whether it copies itself
         self.generators: list[Any] = []
 
     def persistent_id(self, thing: Any) -> int | None:
         if isinstance(thing, _Shared):
             self.outside.append((thing.value, False))
-        elif isinstance(thing, _SHARED) or (type(thing) is FunctionType and _is_stateless(thing)):
+        elif isinstance(thing, _SHARED) or _is_stateless(thing):
             self.outside.append((thing, False))
         elif hasattr(type(thing), "__deepcopy__") and not isinstance(
             thing, np.ndarray | np.generic
@@ -104,10 +124,12 @@ class _Shared:
         self.value = value
 
 
-def _is_stateless(function: FunctionType) -> bool:
-    """Return whether a function holds nothing of an instance's: it was not made by a call."""
-    holds = function.__closure__ or function.__defaults__ or function.__kwdefaults__
-    return not (holds and "<locals>" in function.__code__.co_qualname)
+def _is_stateless(thing: Any) -> bool:
+    """Return whether it is a bare sentinel, or a function that holds nothing of an instance's."""
+    if type(thing) is not FunctionType:
+        return type(thing) is object
+    holds = thing.__closure__ or thing.__defaults__ or thing.__kwdefaults__
+    return not (holds and "<locals>" in thing.__code__.co_qualname)
 
 
 def _function_like(original: FunctionType, closure: Any) -> FunctionType:
@@ -125,11 +147,10 @@ class Copies(Generic[Thing]):
             raise self._refusal(error) from None
 
     def _pickle(self, thing: Any) -> None:
-        pickler = _LocalPickler(file := io.BytesIO())
-        pickler.dump(thing)
+        pickler = _LocalPickler.of(thing)
         self.generators = list(pickler.generators)
         pickler.dump(self.generators)
-        self._bytes, self._outside = file.getvalue(), pickler.outside
+        self._bytes, self._outside = pickler.file.getvalue(), pickler.outside
 
     def copy(self, *run_key: int) -> Thing:
         """Return a copy. With a key, each generator in it gets a stream for that key."""
@@ -189,9 +210,9 @@ def own_env(copies: Copies[Env], run: int | None, *run_key: int) -> Iterator[Env
 
 def packed(job: Any) -> bytes:
     """Return a job as it travels to another process, or say which part of it can't."""
-    Copies(job.runner.agent, "agent"), Copies(job.runner.env, "environment")
+    _generators_of_copies(job)  # which refuses what no worker could copy either
     try:
-        _Pickler(file := io.BytesIO()).dump(job)
+        return _Pickler.of(job).file.getvalue()
     except Exception as error:
         players = [job.runner.agent, job.runner.env]
         _, thing = next(_failing(players, cloudpickle.dumps, set()), ("", job))
@@ -199,7 +220,6 @@ def packed(job: Any) -> bytes:
             f"the work is sent to other processes, but {culprit(thing, cloudpickle.dumps)}, which "
             f"can't be pickled ({error}). Make it where it is used, as in reset"
         ) from None
-    return file.getvalue()
 
 
 def unpacked(payload: bytes, first_run: int) -> Any:
@@ -215,10 +235,14 @@ def unpacked(payload: bytes, first_run: int) -> Any:
 @lru_cache(maxsize=1)
 def _unpacked(payload: bytes) -> tuple[Any, list[Any]]:
     job = pickle.loads(payload)
-    agent, env = job.runner.agent, job.runner.env
-    copied = [*Copies(agent, "agent").generators, *Copies(env, "environment").generators]
-    found = generators_in(users_objects(agent, env)) | global_generators()
+    found = generators_in(users_objects(job.runner.agent, job.runner.env)) | global_generators()
+    copied = _generators_of_copies(job)
     return job, [each for each in map(bits_of, found.values()) if each not in copied]
+
+
+def _generators_of_copies(job: Any) -> list[Any]:
+    agents, envs = Copies(job.runner.agent, "agent"), Copies(job.runner.env, "environment")
+    return [*agents.generators, *envs.generators]
 
 
 def culprit(thing: Any, attempt: Callable[[Any], Any]) -> str:

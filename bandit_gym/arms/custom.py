@@ -93,7 +93,10 @@ class CustomSampler:
         fresh = _Deviations()
         deadline = time.monotonic() + _MOST_SECONDS
         while fresh.draws < _MOST_DRAWS and time.monotonic() < deadline:
-            fresh.add(self._sample(rng, pulls) - pulls * self.arm.mean, pulls)
+            for _ in range(_FIRST_CHECK):
+                fresh.add(self._sample(rng, pulls) - pulls * self.arm.mean, pulls)
+            if fresh.draws >= 8 * self._seen.draws and not fresh.contradict(self.arm, extremes=0):
+                break
         if fresh.contradict(self.arm, extremes=30):
             raise ValueError(
                 f"{type(self.arm).__name__} states the mean {self.arm.mean:g}, but {fresh.pulls:,} "

@@ -17,6 +17,7 @@ from gymnasium.wrappers import RecordVideo
 from helpers import FixedArm, make
 
 from agents import UCB1, IndexPolicy, benchmark, evaluate
+from agents.engine.copying import copy_of
 from agents.engine.workers import attempt, settled
 
 
@@ -245,3 +246,10 @@ def test_so_does_a_policy_s_and_a_wrapper_s():
 def test_an_error_that_only_a_worker_meets_is_not_hidden():
     with pytest.raises(RuntimeError, match=r"(?s)on a worker, but not here.*ZeroDivisionError"):
         settled(attempt(divmod, 1, 0), divmod, 1, 1)
+
+
+def test_a_lone_view_is_copied_without_the_array_that_it_came_from():
+    agent = FixedArm()
+    agent.row = np.ones((1000, 3))[5]
+    row = copy_of(agent, "agent").row
+    assert (row.tolist(), getattr(row.base, "size", 3)) == ([1, 1, 1], 3)
