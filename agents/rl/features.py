@@ -24,7 +24,7 @@ from bandit_gym import Problem
 from bandit_gym.core.arrays import Floats, Ints
 from bandit_gym.wrappers.features import (
     FAR,
-    Extractor,
+    FeatureExtractor,
     Features,
     History,
     columns,
@@ -246,7 +246,7 @@ def general(problem: Problem | Facts, history: History) -> Features:
     return rows.T
 
 
-FEATURE_SETS: dict[str, Extractor] = {
+FEATURE_SETS: dict[str, FeatureExtractor] = {
     "invariant": invariant,
     "prior": partial(with_prior, log=False),
     "log-prior": partial(with_prior, log=True),

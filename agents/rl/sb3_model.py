@@ -184,7 +184,7 @@ class SB3Model:
     """A model as a `ManyAgent`, with the features and the statistics that it needs."""
 
     def __init__(
-        self, model: Any, extract: features.Extractor | None, statistics: Statistics | None
+        self, model: Any, extract: features.FeatureExtractor | None, statistics: Statistics | None
     ) -> None:
         self.model, self.extract, self.statistics = copy.copy(model), extract, statistics
         if hasattr(model, "policy"):  # these are large, and some can't be sent to a worker

@@ -83,7 +83,7 @@ class History(NamedTuple):
 
 
 Features = NDArray[np.float32]
-Extractor = Callable[[Problem, History], Features]
+FeatureExtractor = Callable[[Problem, History], Features]
 
 
 def deviation(problem: Problem) -> float:
@@ -154,7 +154,7 @@ def raw_and_last_step(problem: Problem, history: History) -> Features:
     return np.concatenate([*raw, last_step(problem, history)], axis=-1, dtype=np.float32)
 
 
-def last_step_extractor(problem: Problem, keep_observation: bool) -> Extractor:
+def last_step_extractor(problem: Problem, keep_observation: bool) -> FeatureExtractor:
     """Return the feature set of a `LastStep` wrapper, or raise if the problem can't have one."""
     if problem.split:
         raise ValueError(
@@ -165,7 +165,7 @@ def last_step_extractor(problem: Problem, keep_observation: bool) -> Extractor:
 
 
 def of_many(
-    extract: Extractor, problem: Problem, observations: Floats, arms: Ints, rewards: Floats
+    extract: FeatureExtractor, problem: Problem, observations: Floats, arms: Ints, rewards: Floats
 ) -> Features:
     """Return the features of many raw observations, with little memory beyond the result's."""
 
@@ -177,7 +177,7 @@ def of_many(
     return found
 
 
-def space_of(extract: Extractor, problem: Problem) -> spaces.Box:
+def space_of(extract: FeatureExtractor, problem: Problem) -> spaces.Box:
     """Return the observation space of one run's features."""
     start = History.blank(1, problem.n_arms, problem.horizon, problem.batch_sizes[0])
     return spaces.Box(-MOST, MOST, extract(problem, start).shape[1:], np.float32)
@@ -198,7 +198,7 @@ class RawCheck:
     Making one refuses what can be told before a reset. `env` may be a vector environment.
     """
 
-    def __init__(self, reader: str, extract: Extractor, env: Any) -> None:
+    def __init__(self, reader: str, extract: FeatureExtractor, env: Any) -> None:
         self.reader, self.bandit = reader, env.unwrapped
         self.read = slice(-1, None) if extract in (last_step, raw_and_last_step) else slice(None)
         if env.observation_space.shape != self.bandit.observation_space.shape:

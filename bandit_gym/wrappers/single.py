@@ -20,7 +20,7 @@ def _bandit(env: Any) -> BanditEnv:
 
 
 class _FeatureWrapper(gym.ObservationWrapper[Any, Any, Any]):
-    def __init__(self, env: gym.Env[Any, Any], extract: features.Extractor) -> None:
+    def __init__(self, env: gym.Env[Any, Any], extract: features.FeatureExtractor) -> None:
         self._bandit, self._extract = _bandit(env), extract
         self._check = RawCheck(type(self).__name__, extract, env)
         super().__init__(env)

@@ -29,7 +29,7 @@ class _BanditVectorWrapper(VectorWrapper):
 
 
 class _VectorFeatureWrapper(_BanditVectorWrapper):
-    def __init__(self, env: VectorEnv[Any, Any, Any], extract: features.Extractor) -> None:
+    def __init__(self, env: VectorEnv[Any, Any, Any], extract: features.FeatureExtractor) -> None:
         super().__init__(env)
         self._check = RawCheck(type(self).__name__, extract, env)
         self._extract = extract
