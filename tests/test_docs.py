@@ -108,6 +108,7 @@ class Reader:
             assert status == 0, err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
 def test_example(path, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
@@ -115,6 +116,7 @@ def test_example(path, tmp_path, monkeypatch, capsys):
     assert "regret" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [*filter(blocks_of, PAGES)], ids=name_of)
 def test_code_in_a_page(page, cli, capsys, monkeypatch):
     shutil.copytree(ROOT / "examples", "examples")

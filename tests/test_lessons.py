@@ -110,6 +110,7 @@ def test_there_are_seven_lessons_with_solutions():
     assert [path.name for path in SOLUTIONS] == [path.name for path in LESSONS]
 
 
+@pytest.mark.slow
 @each(LESSONS)
 def test_a_lesson_shows_pictures_and_tables(path, execute):
     notebook = with_claims(path)
@@ -127,6 +128,7 @@ def test_a_lesson_shows_pictures_and_tables(path, execute):
     assert len(skips) == 2 * (path == RL_LESSON)
 
 
+@pytest.mark.slow
 @each(SOLUTIONS)
 def test_solutions_run_on_their_own(path, execute):
     outputs = execute(with_claims(path))
@@ -134,6 +136,7 @@ def test_solutions_run_on_their_own(path, execute):
     assert printed(outputs, "stderr") == ""
 
 
+@pytest.mark.slow
 def test_a_cell_draws_each_plot_once(execute):
     start = f"""{GREEDY_FILE}
 import gymnasium as gym
@@ -161,6 +164,7 @@ comparison = compare([Greedy()], env, runs=5)
     assert shown(cells[-1].outputs, "text/plain")[0].startswith("3 of 100 pulls")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not find_spec("sb3_contrib"), reason="needs the rl extra")
 def test_the_optional_cells_learn_online_and_train(execute):
     notebook = read(RL_LESSON)

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from graphlib import TopologicalSorter
 
+import pytest
 from helpers import ROOT
 
 import agents
@@ -37,6 +38,7 @@ def test_public_names():
     assert all(hasattr(agents, name) for name in agents.__all__)
 
 
+@pytest.mark.slow
 def test_imports_stay_light():
     code = """
 import sys
@@ -50,6 +52,7 @@ print({"torch", "pandas", "matplotlib", "scipy.stats"} & set(sys.modules))
     assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("set()\n")
 
 
+@pytest.mark.slow
 def test_no_files_import_each_other_in_a_circle():
     """Late imports and those for type checking count too."""
     paths = [

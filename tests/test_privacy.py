@@ -50,6 +50,7 @@ def trespasses(root):
                     yield f"{path.relative_to(root).as_posix()}:{node.lineno} {name}"
 
 
+@pytest.mark.slow
 def test_no_private_name_leaves_its_folder():
     assert list(trespasses(ROOT)) == []
 

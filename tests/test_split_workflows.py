@@ -189,6 +189,7 @@ def test_list_says_which_agents_need_a_split(cli):
     assert re.search(r"^equal-split +(split +){5}-$", cli("list").out, re.M)
 
 
+@pytest.mark.slow
 def test_a_submission_is_told_of_the_delay_and_is_paid_late(cli, files):
     Path("class").mkdir()
     Path("class/late.py").write_text(

@@ -106,6 +106,7 @@ def test_it_says_when_the_variance_cannot_be_estimated(advise, rows):
     assert advise(f"arm,pulls,reward\n{rows}", "--agent ucb1")["chosen_by_agent"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     [

@@ -27,6 +27,7 @@ def column(advice, key):
     return [arm[key] for arm in advice.arms]
 
 
+@pytest.mark.slow
 def test_python_and_the_command_give_the_same(cli):
     Path("r.csv").write_text(TREND + "2,C,500,9\n")
     flags = "--family bernoulli --period-column week --split 999 --min-share 0.2 --confidence 0.8"

@@ -22,6 +22,7 @@ LIGHT = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arm", [*LIGHT, arms.StudentT(1, scale=2, shape=9), arms.Pareto(2, shape=9)], ids=repr
 )

@@ -58,6 +58,7 @@ def write(folder, form):
     return agents_from(str(folder / arm / "agent.py") for arm in "01")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("form", FORMS)
 def test_each_file_gets_its_own(form, workers, tmp_path):

@@ -51,6 +51,7 @@ def layout(scope):
     return Layout(scope["Mine"](), problem(), ["index"]).snapshot
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "names", [[name for name in CHANGES if name != "jitted"], ["jitted"]], ids=["plain", "jitted"]
 )
@@ -97,6 +98,7 @@ with event.install_recorder("numba:compile") as compiles:
 """
 
 
+@pytest.mark.slow
 def test_the_disk_serves_a_second_process_and_never_stale_code(tmp_path):
     def run(callee, numpy=""):
         (tmp_path / "callee.py").write_text(callee)
@@ -116,6 +118,7 @@ def test_the_disk_serves_a_second_process_and_never_stale_code(tmp_path):
     assert run(callee) == "11.0 True"
 
 
+@pytest.mark.slow
 def test_one_loop_serves_every_number_of_arms_and_every_constant():
     class Bonus(IndexPolicy):
         c: float = 1.0
@@ -209,6 +212,7 @@ def test_list_shows_each_cache_and_its_size(code_folder, tmp_path, monkeypatch, 
     assert f"tables 1.2 1,000 {tmp_path}" in rows
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "renaming",
     [

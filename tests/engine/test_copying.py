@@ -36,6 +36,7 @@ class Closes(gym.Wrapper):
         Closes.open_copies -= 1
 
 
+@pytest.mark.slow
 def test_every_copy_is_closed_even_after_an_error():
     evaluate(UCB1(), Closes(env()), runs=1001)
     with pytest.raises(ValueError, match="an arm"):
@@ -95,6 +96,7 @@ def test_the_scorecard_names_it_too():
         benchmark([agent], quick=True)
 
 
+@pytest.mark.slow
 def test_an_error_with_two_arguments_comes_back_from_a_worker():
     class OddError(Exception):
         def __init__(self, arm, reason):
@@ -129,6 +131,7 @@ use = "loops.py"
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="it sends signals")
 def test_workers_end_with_a_killed_run(tmp_path):
     (tmp_path / "loops.py").write_text(LOOPS)
@@ -210,6 +213,7 @@ class WithViews(Optimist):
         self.stats[arm] += reward, pulls
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     "kind", [WithLambda, WithDefaults, WithPartial, WithBoundMethod, WithViews]

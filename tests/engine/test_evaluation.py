@@ -32,6 +32,7 @@ def test_result_fields():
     assert math.isnan(evaluate(Random(), COINS, runs=1).interval[0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", [Thompson(), FixedArm()], ids=["compiled", "gymnasium"])
 def test_runs_depend_on_neither_workers_nor_company_nor_their_number(agent):
     env = make(COINS, horizon=6)
@@ -113,6 +114,7 @@ def test_seeds_that_agree_keep_the_noise_of_the_runs_that_they_share():
     assert widths[1] == pytest.approx(widths[0])
 
 
+@pytest.mark.slow
 def test_an_interval_over_seeds_covers_the_true_regret():
     env, trials = make(COINS, horizon=1), 400
     true = 5 / 6 - 1 / 2  # the best of five uniform means, less any one of them

@@ -74,6 +74,7 @@ class Doubled(UCB1):
         return 2 * UCB1.index(self, arm, t, rng) - arm.mean
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("policy", "env"),
     [
@@ -121,6 +122,7 @@ def test_annotations_are_keyword_arguments():
         type("Clash", (IndexPolicy,), {"__annotations__": {"arms": int}, "arms": 3})
 
 
+@pytest.mark.slow
 def test_a_users_class_never_replaces_a_built_in(cli):
     source = VARIANCE_UCB_FILE.replace("VarianceUCB(IndexPolicy)", 'UCB1(IndexPolicy, name="ucb1")')
     Path("mine.py").write_text(source)
@@ -179,6 +181,7 @@ class TabulatesMemory(VarianceUCB):
         return self.level  # here: TabulatesMemory
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "mark", "cause"),
     [
@@ -202,6 +205,7 @@ def test_what_cannot_compile_plays_in_python_with_one_warning(kind, mark, cause)
     assert np.array_equal(result.regrets, evaluate(kind(), COINS, runs=3, compiled=False).regrets)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", [np.random, random])
 def test_the_global_generators_are_not_swapped_for_numbas(source):
     class Unseeded(IndexPolicy):
@@ -212,6 +216,7 @@ def test_the_global_generators_are_not_swapped_for_numbas(source):
         assert not evaluate(Unseeded(), COINS, runs=1).compiled
 
 
+@pytest.mark.slow
 def test_code_that_means_something_else_to_numba_stays_in_python():
     class NegativePower(IndexPolicy):
         def index(self, arm, t, rng):
@@ -221,6 +226,7 @@ def test_code_that_means_something_else_to_numba_stays_in_python():
         assert not evaluate(NegativePower(), COINS, runs=1).compiled
 
 
+@pytest.mark.slow
 def test_state_that_outlives_a_run_stays_in_python():
     class Ageing(IndexPolicy):
         age = 0
@@ -260,6 +266,7 @@ class FailsLate(IndexPolicy):
         return 9 if self.how == 3 and t > 300 else 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("how", "error", "words"),
     [
@@ -293,6 +300,7 @@ def test_mistakes_are_named():
         evaluate(IndexPolicy(), COINS)
 
 
+@pytest.mark.slow
 def test_from_a_file_in_every_command(cli):
     Path("mine.py").write_text(VARIANCE_UCB_FILE)
     Path("study.toml").write_text(

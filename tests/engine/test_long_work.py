@@ -63,6 +63,7 @@ def test_a_long_schedule_is_made_again_as_it_was(size, steps, last):
     assert setting.pulls_before.tolist() == [0, *np.cumsum(sizes)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("id", "more"),
     [("Gaussian", {}), ("Drifting", {}), ("Drifting", {"change_points": [7, 5000]})],

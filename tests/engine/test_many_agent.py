@@ -37,6 +37,7 @@ def test_it_meets_the_same_instances_as_an_agent_of_one_run(wrap):
     assert vars(agent) == {}
 
 
+@pytest.mark.slow
 def test_runs_depend_on_neither_workers_nor_their_number():
     env = make(COINS, horizon=20)
     few, many = (
@@ -94,6 +95,7 @@ def test_a_missing_method_is_named():
         evaluate(type("Half", (), {"reset_many": print, "act_many": print})(), COINS)
 
 
+@pytest.mark.slow
 def test_from_a_file_in_every_command(cli):
     Path("many.py").write_text(MANY_FILE)
     Path("study.toml").write_text(

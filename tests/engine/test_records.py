@@ -59,6 +59,7 @@ PATHS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", PATHS)
 def test_records_agree_with_each_other_and_change_no_regret(path):
     agent, wrapped = PATHS[path]
@@ -81,6 +82,7 @@ def test_records_agree_with_each_other_and_change_no_regret(path):
     assert result.reward_curve.high == pytest.approx(expected.mean(axis=0) + margin, abs=1e-5)
 
 
+@pytest.mark.slow
 @given(st.sampled_from([COINS, "DriftingBandit-v0"]), st.integers(1, 30), st.integers(0, 2**40))
 def test_the_compiled_loop_records_what_python_does(id, horizon, seed):
     options = {"runs": 4, "seed": seed, "record": ALL}
@@ -96,6 +98,7 @@ def test_records_depend_on_neither_workers_nor_the_number_of_runs():
     assert few.to_frame().equals(many.to_frame()[:1200])
 
 
+@pytest.mark.slow
 def test_the_average_reward_on_the_testbed():
     result = evaluate(
         EpsilonGreedy(epsilon=1 / 16), "GaussianBandit-v0", runs=10_000, record="reward"
@@ -156,6 +159,7 @@ class ManyContrary:
         return self.arms
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "agent", [Contrary(), Whimsical(), ManyContrary()], ids=lambda a: type(a).__name__
 )
@@ -228,6 +232,7 @@ def test_a_sweep():
     assert len(result.to_frame(curves=True)) == 200
 
 
+@pytest.mark.slow
 def test_on_the_command_line(cli):
     command = f"compare {COINS} -e horizon=4 -a random --runs 30 --record pulls,switches"
     direct = compare(
@@ -251,6 +256,7 @@ def test_on_the_command_line(cli):
     assert "switches" in cli(f"sweep {COINS} --over n_arms=2,3 -a ucb1 --record switches").out
 
 
+@pytest.mark.slow
 def test_in_a_study(cli):
     def played(record, *more):
         Path("study.toml").write_text(

@@ -33,6 +33,7 @@ VARIANTS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "agent", [k() for k in BUILT_IN.values() if issubclass(k, IndexPolicy)] + VARIANTS, ids=repr
 )
@@ -50,12 +51,14 @@ def test_every_policy_singly_and_in_batches(agent):
         assert_paths_agree(agent, batched)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", [KLUCB(), IMED()], ids=repr)
 @pytest.mark.parametrize("family", ["exponential", "poisson"])
 def test_divergences(agent, family):
     assert_paths_agree(agent, make("LightTailedBandit-v0", family=family, horizon=100))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("id", "arguments"),
     [

@@ -59,6 +59,7 @@ class Patient(IndexPolicy):
         return int(self.arms[0].steps) % 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("agent", "steps"),
     [
@@ -88,6 +89,7 @@ def test_one_arm_a_batch_has_the_same_regrets_where_batches_may_be_split():
     assert np.array_equal(split.records["actions"].argmax(axis=2), whole.records["actions"])
 
 
+@pytest.mark.slow
 def test_thompsons_reference_regret_under_a_delay():
     env = make("GaussianBandit-v0", means=[1] + [0] * 9, shuffle=True, delay=100)
     result = evaluate(Thompson(), env, runs=5000, record="simple_regret")

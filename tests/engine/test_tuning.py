@@ -58,6 +58,7 @@ def test_tuning_finds_the_reference_optimum_and_scores_it_on_fresh_runs():
     assert fresh.preparation.steps == 100 * frame.runs.sum()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("env", "expected", "stderr"),
     [(COINS, 5.514, 0.01), (make("CloseGaussianBandit-v0", gap=3.5), 48.09, 0.13)],
@@ -164,6 +165,7 @@ def test_the_scale_of_rare_coins_and_of_arms_with_no_variance():
     assert deviation_of(large) == pytest.approx(1000 * deviation_of(small))
 
 
+@pytest.mark.slow
 def test_tuned_ucb_leaves_out_a_policy_that_does_not_suit():
     env = make("HeavyTailedBandit-v0", horizon=40)
     classes = set(tune(Tuned(runs=60), env).to_frame()["class"])
@@ -228,6 +230,7 @@ class Many:
         pass
 
 
+@pytest.mark.slow
 def test_plain_classes_many_agents_and_their_own_default_grid():
     tuning = tune({"plain": Tuned(FixedArm, grid={"arm": [1]}), "many": Many}, FIXED)
     assert {name: agent.arm for name, agent in tuning.agents.items()} == {"plain": 1, "many": 2}
@@ -294,6 +297,7 @@ def test_nothing_is_tuned_before_every_agent_is_checked():
     assert Spy.paid == []
 
 
+@pytest.mark.slow
 def test_the_plots(tmp_path):
     tuning = tune([UCB1, BatchUCB, Thompson], COINS, runs=500)
     (axes,) = tuning.plot(tmp_path / "over.png").axes
@@ -308,6 +312,7 @@ def test_the_plots(tmp_path):
         tuning.plot(over="cc")
 
 
+@pytest.mark.slow
 def test_the_command_line(cli):
     Path("mine.py").write_text(GREEDY_FILE)
     status, out, err = cli(f"tune {COINS} -a ucb1 -a tuned:moss --runs 300 --plot t.png --tail")

@@ -76,6 +76,7 @@ def test_literal_indices_in_batches():
     assert found == pytest.approx([1.09241 + 0.93121, 2 + 3.73209], abs=1e-3)
 
 
+@pytest.mark.slow
 def test_forgetting_pays_when_arms_drift():
     agents = {
         "average": EpsilonGreedy(),

@@ -133,6 +133,7 @@ def test_grading_goes_on_after_ctrl_c_and_after_a_failed_write(cli, monkeypatch)
     assert [path.name for path in Path("grades", CACHE_FOLDER).iterdir()] == ["a.grade"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "old", "new"),
     [
@@ -163,6 +164,7 @@ def test_a_stale_or_damaged_grade_is_not_used(name, old, new):
     assert found() is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["python", "numpy", fingerprint.PACKAGE])
 def test_a_grade_is_not_used_after_an_upgrade(monkeypatch, name):
     with monkeypatch.context() as earlier:

@@ -79,6 +79,7 @@ def drawn(id, runs=4000, **arguments):
     return envs.means
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", OWN)
 def test_in_the_checker_the_loop_and_the_vector(name):
     id, arguments = OWN[name]
@@ -95,6 +96,7 @@ def test_in_the_checker_the_loop_and_the_vector(name):
     assert_sample_mean(rewards / info["pulls"] - means, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("id", "arguments", "regret", "stderr"),
     [
@@ -275,6 +277,7 @@ def test_bad_arms(body, words):
         make(LIGHT, arms=[arm_with(**body), arms.Gaussian(0)])
 
 
+@pytest.mark.slow
 def test_a_sweep_over_priors_names_them(tmp_path):
     priors = [mirrored, stats.beta(2, 8)]
     result = sweep(
@@ -284,6 +287,7 @@ def test_a_sweep_over_priors_names_them(tmp_path):
     assert "prior=mirrored" in str(result.comparisons[0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["scipy", "function", "instances", "unbounded", "arms"])
 def test_training(name, tmp_path):
     env = make(OWN[name][0], horizon=12, **OWN[name][1])
@@ -334,6 +338,7 @@ def test_on_the_command_line(cli, folder):
     assert (status, "line 7, in mirrored" in err) == (1, True)
 
 
+@pytest.mark.slow
 def test_a_study_notices_a_change_in_the_file_or_its_helper(cli, folder):
     def played():
         return cli("run work/study.toml --out out --workers 1").out.split("Played ")[1].split()[0]
@@ -349,6 +354,7 @@ def test_a_study_notices_a_change_in_the_file_or_its_helper(cli, folder):
     assert "from the prior" in cli("run work/study.toml --out out").err
 
 
+@pytest.mark.slow
 def test_on_a_cluster_that_cannot_see_the_files(folder):
     with LocalCluster(
         n_workers=1,
@@ -363,6 +369,7 @@ def test_on_a_cluster_that_cannot_see_the_files(folder):
     assert [each["policy.py"].compiled for each in far.values()] == [True, True, False, True]
 
 
+@pytest.mark.slow
 def test_in_an_assignment(cli, folder):
     (folder / "class").mkdir()
     (folder / "class/ann.py").write_text(GREEDY_FILE)

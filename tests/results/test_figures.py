@@ -56,6 +56,7 @@ def test_categories_get_points_and_no_lines(argument, values, tmp_path):
     assert [label.get_text() for label in axes.get_xticklabels()] == list(map(str, values))
 
 
+@pytest.mark.slow
 def test_agents_size_and_title(comparison, tmp_path):
     options = {"agents": ["arm 2", "arm 0"], "size": (3.4, 2.5), "title": False, "log_y": True}
     figure = comparison.plot(tmp_path / "a.png", **options)

@@ -80,6 +80,7 @@ def run(cli):
     return run
 
 
+@pytest.mark.slow
 def test_comments_docstrings_and_layout_cost_nothing(run):
     assert run() == ([], 240)
     edited = GREEDY_FILE.replace("class Greedy:", 'class Greedy:  # mine\n\n    """Greedy."""')

@@ -51,6 +51,7 @@ def assert_stored(expected):
     assert (stored.mean, stored.wrappers) == (expected.mean, expected.wrappers)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("use", "runs", "new"),
     [
