@@ -14,7 +14,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
-from agents.cli import comparing, experiments, grading
+from agents.cli import classroom, comparing, experiments
 from agents.files.fingerprint import PACKAGE, versions
 from bandit_gym.core.user_code import is_blamed
 
@@ -23,12 +23,12 @@ __all__: list[str] = []
 _COMMANDS: dict[str, dict[str, Any]] = {
     "For everyone": {"list": comparing.list_all, "compare": comparing.compare},
     "For students": {
-        "play": grading.play,
-        "watch": grading.watch,
-        "reproduce": grading.reproduce,
-        "check": grading.check,
+        "play": classroom.play,
+        "watch": classroom.watch,
+        "reproduce": classroom.reproduce,
+        "check": classroom.check,
     },
-    "For teachers": {"new-assignment": grading.new_assignment, "grade": grading.grade},
+    "For teachers": {"new-assignment": classroom.new_assignment, "grade": classroom.grade},
     "For researchers": {
         "sweep": comparing.sweep,
         "tune": comparing.tune,
