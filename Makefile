@@ -26,8 +26,9 @@ lint: .venv/.all
 pytest: .venv/.all
 	$(BIN)/pytest -q -n 2 --dist worksteal
 
+# Naming the folder leaves out the examples in docstrings, most of which compile a loop.
 quick: .venv/.all
-	$(BIN)/pytest -q -n 2 --dist worksteal -m "not slow"
+	$(BIN)/pytest -q -n 2 --dist worksteal -m "not slow" tests
 
 # The same tests, with every ">=" of the dependencies and extras read as "==".
 test-lowest:
