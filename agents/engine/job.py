@@ -168,12 +168,12 @@ class Job:
         """Return the run at which the next block starts.
 
         An agent in Python may be slow in ways that we can't foresee. So its first runs are blocks
-        of their own: 100, or 20 where runs are short. Up to run 1,000 the rest go in tens.
+        of their own, and later ones go in tens and then in hundreds: sooner, where runs are short.
         """
         size = self._largest_block
         if isinstance(self.runner, PythonRunner):
-            alone = 100 if self.seconds > 1e-3 else 20
-            size = min(size, 1 if run < alone else 10 if run < 1000 else 100)
+            tens, hundreds = (100, 1000) if self.seconds > 1e-3 else (20, 100)
+            size = min(size, 1 if run < tens else 10 if run < hundreds else 100)
         return (run // size + 1) * size
 
     def _estimate_time(self, agent: Any) -> None:
