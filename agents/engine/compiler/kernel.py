@@ -166,7 +166,7 @@ def play_whole_batches(
         # Later steps overwrite these up to the point's own. A test for it would be mispredicted.
         curves, point = inputs.curves, np.uint64(inputs.points[step])
         curves[point, 0], curves[point, 1], curves[point, 2] = regret, played, best
-        if CHECKS_INDICES:
+        if CHECKS_INDICES and len(inputs.means) == 1:  # only lone runs are checked
             inputs.first_indices[point] = arms[0].index
     return policy
 
@@ -239,9 +239,13 @@ def update(policy: Any, inputs: KernelInputs, arm: ArmState, reward: float, pull
 
 def score(policy: Any, arm: ArmState, t: float, rng: Generator) -> float:
     arm.index = index(policy, arm, t, rng)
-    if CHECKS_INDICES and math.isnan(arm.index):
-        raise ValueError("an index is NaN")
     return float(arm.index)
+
+
+def refuse_nan(one: float, other: float) -> None:
+    """Raise if either index is NaN. The processor tests two at once."""
+    if CHECKS_INDICES and math.isnan(one) | math.isnan(other):
+        raise ValueError("an index is NaN")
 
 
 def decide_by_largest(policy: Any, t: float, rng: Generator) -> int:
@@ -255,10 +259,12 @@ def decide_by_largest(policy: Any, t: float, rng: Generator) -> int:
     top = second = -math.inf
     if odd:
         top = score(policy, arms[0], t, rng)
+        refuse_nan(top, top)
     for pair in range(len(arms) >> 1):
         at = odd + 2 * pair
         one = score(policy, arms[np.uint64(at)], t, rng)
         other = score(policy, arms[np.uint64(at + 1)], t, rng)
+        refuse_nan(one, other)
         high = other if other > one else one
         beaten = high if high < top else top
         second = beaten if beaten > second else second
@@ -272,7 +278,7 @@ def decide_by_largest(policy: Any, t: float, rng: Generator) -> int:
 
 def decide_by_choice(policy: Any, t: float, rng: Generator) -> Any:
     for arm in policy.arms:
-        score(policy, arm, t, rng)
+        refuse_nan(score(policy, arm, t, rng), 0.0)
     chosen = choose(policy, t, rng)
     if not 0 <= chosen < len(policy.arms):
         raise ValueError("there is no such arm")
