@@ -56,6 +56,8 @@ _INDEX_SECONDS = 2e-9
 _PULL_SECONDS = 2e-8
 _CUSTOM_PULL_SECONDS = 1e-6
 
+_BLOCK_STREAMS = 500_000  # runs times arms, which bounds the memory of their states
+
 # The index values that a user's policy may compute in Python, to be checked against its loop.
 _REPLAY_BUDGET = 400_000
 _CANDIDATE_REPLAY_BUDGET = 25_000
@@ -114,7 +116,7 @@ class Job:
         self.compiled = isinstance(self.runner, CompiledRunner)
         self.bound = guarantee(agent, self.setting) if is_plain(env) else None
         self.wrappers = wrapper_names(env)
-        self._estimate_time(agent)
+        self._size_blocks(agent)
         if purpose is not Purpose.TUNING:
             self.caveats.append(reward_caveat(env))
             if not self.compiled and self._next_edge(0) < self.runs:
@@ -176,15 +178,19 @@ class Job:
             size = min(size, 1 if run < tens else 10 if run < hundreds else 100)
         return (run // size + 1) * size
 
-    def _estimate_time(self, agent: Any) -> None:
+    def _size_blocks(self, agent: Any) -> None:
+        """Guess the time of one run, and from that the most runs that a block should hold."""
         setting, kind = self.setting, type(self.runner)
         indices = setting.problem.n_arms * indices_per_arm(agent)
         stepping = len(setting.sizes) * (_STEP_SECONDS[kind] + indices * _INDEX_SECONDS)
         pull = sum(map(_pull_seconds, setting.samplers)) / len(setting.samplers)
         self.seconds = stepping + (drawing := setting.problem.horizon * pull)
         cost = drawing if kind is VectorRunner else self.seconds  # its runs share each step's cost
-        sizes = (size for size in ROUND_SIZES if size * cost <= _BLOCK_SECONDS[kind])
-        self._largest_block = min(next(sizes, 1), instances_per_draw(setting))
+        most = min(instances_per_draw(setting), _BLOCK_STREAMS // setting.problem.n_arms)
+        sizes = (
+            size for size in ROUND_SIZES if size <= most and size * cost <= _BLOCK_SECONDS[kind]
+        )
+        self._largest_block = next(sizes, 1)
 
     def _runner(self, agent: Any, env: Env, compiled: bool) -> Runner:
         problem, options = self.setting.problem, (env, self.grid, self.record)
