@@ -53,8 +53,14 @@ def start_stream(state: Words, key: Words, run: int, arm: int) -> None:
 
 
 def copy_state(source: Words, target: Words) -> None:
-    """Copy all but the last word, which no sampler of ours uses."""
-    target[0], target[1], target[2], target[3] = source[0], source[1], source[2], source[3]
+    """Copy all but the last word, which no sampler of ours uses.
+
+    Words go one by one, as the generator wrote them. One wide load would stall the processor.
+    """
+    target[0] = source[0]
+    target[1] = source[1]
+    target[2] = source[2]
+    target[3] = source[3]
 
 
 def draw_from_stream(
