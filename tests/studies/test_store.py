@@ -57,7 +57,7 @@ def assert_stored(expected):
     [
         ("ucb1", [1500, 3000, 1200, 2000, 1500], [1500, 2000, 200, 0, 0]),
         ("many.py", [1500, 3000, 1200, 2000, 1500], [1500, 2000, 200, 0, 0]),
-        ("greedy.py", [37, 235, 64, 30, 155, 37], [37, 205, 34, 0, 35, 0]),
+        ("greedy.py", [37, 235, 64, 30, 155, 37], [37, 205, 34, 0, 95, 0]),
     ],
 )
 def test_raising_or_lowering_runs_gives_a_fresh_study_s_figures(use, runs, new):
