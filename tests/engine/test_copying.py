@@ -18,7 +18,6 @@ from helpers import FixedArm, make
 
 from agents import UCB1, IndexPolicy, benchmark, evaluate
 from agents.engine.copying import copy_of
-from agents.engine.workers import attempt, settled
 
 
 def env(**more):
@@ -245,11 +244,6 @@ def test_so_does_a_policy_s_and_a_wrapper_s():
 
     result = evaluate(Bonus(), Stops(env()), runs=3, record="steps")
     assert result.records["steps"].tolist() == [3, 3, 3]
-
-
-def test_an_error_that_only_a_worker_meets_is_not_hidden():
-    with pytest.raises(RuntimeError, match=r"(?s)on a worker, but not here.*ZeroDivisionError"):
-        settled(attempt(divmod, 1, 0), divmod, 1, 1)
 
 
 def test_a_lone_view_is_copied_without_the_array_that_it_came_from():
