@@ -12,7 +12,7 @@ from agents.engine.environment import Env, core
 from agents.engine.metrics import new_trace, note_parts
 from agents.engine.rewards import RewardStreams
 from agents.engine.runners.python import PythonRunner, as_weights, play_run
-from agents.engine.seeding import Purpose, Stream, Streams, draw_instances
+from agents.engine.seeding import Purpose, Streams, draw_instances
 from agents.engine.tuning.search import Search
 from agents.engine.tuning.tuned import Tuned
 from agents.files.writing import atomic
@@ -90,7 +90,7 @@ class SingleRun:
         spread = np.linspace(0, 1, most)
         shown = set(np.rint(1 + (most - 1) * spread + (steps - most) * spread**3 * (steps > most)))
         before = self._known()
-        rng = self.streams.agent_rng(0, self.streams.states(Stream.AGENT, range(1))[0, 0])
+        (rng,) = self.streams.agent_rngs(range(1))
         for step, _ in enumerate(play_run(agent, self.env, self.observation, rng), 1):
             if step in shown:
                 played, pulls, estimates, means = before

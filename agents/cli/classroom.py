@@ -11,6 +11,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from agents.arguments import parse_arguments
 from agents.cli import options
 from agents.engine.environment import core, describe, make, resolve
 from agents.files.writing import check_writable
@@ -23,7 +24,7 @@ from agents.reproduce import REPRODUCTIONS
 from agents.reproduce.common import Effort
 from agents.results import plots
 from agents.results.table import Table
-from agents.specs import build_agent, parse_arguments, split_spec
+from agents.specs import build_agent, split_spec
 from agents.watching import SingleRun, as_table, save_gif
 from bandit_gym.core import checks
 

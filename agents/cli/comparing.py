@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from agents.arguments import parse_arguments, parse_grid
 from agents.cli import options
 from agents.engine import api
 from agents.engine.environment import core, make
@@ -25,15 +26,7 @@ from agents.results.sweep import grid_table
 from agents.results.table import Table
 from agents.scoring import api as scoring
 from agents.scoring.leaderboard import leaderboard_page, suits
-from agents.specs import (
-    agents_from,
-    build_tuned,
-    distinct,
-    only_splits,
-    parse_arguments,
-    parse_grid,
-    split_spec,
-)
+from agents.specs import agents_from, build_tuned, distinct, only_splits, split_spec
 from bandit_gym import Problem
 from bandit_gym.envs import DEFAULT_IDS, ENVIRONMENTS
 

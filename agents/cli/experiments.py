@@ -6,11 +6,11 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from agents.advice import api
+from agents.arguments import parse_arguments
 from agents.cli import options
 from agents.files.writing import check_writable
 from agents.results import plots
 from agents.results.table import to_json
-from agents.specs import parse_arguments
 from agents.training.api import Training, curve_table, plot_curve
 from agents.training.config import ALGORITHMS, OBJECTIVES
 from agents.training.mixture import is_mixture

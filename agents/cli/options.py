@@ -10,12 +10,12 @@ from uuid import uuid4
 
 from typer import Argument, Option
 
+from agents.arguments import parse_arguments
 from agents.engine.environment import Env, make
 from agents.results import plots
 from agents.results.figure_options import look_of
 from agents.results.records import KINDS, is_per, record_names
 from agents.results.table import rows_of, to_csv, to_json
-from agents.specs import parse_arguments
 
 EnvId = Annotated[str, Argument(metavar="ENV", help="An environment id; see `bandit-gym list`.")]
 EnvArguments = Annotated[

@@ -1,10 +1,10 @@
 """Draws a block's rewards outside the compiled loop, each from its run's and arm's own stream."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from agents.engine.compiler.build import can_use_numba, reward_function
+from agents.engine.compiler.build import Loop, can_use_numba, reward_function
 from agents.engine.compiler.sampling import arm_table, families_of
 from agents.engine.seeding import STATE_WORDS, Stream, Streams, switchable_rng
 from bandit_gym.arms.base import Sampler
@@ -50,23 +50,23 @@ class RewardStreams:
 
     def draw_many(self, cells: Ints, means: Floats, pulls: Ints) -> Floats:
         """Return the rewards of many steps, in order. A cell may come more than once."""
-        if not self._compiles:
+        if self._compiled_draw is None:
             rows, arms = np.divmod(cells, self._n_arms)
             steps = (each.tolist() for each in (rows, arms, means, pulls))
             return np.fromiter(map(self.draw, *steps), float, len(cells))
         rewards = np.empty(len(cells))
         steps = (np.ascontiguousarray(each) for each in (cells, means, pulls))
-        streams = self._rng, self._state, self._states
-        self._draw_compiled(*streams, self._table, self._sources, *steps, rewards)
+        self._compiled_draw(*steps, rewards)
         return rewards
 
     @cached_property
-    def _compiles(self) -> bool:
+    def _compiled_draw(self) -> Loop | None:
+        """`sampling.draw_steps` on these streams, or `None` if the arms don't compile."""
         if not can_use_numba(self._setting):
-            return False
-        self._draw_compiled = reward_function(families_of(self._setting))
-        self._table = arm_table(self._setting)
-        return True
+            return None
+        draw_steps = reward_function(families_of(self._setting))
+        streams = self._rng, self._state, self._states
+        return partial(draw_steps, *streams, arm_table(self._setting), self._sources)
 
 
 def _worth_prefetching(setting: Setting) -> set[Sampler]:

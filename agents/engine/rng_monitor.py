@@ -22,7 +22,7 @@ from agents.engine.generators import (
     reseed,
     users_objects,
 )
-from agents.engine.seeding import Stream, Streams
+from agents.engine.seeding import Streams
 from agents.policies.base import Caveat, for_one_run, is_ours
 
 _ADVICE = (
@@ -127,9 +127,9 @@ def randomness_caveat(agent: Any, env: Env, streams: Streams) -> Caveat | None:
     ):
         envs = Copies(env, "environment")
         agents = Copies(None if is_ours(type(agent)) else agent, "agent")
-        for run, (state,) in enumerate(streams.states(Stream.AGENT, range(2))):
+        for run, rng in enumerate(streams.agent_rngs(range(2))):
             with own_env(envs, None) as own:
-                player, rng = agents.copy(), streams.agent_rng(run, state)
+                player = agents.copy()
                 monitor.before_reset(users_objects(player, own))
                 own.reset(seed=run)
                 if player is not None:

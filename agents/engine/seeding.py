@@ -8,6 +8,7 @@ generator serves many of them: its state is saved and another's loaded when the 
 """
 
 import ctypes
+from collections.abc import Iterator
 from enum import IntEnum
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
@@ -84,16 +85,22 @@ class Streams(NamedTuple):
         """Return one random word for each run and arm."""
         return self.states(stream, runs, n_arms)[..., 0]
 
-    def agent_rng(self, run: int, state: Words) -> Generator:
-        """Return the run's own generator, in its first `state`. Its children are its own too."""
-        bits = SFC64(_LazySeedSequence(self, run))  # type: ignore[arg-type]
-        bits.state = {
-            "bit_generator": "SFC64",
-            "state": {"state": state[:4]},
-            "has_uint32": 0,
-            "uinteger": 0,
-        }
-        return Generator(bits)
+    def agent_rngs(self, runs: range) -> Iterator[Generator]:
+        """Yield each run's own generator. Its children are its own too."""
+        for run, state in zip(runs, self.states(Stream.AGENT, runs)[:, 0], strict=True):
+            bits = SFC64(_LazySeedSequence(self, run))  # type: ignore[arg-type]
+            bits.state = {
+                "bit_generator": "SFC64",
+                "state": {"state": state[:4]},
+                "has_uint32": 0,
+                "uinteger": 0,
+            }
+            yield Generator(bits)
+
+    def copy_keys(self, runs: range) -> list[int]:
+        """Return the number that reseeds the generators held by each run's copy of the agent."""
+        keys: list[int] = self.hashed_words(Stream.AGENT, runs, 1)[:, 0].tolist()
+        return keys
 
     def uniforms(self, stream: Stream, runs: range, count: int) -> Floats:
         """Return the first `count` numbers on [0, 1) of each run's stream."""

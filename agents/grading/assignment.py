@@ -9,6 +9,7 @@ from typing import Annotated, Any, NamedTuple, Self
 import numpy as np
 from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
+from agents.arguments import located
 from agents.engine.api import Entry, run_entries
 from agents.engine.environment import Env, core, make, resolve
 from agents.files.toml import Name, Section, Seed, read_toml
@@ -17,7 +18,7 @@ from agents.grading.faults import Limits
 from agents.grading.loading import NEWEST_FORMAT
 from agents.policies.base import STEPPING, lacks
 from agents.results.result import Result
-from agents.specs import build_agent, find_class, located, signature_error, split_spec
+from agents.specs import build_agent, find_class, signature_error, split_spec
 from bandit_gym import Problem
 from bandit_gym.core.arrays import Floats
 from bandit_gym.core.user_code import is_blamed

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from agents.arguments import code_files, data_files
 from agents.engine.environment import core
 from agents.files.fingerprint import digest, file_digest, software_digest, source_digest
 from agents.files.writing import write_atomically
@@ -23,7 +24,6 @@ from agents.grading.submissions import Submission
 from agents.grading.uploads import contents
 from agents.results.result import Result
 from agents.results.statistics import Curve
-from agents.specs import code_files, data_files
 
 CACHE_FOLDER = ".bandit-gym-kept"
 _FORMAT = "format 1"

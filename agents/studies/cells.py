@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from agents import specs
+from agents.arguments import code_files, data_files, located
 from agents.engine.environment import Env, core, make, resolve
 from agents.engine.job import Job, check_together
 from agents.engine.seeding import Purpose
@@ -19,7 +20,6 @@ from agents.policies.base import BUILT_IN, UnsuitableError
 from agents.results.records import check_size, records_for, values_per_run
 from agents.rl import require_extra
 from agents.rl.networks import outline
-from agents.specs import code_files, data_files, located
 from agents.studies.cache_validation import Cell, rewards_digest, sample_digest, software
 from agents.studies.config import AgentEntry, EnvironmentEntry, Experiment, TrainEntry, labelled
 from agents.studies.migrations import OldAgentNames

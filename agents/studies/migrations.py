@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from agents.arguments import code_files, data_files
 from agents.files.fingerprint import file_digest
-from agents.specs import code_files, data_files
 from agents.studies.store import Row, Store, manifest_jobs
 from agents.training.api import Training
 from agents.training.mixture import VARIED

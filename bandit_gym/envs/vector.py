@@ -1,6 +1,7 @@
 """Many copies of a bandit, stepped with array operations."""
 
 import math
+from collections.abc import Callable
 from dataclasses import astuple
 from functools import cached_property
 from typing import Any
@@ -8,7 +9,6 @@ from typing import Any
 import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
-from numpy.random import Generator
 
 from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Flags, Floats, Ints
@@ -23,6 +23,7 @@ from bandit_gym.problems.setting import Instances, child_rng
 
 MAX_CELLS = 10**8  # copies times the means of one instance, or times its rewards in transit
 
+DrawMany = Callable[[Ints, Floats, Ints], Floats]  # from cells, means and pulls to their rewards
 Step = tuple[Floats, Floats, Flags, Flags, dict[str, Any]]
 
 
@@ -57,6 +58,7 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
         self.action_space = batched(env.action_space, self.num_envs)
         self.observation_space = batched(env.observation_space, self.num_envs)
         self._started = False
+        self._given_draw: DrawMany | None = None
         self._copies = np.arange(num_envs)
         self._paths = np.zeros((num_envs, *path))
         self._best = np.zeros(num_envs)
@@ -143,9 +145,9 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
             steps, fps = len(self.setting.sizes), self.metadata["render_fps"]
             self._screen.follow(self._first_copy(), int(self.ledger.steps[0]), steps, fps)
 
-    def start(self, instances: Instances, rng: Generator) -> Floats:
-        """Reset every copy to the given instances, with this reward stream."""
-        self.np_random = rng
+    def start(self, instances: Instances, draw: DrawMany) -> Floats:
+        """Reset every copy to the given instances, and take their rewards from `draw`."""
+        self._given_draw = draw
         self._begin(np.ones(self.num_envs, dtype=bool), instances)
         return self.tally.observation()
 
@@ -205,12 +207,10 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
         else:
             means = self._paths[self._copies, self._phases(), arms]
         reward, live = np.zeros(self.num_envs), slice(None) if pulls.all() else pulls > 0
-        reward[live] = self.draw_rewards(cells[live], means[live], pulls[live])
+        reward[live] = self._rewards(cells[live], means[live], pulls[live])
         ledger.arm, ledger.mean, ledger.optimal = arms.copy(), means, means == self._best
-        ledger.reward_per_pull, ledger.lost = (
-            reward / np.maximum(pulls, 1),
-            pulls * (self._best - means),
-        )
+        ledger.reward_per_pull = reward / np.maximum(pulls, 1)
+        ledger.lost = pulls * (self._best - means)
         ledger.regret += ledger.lost
         self.tally.spend(pulls)
         self.tally.add(arms, reward, pulls, self._copies)
@@ -223,7 +223,7 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
         cells = copies * self.problem.n_arms + arms
         means, rewards = self._paths.ravel()[cells], np.zeros(split.shape)
         if live.any():
-            rewards[live] = self.draw_rewards(cells[live], means[live], split[live])
+            rewards[live] = self._rewards(cells[live], means[live], split[live])
         gaps, whole = self._best[:, None] - means, np.maximum(pulls, 1)
         ledger.lost = (split * gaps).sum(axis=1)
         ledger.mean = (split / whole[:, None] * means).sum(axis=1)
@@ -244,8 +244,10 @@ class BanditVectorEnv(VectorEnv[Floats, Any, Any]):
             ledger.arm[paid], ledger.reward_per_pull[paid] = arm, reward / count
         return sum((each.rewards.sum(axis=1) for each in self.arrived), np.zeros(self.num_envs))
 
-    def draw_rewards(self, cells: Ints, means: Floats, pulls: Ints) -> Floats:
+    def _rewards(self, cells: Ints, means: Floats, pulls: Ints) -> Floats:
         """Return the rewards of some batches. A cell is copy * n_arms + arm."""
+        if self._given_draw is not None:
+            return self._given_draw(cells, means, pulls)
         return self.setting.rewards(self.np_random, self._sources.ravel()[cells], means, pulls)
 
     def _phases(self) -> Ints | int:

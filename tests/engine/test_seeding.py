@@ -148,14 +148,13 @@ def test_the_state_array_is_all_of_the_generator_s_state():
     (first,) = STREAMS.states(Stream.AGENT, range(7, 8))[0]
     rng.integers(10, dtype=np.int32)  # which leaves half of a word for the next draw
     state[:] = first
-    expected = STREAMS.agent_rng(7, first).integers(1000, size=5, dtype=np.int32)
+    expected = next(STREAMS.agent_rngs(range(7, 8))).integers(1000, size=5, dtype=np.int32)
     assert rng.integers(1000, size=5, dtype=np.int32).tolist() == expected.tolist()
 
 
 def test_a_run_s_rng_spawns_children_of_its_own():
-    states = STREAMS.states(Stream.AGENT, range(2))[:, 0]
     draws = [
-        [each.random() for each in STREAMS.agent_rng(run, states[run]).spawn(2)]
+        [each.random() for each in next(STREAMS.agent_rngs(range(run, run + 1))).spawn(2)]
         for run in (0, 1, 0)
     ]
     assert draws[0] == draws[2]

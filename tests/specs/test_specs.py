@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 from helpers import GREEDY_FILE
 
+from agents.arguments import parse_arguments, parse_grid
 from agents.grading.assignment import ExerciseSet, read_assignment
-from agents.specs import parse_arguments, parse_grid, split_spec
+from agents.specs import split_spec
 
 COMPARE = "compare BernoulliBandit-v0 --runs 2 -e horizon=10"
 posix_only = pytest.mark.skipif(os.name != "posix", reason="a drive's path stands for a file name")

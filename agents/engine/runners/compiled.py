@@ -111,11 +111,9 @@ class CompiledRunner:
         self, instances: Instances, streams: Streams, runs: range
     ) -> tuple[list[float], list[float], int]:
         """Play one run in Python. Return its regrets, arm 0's indices, and its recommendation."""
-        policy, envs = (
-            copy_of(self.agent, "agent"),
-            RunEnvironments(self.env, instances, streams, runs, None),
-        )
-        rng = streams.agent_rng(runs.start, streams.states(Stream.AGENT, runs)[0, 0])
+        policy = copy_of(self.agent, "agent")
+        envs = RunEnvironments(self.env, instances, streams, runs, None)
+        (rng,) = streams.agent_rngs(runs)
         regrets, indices, points = [], [], set(self.grid.tolist())
         with envs.open(0) as env:
             steps = play_run(policy, env, envs.reset(env, 0), rng)

@@ -128,11 +128,12 @@ class PythonRunner:
         problem = core(self.env).problem
         trace = new_trace(core(self.env).setting, len(runs), self.record)
         envs = RunEnvironments(self.env, instances, streams, runs, trace if self.record else None)
-        agents, states = Copies(self.agent, "agent"), streams.states(Stream.AGENT, runs)[:, 0]
+        agents = Copies(self.agent, "agent")
+        keys = streams.copy_keys(runs)
         curves = np.zeros((len(runs), len(self.grid) * 3))
         regrets, pulls = np.zeros(len(runs)), np.zeros(len(runs), np.int64)
-        for row, run in enumerate(runs):
-            agent, rng = agents.copy(int(states[row, 0])), streams.agent_rng(run, states[row])
+        for row, rng in enumerate(streams.agent_rngs(runs)):
+            agent = agents.copy(keys[row])
             with envs.open(row) as env:
                 bandit, steps = core(env), play_run(agent, env, envs.reset(env, row), rng)
                 points = self._curve_points(steps, bandit.ledger)

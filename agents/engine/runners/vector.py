@@ -49,8 +49,7 @@ class _PlainRuns:
 
     def __init__(self, env: Env, instances: Instances, rewards: RewardStreams, trace: Trace | None):
         self.vector, self.trace = BanditVectorEnv(core(env), len(instances.means)), trace
-        self.vector.draw_rewards = rewards.draw_many  # type: ignore[method-assign]
-        self.observations: Any = self.vector.start(instances, self.vector.np_random)
+        self.observations: Any = self.vector.start(instances, rewards.draw_many)
         self.steps, self.done = 0, False
 
     @property
@@ -146,13 +145,12 @@ class VectorRunner:
         rewards = partial(RewardStreams, self.setting, instances, streams, runs)
         if isinstance(self.agent, Checkpoint):
             return self._play_strides(instances, rewards(), luck(), trace)
-        state = streams.states(Stream.AGENT, runs[:1])[0, 0]
-        agent = Copies(self.agent, "agent").copy(int(state[0]))
+        agent = Copies(self.agent, "agent").copy(*streams.copy_keys(runs[:1]))
         if isinstance(agent, NetworkPolicy):
             agent.start(problem, luck())
         else:
             with users_code():
-                agent.reset_many(problem, len(runs), streams.agent_rng(runs.start, state))
+                agent.reset_many(problem, len(runs), next(streams.agent_rngs(runs[:1])))
         noted = trace if self.record else None
         if is_plain(self.env):
             return self._play_steps(agent, _PlainRuns(self.env, instances, rewards(), noted), trace)
