@@ -10,9 +10,10 @@ from agents.arguments import parse_arguments
 from agents.cli import options
 from agents.files.writing import check_writable
 from agents.results import plots
+from agents.results.records import MEASURES
 from agents.results.table import to_json
 from agents.training.api import Training, curve_table, plot_curve
-from agents.training.config import ALGORITHMS, OBJECTIVES
+from agents.training.config import ALGORITHMS
 from agents.training.mixture import is_mixture
 
 
@@ -27,7 +28,7 @@ def train(
     ],
     algo: Annotated[str, Option(help=f"One of: {', '.join(ALGORITHMS)}.")] = "ppo",
     objective: Annotated[
-        str, Option(help=f"One of: {', '.join(OBJECTIVES)}. The second needs -e split=true.")
+        str, Option(help=f"One of: {', '.join(MEASURES)}. The second needs -e split=true.")
     ] = "regret",
     env_arg: options.EnvArguments = None,
     seed: options.Seed = 0,

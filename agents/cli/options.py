@@ -13,7 +13,7 @@ from typer import Argument, Option
 from agents.arguments import parse_arguments
 from agents.engine.environment import Env, make
 from agents.results import plots
-from agents.results.figure_options import look_of
+from agents.results.figure_options import checked_options
 from agents.results.records import KINDS, is_per, record_names
 from agents.results.table import rows_of, to_csv, to_json
 
@@ -80,7 +80,7 @@ def figure_options(texts: list[str] | None) -> Any:
     given = parse_arguments(texts or [])
     if isinstance(names := given.get("agents"), str):
         given["agents"] = [name.strip() for name in names.strip("[]").split(",")]
-    look_of(given)
+    checked_options(given)
     return given
 
 
@@ -107,7 +107,7 @@ class ResultOutput:
         elif self.figure_flags:
             raise ValueError("--figure says how to draw; add --plot FILE to say where")
         self.figure = figure_options(self.figure_flags)
-        look_of(self.figure).pick(self.agents)
+        checked_options(self.figure).pick(self.agents)
         names = [name.strip() for each in self.record_flags or () for name in each.split(",")]
         self.record = record_names(names)
         for name in self.record:

@@ -108,7 +108,7 @@ def wrapper_names(env: Env) -> tuple[str, ...]:
 
 
 def plain_setting(env: Env) -> Setting | None:
-    """Return the setting, unless a wrapper or a subclass may have changed the game."""
+    """Return the setting, unless a wrapper or a subclass may have changed the problem."""
     return core(env).setting if is_plain(env) else None
 
 

@@ -36,7 +36,7 @@ from agents.policies.base import (
 )
 from agents.policies.index_policy import IndexPolicy, overrides, prepare, take_caveat
 from agents.policies.split_policy import SplitPolicy
-from agents.results.floors import guarantee
+from agents.results.floors import liu_zhao_bound
 from agents.results.preparation import Preparation, from_recipe
 from agents.results.records import Block, check_size, record_names, values_per_run
 from agents.rl.sb3_model import adapt
@@ -114,7 +114,7 @@ class Job:
             agent, self.preparation, self.caveats = agent.agent, agent.preparation, [*agent.caveats]
         self.runner = self._runner(agent, env, check.flag("compiled", compiled))
         self.compiled = isinstance(self.runner, CompiledRunner)
-        self.bound = guarantee(agent, self.setting) if is_plain(env) else None
+        self.bound = liu_zhao_bound(agent, self.setting) if is_plain(env) else None
         self.wrappers = wrapper_names(env)
         self._size_blocks(agent)
         if purpose is not Purpose.TUNING:

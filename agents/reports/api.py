@@ -11,7 +11,7 @@ from agents.reports.contents import Report, assemble
 from agents.reports.latex import latex
 from agents.reports.tables import pair_rows, spread
 from agents.results.comparison import ranking
-from agents.results.figure_options import FigureKeywords, look_of
+from agents.results.figure_options import FigureKeywords, checked_options
 from agents.results.records import ranking_cells
 from agents.results.statistics import interval_cells
 from agents.results.table import Table, markdown_text, to_csv
@@ -34,7 +34,7 @@ def write_report(
         out: A new or empty folder, or an earlier report's. By default, `folder/report`.
         figure: The options of every figure: `agents`, `size`, `title`, `log_x` and `log_y`.
     """
-    options = look_of(figure or {})
+    options = checked_options(figure or {})
     study = load_study(folder)
     target = Path(folder, "report") if out is None else Path(out)
     output = OutputFolder(target, MARKER)

@@ -9,7 +9,12 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from agents.files.writing import PathLike
 from agents.results import plots
-from agents.results.figure_options import DEFAULT_OPTIONS, FigureKeywords, FigureOptions, look_of
+from agents.results.figure_options import (
+    DEFAULT_OPTIONS,
+    FigureKeywords,
+    FigureOptions,
+    checked_options,
+)
 from agents.results.floors import Floor, floor_cells, floor_of, with_floor
 from agents.results.records import REGRET, in_words, is_per, ranking_cells
 from agents.results.remarks import (
@@ -79,7 +84,7 @@ class Comparison(ByAgent[Result]):
         Ranked by simple regret, it draws that and then regret. The keywords are `agents`, `size`,
         `title`, `log_x` and `log_y`. A figure under five inches wide shows the first panel alone.
         """
-        options = look_of(keywords)
+        options = checked_options(keywords)
         drawn = subset(self, options.pick(self))
         figure = comparison_figure(drawn, self._caption, options, on_screen=path is None)
         return plots.save(figure, path)

@@ -70,7 +70,7 @@ class FigureOptions:
 DEFAULT_OPTIONS = FigureOptions()
 
 
-def look_of(options: Mapping[str, Any]) -> FigureOptions:
+def checked_options(options: Mapping[str, Any]) -> FigureOptions:
     """Return the checked options, or raise an error that names the bad one."""
     check.keywords("a figure", FigureOptions, options)
     given = {name: value for name, value in options.items() if value is not None}

@@ -129,7 +129,7 @@ def _divergence(arm: Any, mean: float) -> float:
     return weight * divergence.divergence(kind, arm.mean, mean) or math.nan
 
 
-def guarantee(agent: Any, setting: Setting) -> float | None:
+def liu_zhao_bound(agent: Any, setting: Setting) -> float | None:
     """Return the Liu–Zhao bound, if the agent is UCB1-LT and its theorem covers the problem."""
     problem = setting.problem
     if not (isinstance(agent, UCB1LT) and is_stock(agent) and isinstance(setting.law, Fixed)):

@@ -10,7 +10,7 @@ import numpy as np
 
 from agents.files.writing import PathLike
 from agents.results import plots
-from agents.results.figure_options import FigureKeywords, FigureOptions, look_of
+from agents.results.figure_options import FigureKeywords, FigureOptions, checked_options
 from agents.results.remarks import name_with_seeds, preparation_remark, remark_cells
 from agents.results.result import LabelledResult, Result
 from agents.results.score import Ratio, Score, ratio_text
@@ -75,7 +75,7 @@ class Scorecard(ByAgent[Score]):
 
         The keywords are `agents`, `size` and `title`.
         """
-        options = look_of(keywords)
+        options = checked_options(keywords)
         check.absent("to a scorecard", log_x=options.log_x, log_y=options.log_y)
         scores = {name: self[name] for name in options.pick(self._ranking())}
         figure = _heat_map(scores, self._groups, self._title, options, on_screen=path is None)

@@ -11,7 +11,12 @@ import numpy as np
 from agents.files.writing import PathLike
 from agents.results import plots
 from agents.results.comparison import Comparison, reached_horizon
-from agents.results.figure_options import DEFAULT_OPTIONS, FigureKeywords, FigureOptions, look_of
+from agents.results.figure_options import (
+    DEFAULT_OPTIONS,
+    FigureKeywords,
+    FigureOptions,
+    checked_options,
+)
 from agents.results.floors import Floor, with_floor, worst_case_floor
 from agents.results.plots import Series, draw_over_grid, value_text
 from agents.results.records import REGRET, in_words
@@ -76,7 +81,9 @@ class Sweep(Tabular):
 
         The keywords are `agents`, `size`, `title`, `log_x` and `log_y`.
         """
-        return plots.save(sweep_figure(self, look_of(keywords), on_screen=path is None), path)
+        return plots.save(
+            sweep_figure(self, checked_options(keywords), on_screen=path is None), path
+        )
 
     def _measured(self, result: Result) -> Estimate:
         if self.scaled:

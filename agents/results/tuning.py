@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 from agents.files.writing import PathLike
 from agents.results import plots
 from agents.results.comparison import Comparison
-from agents.results.figure_options import FigureKeywords, FigureOptions, look_of
+from agents.results.figure_options import FigureKeywords, FigureOptions, checked_options
 from agents.results.plots import Series, draw_over_grid, is_number, value_text
 from agents.results.remarks import remark_cells
 from agents.results.result import LabelledResult, as_cell
@@ -92,7 +92,7 @@ class Tuning(Tabular):
             tail: Draw the mean regret against that of the worst 5% of runs.
             keywords: `agents`, `size`, `title`, `log_x` and `log_y`.
         """
-        options = look_of(keywords)
+        options = checked_options(keywords)
         trials = [trial for name in options.pick(self.agents) for trial in self._of(name)]
         if over is not None:
             check.choice("parameter", over, dict.fromkeys(k for t in trials for k in t.values))

@@ -1,6 +1,6 @@
 """Plays a saved network: turns its scores into arms or splits, step by step or in strides.
 
-Arrays have a row for each run. All of a run's randomness comes from its row of `luck`: a number
+Arrays have a row for each run. All of a run's randomness comes from its row of `uniforms`: a number
 from 0 to 1 for each arm, which breaks ties. So a run is the same whatever is played beside it.
 """
 
@@ -25,14 +25,14 @@ from bandit_gym.wrappers.features import History
 _TIE = 1e-4  # scores this close, relative to their size, are a tie
 
 
-def untied(scores: Any, luck: Floats) -> Any:
-    """Return the scores, nudged so that `luck` breaks their ties and rounding does not."""
-    return scores + _TIE * (0.1 + abs(scores)) * luck
+def untied(scores: Any, uniforms: Floats) -> Any:
+    """Return the scores, nudged so that `uniforms` break their ties and rounding does not."""
+    return scores + _TIE * (0.1 + abs(scores)) * uniforms
 
 
-def best_arms(scores: Any, luck: Floats) -> Ints:
+def best_arms(scores: Any, uniforms: Floats) -> Ints:
     """Return each run's highest-scoring arm."""
-    arms: Ints = untied(scores, luck).argmax(axis=1)
+    arms: Ints = untied(scores, uniforms).argmax(axis=1)
     return arms
 
 
@@ -92,19 +92,19 @@ class NetworkPolicy:
     def reset_many(self, problem: Problem, runs: int, rng: Generator) -> None:
         self.start(problem, rng.random((runs, problem.n_arms)))
 
-    def start(self, problem: Problem, luck: Floats) -> None:
-        """Begin a run for each row of `luck`."""
+    def start(self, problem: Problem, uniforms: Floats) -> None:
+        """Begin a run for each row of `uniforms`."""
         self.problem = self.assumed = problem
         prior = self.checkpoint.trained_on.get("prior")
         if prior and problem.prior is None and self.checkpoint.features[0] in JOINABLE:
             self.assumed = dataclasses.replace(problem, prior=prior)  # its features may need one
-        self.luck = luck
-        self.luck_step = luck * 2**20 % 1  # its later digits, which are added at each choice
+        self.uniforms = uniforms
+        self.uniform_step = uniforms * 2**20 % 1  # its later digits, which are added at each choice
         self.pulls_before = np.cumsum([0, *problem.batch_sizes])
         self.history = History.blank(
-            len(luck), problem.n_arms, problem.horizon, problem.batch_sizes[0]
+            len(uniforms), problem.n_arms, problem.horizon, problem.batch_sizes[0]
         )
-        self.pieces = pieces(len(luck), values_per_run(self.checkpoint.weights, problem.n_arms))
+        self.pieces = pieces(len(uniforms), values_per_run(self.checkpoint.weights, problem.n_arms))
         self.memory = self.next_memory = (None,) * len(self.pieces)
         self.scores: Any = np.full((1, problem.n_arms), np.nan)
 
@@ -125,18 +125,18 @@ class NetworkPolicy:
             self._end_step(pulls)
 
     def _choose(self, choice: Callable[[Any, Floats], NDArray[Any]]) -> NDArray[Any]:
-        """Return the `choice` that each run makes of its scores and its luck."""
+        """Return the `choice` that each run makes of its scores and its uniforms."""
         forward = NETWORKS[self.checkpoint.network].forward
         # Under a delay a tie can last many steps, and the same arm must not win them all.
-        self.luck = self.luck + self.luck_step
-        self.luck -= self.luck >= 1
+        self.uniforms = self.uniforms + self.uniform_step
+        self.uniforms -= self.uniforms >= 1
         found, memories = [], []
         for runs, before in zip(self.pieces, self.memory, strict=True):
             features = self.extract(self.assumed, self.history.take(runs))
             scores, memory = forward(self.checkpoint.weights, features, before)
             if runs.start == 0:
                 self.scores = scores
-            found.append(choice(scores, self.luck[runs]))
+            found.append(choice(scores, self.uniforms[runs]))
             memories.append(memory)
         self.next_memory = tuple(memories)
         return np.concatenate(found)
@@ -152,17 +152,19 @@ class SplittingNetworkPolicy(NetworkPolicy):
     def allocate_many(self, observations: Any, pulls: int) -> Ints:
         history = self.history
         history.batch[:] = pulls
-        shares = self._choose(lambda scores, luck: shares_of(untied(scores, luck)))
+        shares = self._choose(lambda scores, uniforms: shares_of(untied(scores, uniforms)))
         if not self.problem.delay:
-            return largest_remainder(shares, history.batch, self.luck)
+            return largest_remainder(shares, history.batch, self.uniforms)
         shares = shares_in_turn(shares, history.batch, history.chosen, history.pulls)
-        split = largest_remainder(shares, history.batch, self.luck)
+        split = largest_remainder(shares, history.batch, self.uniforms)
         history.chosen[:] += split
         self._end_step(history.batch)
         return split
 
     def recommend(self) -> Ints:
-        return leaders(facts_of(self.problem), self.history.pulls, self.history.totals, self.luck)
+        return leaders(
+            facts_of(self.problem), self.history.pulls, self.history.totals, self.uniforms
+        )
 
 
 def step_at(pulls_before: Ints, spent: Any) -> Any:
@@ -196,10 +198,14 @@ class Strider:
         history = History(pulls, totals, totals / np.maximum(pulls, 1), 0, left, batch, -1, 0.0)
         return symmetric(self.weights, self.extract(self.problem, history), None)[0]
 
-    def choose(self, pulls: Ints, totals: Floats, steps: Ints, luck: Floats) -> tuple[Ints, Ints]:
+    def choose(
+        self, pulls: Ints, totals: Floats, steps: Ints, uniforms: Floats
+    ) -> tuple[Ints, Ints]:
         """Return each run's arm, and the step at which it chooses again."""
         arms = in_pieces(
-            lambda runs: best_arms(self.scores(pulls[runs], totals[runs], steps[runs]), luck[runs]),
+            lambda runs: best_arms(
+                self.scores(pulls[runs], totals[runs], steps[runs]), uniforms[runs]
+            ),
             len(pulls),
             values_per_run(self.weights, pulls.shape[1]),
         )
@@ -216,7 +222,7 @@ class StridingPolicy:
     def reset_many(self, problem: Problem, runs: int, rng: Generator) -> None:
         self.problem, self.strider = problem, Strider(self.checkpoint, problem)
         self.tally = Tally(problem.n_arms, problem.horizon)
-        self.luck = rng.random((runs, problem.n_arms))
+        self.uniforms = rng.random((runs, problem.n_arms))
         self.arms = np.full(1, -1)  # the arm of this stride
         self.until = 0  # the pulls spent by the stride's end
         self.asked: Any = None  # the state at the last choice
@@ -225,14 +231,14 @@ class StridingPolicy:
     def scores(self) -> Any:
         """The scores at the last `act_many`, even if it was in the middle of a stride."""
         if self.asked is None:
-            return np.full(self.luck.shape, np.nan)
+            return np.full(self.uniforms.shape, np.nan)
         return self.strider.scores(*self._arrays(*self.asked))
 
     def act_many(self, observations: Any) -> Ints:
         spent = self.problem.horizon - self.tally.left
         self.asked = [*self.tally.pulls], [*self.tally.totals], spent
         if spent >= self.until:
-            self.arms, ends = self.strider.choose(*self._arrays(*self.asked), self.luck)
+            self.arms, ends = self.strider.choose(*self._arrays(*self.asked), self.uniforms)
             self.until = self.strider.pulls_before.item(ends[0])
         return self.arms
 

@@ -103,11 +103,11 @@ def estimates(facts: Facts, pulls: Any, totals: Any) -> tuple[Floats, Floats]:
     return (totals + added + facts.weight * facts.centre) / np.where(size > 0, size, 1), worth
 
 
-def leaders(facts: Facts, pulls: Any, totals: Floats, luck: Floats) -> Ints:
-    """Return each run's arm with the highest estimate. `luck`, from 0 to 1, breaks ties."""
+def leaders(facts: Facts, pulls: Any, totals: Floats, uniforms: Floats) -> Ints:
+    """Return each run's arm with the highest estimate. `uniforms`, from 0 to 1, break ties."""
     mean, worth = estimates(facts, pulls, totals)
     mean = np.where(worth > 0, mean, -np.inf)
-    arms: Ints = np.where(mean == mean.max(axis=1, keepdims=True), luck, -1).argmax(axis=1)
+    arms: Ints = np.where(mean == mean.max(axis=1, keepdims=True), uniforms, -1).argmax(axis=1)
     return arms
 
 

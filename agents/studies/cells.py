@@ -190,19 +190,19 @@ class StudyPlan:
         tuned = KeyedAgent(agent, self._code_digest(source) if own_code else source, own_code)
         if entry.on is None:
             return [tuned]
-        home = self._environment(self.experiment.environment(entry.on), {})
-        return [self._tuning(entry.label, tuned, home)]
+        tuned_on = self._environment(self.experiment.environment(entry.on), {})
+        return [self._tuning(entry.label, tuned, tuned_on)]
 
-    def _tuning(self, label: str, tuned: KeyedAgent, home: KeyedEnv) -> TuningTask:
-        task = TuningTask(label, tuned, home, self.experiment.seed)
+    def _tuning(self, label: str, tuned: KeyedAgent, tuned_on: KeyedEnv) -> TuningTask:
+        task = TuningTask(label, tuned, tuned_on, self.experiment.seed)
         return self.tunings.setdefault(task.key, task)
 
     def _trained(self, entry: TrainEntry, playing: EnvironmentEntry) -> dict[str, Seeds]:
         """Return an entry's tasks. A file's name covers no defaults, so it outlasts upgrades."""
-        homes = self.experiment.homes(entry, playing)
-        place = "" if entry.is_mixture else f", on {homes[0].label}"
+        trained_on = self.experiment.training_environments(entry, playing)
+        place = "" if entry.is_mixture else f", on {trained_on[0].label}"
         with self._errors_at(entry.label + place.removeprefix(",")):
-            problems, keys, sample = self._training_problems(entry, homes)
+            problems, keys, sample = self._training_problems(entry, trained_on)
             start = entry.start
             if start is not None and start not in SHIPPED:
                 start = str(self._folder.absolute() / start)
@@ -219,7 +219,7 @@ class StudyPlan:
             path = self._out / "agents" / f"{entry.algo}-seed{seed}-{digest(keys, seed)[:12]}.npz"
             if not path.exists() and path.parent.exists():
                 names = OldAgentNames(self._folder, self._notes["aliases"])
-                old = path.with_name(names.name(entry, homes, training, seed))
+                old = path.with_name(names.name(entry, trained_on, training, seed))
                 if old.exists() and self._notes["adopted"].get(old.name, sample) == sample:
                     self.adopted[old.name] = sample
                     path = old
@@ -237,7 +237,7 @@ class StudyPlan:
         return {entry.label: tasks}
 
     def _training_problems(
-        self, entry: TrainEntry, homes: list[EnvironmentEntry]
+        self, entry: TrainEntry, trained_on: list[EnvironmentEntry]
     ) -> tuple[Env | list[Env] | str, list[Any], str | None]:
         """Return what to train on, its keys, and a digest of what a user's code draws for it."""
         if entry.problems == VARIED:
@@ -247,8 +247,8 @@ class StudyPlan:
             keys = [self._code_digest(function), split_file(function)[1]]
             outlines = [outline(core(env).problem) for env in envs]
             return function, keys, digest(sample_digest(envs), outlines)
-        grids = [(home, home.points() if entry.is_mixture else [{}]) for home in homes]
-        made = [self._environment(home, values) for home, points in grids for values in points]
+        grids = [(each, each.points() if entry.is_mixture else [{}]) for each in trained_on]
+        made = [self._environment(each, values) for each, points in grids for values in points]
         own = [each.env for each in made if each.own_code]
         problems = [each.env for each in made] if entry.is_mixture else made[0].env
         return problems, [each.key for each in made], sample_digest(own) if own else None

@@ -135,7 +135,9 @@ class Experiment(Section):
     def environment(self, label: str) -> EnvironmentEntry:
         return next(env for env in self.environments if env.label == label)
 
-    def homes(self, entry: TrainEntry, playing: EnvironmentEntry) -> list[EnvironmentEntry]:
+    def training_environments(
+        self, entry: TrainEntry, playing: EnvironmentEntry
+    ) -> list[EnvironmentEntry]:
         """Return the environments that an entry trains on, in order to play on `playing`."""
         return [self.environment(label) for label in _listed(entry.on)] or [playing]
 
@@ -144,7 +146,7 @@ class Experiment(Section):
         labels = [env.label for env in self.environments]
         for name in (name for each in self.entries for name in each.only or ()):
             check.choice("environment name in only:", name, labels)
-        homes = {
+        trained_on = {
             check.choice("environment name in on:", name, labels)
             for each in self.entries
             for name in _listed(each.on)
@@ -153,7 +155,7 @@ class Experiment(Section):
         for env in self.environments:
             if labels.count(env.label) > 1:
                 raise ValueError(f"two environments are called {env.label!r}; give each a name")
-            if not (players := self.players(env)) and env.label not in homes:
+            if not (players := self.players(env)) and env.label not in trained_on:
                 raise ValueError(f"no agent plays {env.label}; add [[agents]] or [[train]]")
             cells += (count := env.size * sum(each.size for each in players))
             runs += count * (env.runs or self.runs)
@@ -166,12 +168,12 @@ class Experiment(Section):
         return self
 
 
-def _listed(homes: str | list[str] | None) -> list[str]:
-    return [homes] if isinstance(homes, str) else homes or []
+def _listed(on: str | list[str] | None) -> list[str]:
+    return [on] if isinstance(on, str) else on or []
 
 
-def _from(homes: str | list[str] | None) -> str:
-    return "" if homes is None else f" from {' and '.join(_listed(homes))}"
+def _from(on: str | list[str] | None) -> str:
+    return "" if on is None else f" from {' and '.join(_listed(on))}"
 
 
 def labelled(name: str, arguments: Mapping[str, Any]) -> str:

@@ -76,9 +76,13 @@ class OldAgentNames:
         self._aliases = aliases
 
     def name(
-        self, entry: "TrainEntry", homes: list["EnvironmentEntry"], training: Training, seed: int
+        self,
+        entry: "TrainEntry",
+        trained_on: list["EnvironmentEntry"],
+        training: Training,
+        seed: int,
     ) -> str:
-        """Return the file name for one seed of an entry that trains on `homes`."""
+        """Return the file name for one seed of an entry that trains on `trained_on`."""
         extras = []
         if training.plan.start is not None:
             start = training.plan.start.checkpoint
@@ -90,18 +94,18 @@ class OldAgentNames:
         if entry.objective != "regret":
             extras.append(entry.objective)
         asked, resolved = (
-            _key(*self._problem_keys(entry, homes), entry.algo, seed, settings, *extras)
+            _key(*self._problem_keys(entry, trained_on), entry.algo, seed, settings, *extras)
             for settings in (entry.settings, training.settings)
         )
         return self._aliases.get(asked, f"{entry.algo}-seed{seed}-{resolved[:12]}.npz")
 
-    def _problem_keys(self, entry: "TrainEntry", homes: list["EnvironmentEntry"]) -> list[str]:
+    def _problem_keys(self, entry: "TrainEntry", trained_on: list["EnvironmentEntry"]) -> list[str]:
         if entry.problems is not None:
             return [VARIED if entry.problems == VARIED else self._reference_key(entry.problems)]
         if not entry.is_mixture:
-            return [homes[0].id, self._arguments_key(homes[0].args)]
-        points = ((home, values) for home in homes for values in home.points())
-        return [_key(home.id, self._arguments_key(home.args | values)) for home, values in points]
+            return [trained_on[0].id, self._arguments_key(trained_on[0].args)]
+        points = ((each, values) for each in trained_on for values in each.points())
+        return [_key(each.id, self._arguments_key(each.args | values)) for each, values in points]
 
     def _arguments_key(self, arguments: dict[str, Any]) -> str:
         code = map(self._source_key, code_files(arguments, self._folder))

@@ -107,7 +107,7 @@ def _play_on_cluster(client: Any, blocks: Iterable[PendingBlock]) -> Iterator[Pl
 
     A job travels as a task and not as scattered data, so Dask can redo it when a worker dies.
     """
-    flying: deque[tuple[Any, PendingBlock]] = deque()
+    submitted: deque[tuple[Any, PendingBlock]] = deque()
     current = payload = None
     for sent, block in enumerate(blocks):
         if block.job is not current:
@@ -116,11 +116,11 @@ def _play_on_cluster(client: Any, blocks: Iterable[PendingBlock]) -> Iterator[Pl
             payload = client.submit(_receive, packed(current), release, pure=False)
         if sent % 256 == 0:  # workers come and go
             window = _AHEAD * _threads(client)
-        flying.append((client.submit(_play_packed, payload, *block[1:], pure=False), block))
-        while len(flying) > window:
-            yield _wait_for(client, *flying.popleft())
-    while flying:
-        yield _wait_for(client, *flying.popleft())
+        submitted.append((client.submit(_play_packed, payload, *block[1:], pure=False), block))
+        while len(submitted) > window:
+            yield _wait_for(client, *submitted.popleft())
+    while submitted:
+        yield _wait_for(client, *submitted.popleft())
 
 
 def _wait_for(client: Any, future: Any, block: PendingBlock) -> Any:

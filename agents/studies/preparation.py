@@ -93,25 +93,27 @@ class TuningTask:
         reason: Why an earlier choice will not do, if the store holds one.
     """
 
-    def __init__(self, label: str, tuned: KeyedAgent, home: KeyedEnv, seed: int) -> None:
+    def __init__(self, label: str, tuned: KeyedAgent, tuned_on: KeyedEnv, seed: int) -> None:
         self.label = label
         self._tuned = tuned
-        self._home = home
+        self._tuned_on = tuned_on
         self._seed = seed
-        search = Search(tuned.agent, home.env, seed)
+        search = Search(tuned.agent, tuned_on.env, seed)
         self._candidates = search.candidates
         described = [(each.kind.__name__, each.arguments) for each in self._candidates]
         job = search.racers[0].job
-        blocks = job.blocks(range(search.runs)) if home.own_code else ()
+        blocks = job.blocks(range(search.runs)) if tuned_on.own_code else ()
         instances = [instances_digest(job, runs) for runs in blocks]
-        self.key = digest(tuned.key, described, search.runs, home.key, instances, seed, software())
+        self.key = digest(
+            tuned.key, described, search.runs, tuned_on.key, instances, seed, software()
+        )
         self.stand_in = self._candidates[0].build()
         self.result: KeyedAgent | None = None
         self.reason: str | None = None
 
     def run(self, validator: CacheValidator, workers: int, progress: bool) -> None:
         """Tune, and save the choice with some runs by which to check it later."""
-        search = Search(self._tuned.agent, self._home.env, self._seed)
+        search = Search(self._tuned.agent, self._tuned_on.env, self._seed)
         chosen = search.run(workers, progress)
         winner = search.racers.index(search.winner)
         choice = {
@@ -146,8 +148,8 @@ class TuningTask:
 
     def _sample(self, winner: int) -> list[float]:
         """Return the regrets of the winner's first runs, if a user's code takes part in them."""
-        if not (self._tuned.own_code or self._home.own_code):
+        if not (self._tuned.own_code or self._tuned_on.own_code):
             return []
         agent = self._candidates[winner].build()
-        job = Job(agent, self._home.env, runs=1, seed=self._seed, purpose=Purpose.TUNING)
+        job = Job(agent, self._tuned_on.env, runs=1, seed=self._seed, purpose=Purpose.TUNING)
         return list(job.play(range(_REPLAYED_RUNS)).regrets.tolist())

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
+from agents.results.records import MEASURES, REGRET
 from agents.rl import require_extra
 from agents.rl.features import BASIC, CONTEST, GENERAL, JOINABLE
 from agents.rl.loading import GENERALIST, Pretrained, load
@@ -57,7 +58,6 @@ _MIXED: dict[str, dict[str, Any]] = {
 }
 _SPLIT = {"steps": 3_000_000, "gae_lambda": 0.9, "ent_coef": 0.0}
 _CAN_SPLIT = ("ppo", "a2c")
-OBJECTIVES = ("regret", "simple_regret")
 SHIPPED = ("ppo", GENERALIST)  # the names that `start` takes
 
 _share = partial(check.number, low=0, high=1)
@@ -95,7 +95,7 @@ def network_of(algo: str, problem: Problem | None) -> str:
 
 def is_simple(objective: Any, problem: Problem | None, changes: Mapping[str, Any]) -> bool:
     """Check the objective, and return whether it is the simple regret."""
-    if check.choice("objective", objective, OBJECTIVES) == "regret":
+    if check.choice("objective", objective, MEASURES) == REGRET:
         return False
     if problem is None or not problem.split:
         raise ValueError("objective='simple_regret' needs one problem that has split=True")

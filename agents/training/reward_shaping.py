@@ -14,7 +14,7 @@ from bandit_gym.problems.setting import Setting
 from bandit_gym.wrappers.features import History
 
 _BAD_RUN = 2.0  # times the reference regret
-_IMAGINED = 8  # outcomes of each batch
+_SIMULATED = 8  # outcomes of each batch
 
 
 class Transition(NamedTuple):
@@ -109,7 +109,7 @@ class LeaderShaping(RewardShaping):
     objective, and a part that no choice changes.
 
     Under a conjugate prior, posterior means stand for the true ones, and the rise is a mean over
-    imagined outcomes of the batch. The expectation is the same, with far less noise.
+    simulated outcomes of the batch. The expectation is the same, with far less noise.
     """
 
     def __init__(self, slots: SharedSlots, rng: Generator, *, simple: bool) -> None:
@@ -127,11 +127,11 @@ class LeaderShaping(RewardShaping):
 
     def reward(self, step: Transition) -> Floats:
         history, before, rows = step.history, self.leader, np.arange(len(self.leader))
-        luck = self.rng.random(history.pulls.shape)
-        self.leader = leaders(self.facts, history.pulls, history.totals, luck)
+        uniforms = self.rng.random(history.pulls.shape)
+        self.leader = leaders(self.facts, history.pulls, history.totals, uniforms)
         if self.conjugate:
             means, worth = estimates(self.facts, self.pulls, self.totals)
-            after = self._imagine(means, worth, history.pulls - self.pulls)
+            after = self._draw_posterior_means(means, worth, history.pulls - self.pulls)
             rise: Floats = (after.max(axis=2) - after[:, rows, before]).mean(axis=0)
         else:
             means = step.means
@@ -143,14 +143,14 @@ class LeaderShaping(RewardShaping):
         shaped: Floats = rise * history.left + (step.played.pulls * leads).sum(axis=1)
         return shaped
 
-    def _imagine(self, means: Floats, worth: Floats, pulls: Ints) -> Floats:
+    def _draw_posterior_means(self, means: Floats, worth: Floats, pulls: Ints) -> Floats:
         """Return draws of the posterior means after these pulls."""
-        rng, shape = self.rng, (_IMAGINED, *means.shape)
+        rng, shape = self.rng, (_SIMULATED, *means.shape)
         if self.problem.family == "bernoulli":
             alpha, beta = (np.maximum(worth * each, 1e-9) for each in (means, 1 - means))
             chances = rng.beta(alpha, beta, shape)
             return (worth * means + rng.binomial(pulls, chances)) / (worth + pulls)
-        noise = rng.standard_normal((_IMAGINED // 2, *means.shape))
+        noise = rng.standard_normal((_SIMULATED // 2, *means.shape))
         spread = self.facts.deviation * np.sqrt(pulls / (worth * (worth + pulls)))
         after: Floats = means + spread * np.concatenate([noise, -noise])
         return after

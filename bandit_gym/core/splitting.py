@@ -24,12 +24,12 @@ def checked_weights(name: str, action: Any, shape: tuple[int, ...]) -> Floats:
     return weights.astype(np.float64)
 
 
-def largest_remainder(weights: Floats, pulls: Any, luck: Generator | Floats) -> Ints:
+def largest_remainder(weights: Floats, pulls: Any, tie_breakers: Generator | Floats) -> Ints:
     """Divide `pulls` by the weights along the last axis. All zeros mean an equal split.
 
     Each arm gets its exact share, floored, and the largest remainders get one more. A tie for the
-    last of those goes to the highest `luck`: a number for each weight, or a generator, which draws
-    only if there is such a tie.
+    last of those goes to the highest of `tie_breakers`: a number for each weight, or a generator,
+    which draws only if there is such a tie.
 
     >>> largest_remainder(np.array([0.5, 0.3, 0.1]), 10, np.random.default_rng(0)).tolist()
     [6, 3, 1]
@@ -46,7 +46,11 @@ def largest_remainder(weights: Floats, pulls: Any, luck: Generator | Floats) -> 
     cut = np.take_along_axis(-np.sort(-remainders), first_without, axis=-1)
     more = (remainders > cut) | (spare == weights.shape[-1])
     if (more.sum(axis=-1, keepdims=True) < spare).any():
-        turns = -luck if isinstance(luck, np.ndarray) else luck.random(weights.shape)
+        turns = (
+            -tie_breakers
+            if isinstance(tie_breakers, np.ndarray)
+            else tie_breakers.random(weights.shape)
+        )
         more = np.lexsort((turns, -remainders)).argsort(axis=-1) < spare
     split: Ints = given + more
     return split

@@ -182,10 +182,10 @@ class _Window:
         self.is_open = False
 
 
-_Outlet = _Text | _Notebook | _Window
+_Display = _Text | _Notebook | _Window
 
 
-def _best_outlet(n_arms: int) -> _Outlet:
+def _best_display(n_arms: int) -> _Display:
     if multiprocessing.parent_process():  # a fork that used its parent's display would crash both
         return _Text("this is a worker process")
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
@@ -201,7 +201,7 @@ class Screen:
     """Where `render_mode="human"` draws. It opens at its first picture; a copy starts closed."""
 
     def __init__(self) -> None:
-        self._outlet: _Outlet | None = None
+        self._display: _Display | None = None
         self._due = 0.0
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -209,22 +209,22 @@ class Screen:
 
     def follow(self, view: View, step: int, steps: int, fps: Any) -> None:
         """Show a run after `step` of its `steps`, at most `fps` times a second."""
-        interval, outlet = 1 / check.positive("render_fps", fps), self._open(view)
-        if outlet.wants(step, steps):
-            outlet.wait(self._due)
+        interval, display = 1 / check.positive("render_fps", fps), self._open(view)
+        if display.wants(step, steps):
+            display.wait(self._due)
             self._due = time.monotonic() + interval
-            outlet.draw(view)
+            display.draw(view)
 
     def show(self, view: View) -> None:
         """Show a picture at once, whatever the step."""
         self._open(view).draw(view)
 
     def close(self) -> None:
-        outlet, self._outlet = self._outlet, None
-        if outlet is not None:
-            outlet.close()
+        display, self._display = self._display, None
+        if display is not None:
+            display.close()
 
-    def _open(self, view: View) -> _Outlet:
-        if self._outlet is None:
-            self._outlet = _best_outlet(len(view.pulls))
-        return self._outlet
+    def _open(self, view: View) -> _Display:
+        if self._display is None:
+            self._display = _best_display(len(view.pulls))
+        return self._display

@@ -79,8 +79,8 @@ def test_the_reward_for_splits_adds_up_to_the_objective(id, arguments, objective
     for _ in problem.batch_sizes:
         scores = -4 * envs.extract(problem, envs.history)[..., 1]  # they favour the leader
         earned += envs.shaping.reward(envs.play(scores))
-    luck = np.random.default_rng(0).random(gaps.shape)
-    chosen = leaders(facts_of(problem), envs.history.pulls, envs.history.totals, luck)
+    uniforms = np.random.default_rng(0).random(gaps.shape)
+    chosen = leaders(facts_of(problem), envs.history.pulls, envs.history.totals, uniforms)
     lost = envs.regret if objective == "regret" else gaps[np.arange(len(gaps)), chosen] * 24
     assert_sample_mean(24 * gaps.mean(axis=1) - lost - earned, 0)
 

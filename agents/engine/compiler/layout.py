@@ -15,7 +15,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.engine.compiler.snapshot import FunctionCopy, Snapshot, is_bag, is_list_of_numbers
+from agents.engine.compiler.snapshot import (
+    FunctionCopy,
+    Snapshot,
+    is_list_of_numbers,
+    is_settings_object,
+)
 from agents.policies.arm_state import SPLIT_FIELDS, VARIANCE_FIELDS, WAITING_FIELDS, ArmState
 from agents.policies.base import is_ours
 from agents.policies.index_policy import IndexPolicy, overrides, prepared, start_memory
@@ -155,7 +160,7 @@ class Layout:
             return self._hold(value)
         if isinstance(value, int) and abs(value) < 2**63:
             return self._hold(value)
-        if is_bag(value) or hasattr(value, "_fields"):
+        if is_settings_object(value) or hasattr(value, "_fields"):
             named = (each for each in sorted(self.snapshot.names) if hasattr(value, each))
             return {
                 each: self._field(each, getattr(value, each), is_memory=False) for each in named

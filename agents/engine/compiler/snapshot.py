@@ -33,7 +33,7 @@ class FunctionCopy:
 
 @dataclasses.dataclass(eq=False)
 class NamespaceCopy:
-    """The attributes of a module, a class or a bag of settings that some function names."""
+    """The attributes of a module, a class or a settings object that some function names."""
 
     name: str
     members: dict[str, Any]
@@ -120,7 +120,7 @@ def is_list_of_numbers(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(item, int | float) for item in value)
 
 
-def is_bag(value: Any) -> bool:
+def is_settings_object(value: Any) -> bool:
     """Return whether `value` is an object that just holds named values."""
     instance = dataclasses.is_dataclass(value) and not isinstance(value, type)
     return instance or isinstance(value, SimpleNamespace | Namespace)
@@ -165,7 +165,7 @@ def _library_name(value: Any) -> str | None:
 def _is_namespace(value: Any) -> bool:
     if isinstance(value, type):
         return type(value) is type and not issubclass(value, tuple | BaseException | Enum)
-    return isinstance(value, ModuleType) or is_bag(value)
+    return isinstance(value, ModuleType) or is_settings_object(value)
 
 
 def _members(holder: Any, names: Collection[str]) -> Iterator[tuple[str, Any]]:

@@ -141,13 +141,13 @@ class VectorRunner:
 
     def play(self, instances: Instances, streams: Streams, runs: range) -> tuple[Block, Trace]:
         problem, trace = self.setting.problem, new_trace(self.setting, len(runs), self.record)
-        luck = partial(streams.uniforms, Stream.AGENT, runs, problem.n_arms)
+        uniforms = partial(streams.uniforms, Stream.AGENT, runs, problem.n_arms)
         rewards = partial(RewardStreams, self.setting, instances, streams, runs)
         if isinstance(self.agent, Checkpoint):
-            return self._play_strides(instances, rewards(), luck(), trace)
+            return self._play_strides(instances, rewards(), uniforms(), trace)
         agent = Copies(self.agent, "agent").copy(*streams.copy_keys(runs[:1]))
         if isinstance(agent, NetworkPolicy):
-            agent.start(problem, luck())
+            agent.start(problem, uniforms())
         else:
             with users_code():
                 agent.reset_many(problem, len(runs), next(streams.agent_rngs(runs[:1])))
@@ -188,21 +188,21 @@ class VectorRunner:
         return block_of(runs.regrets, curves, runs.pulls), trace
 
     def _play_strides(
-        self, instances: Instances, streams: RewardStreams, luck: Floats, trace: Trace
+        self, instances: Instances, streams: RewardStreams, uniforms: Floats, trace: Trace
     ) -> tuple[Block, Trace]:
         """Play each run at its own pace. Rewards are still drawn step by step."""
         setting, strider = self.setting, Strider(self.agent, self.setting.problem)
-        shape = len(luck), len(setting.sizes)
+        shape = len(uniforms), len(setting.sizes)
         actions, rewards = np.empty(shape, np.int64), np.empty(shape)
-        pulls, totals = np.zeros(luck.shape, np.int64), np.zeros(luck.shape)
-        live, steps = np.arange(len(luck)), np.zeros(len(luck), np.int64)
+        pulls, totals = np.zeros(uniforms.shape, np.int64), np.zeros(uniforms.shape)
+        live, steps = np.arange(len(uniforms)), np.zeros(len(uniforms), np.int64)
         while len(live):
-            arms, ends = strider.choose(pulls[live], totals[live], steps, luck[live])
+            arms, ends = strider.choose(pulls[live], totals[live], steps, uniforms[live])
             starts = (lengths := ends - steps).cumsum() - lengths
             run, arm = np.repeat(live, lengths), np.repeat(arms, lengths)
             step = np.repeat(steps - starts, lengths) + np.arange(len(run))
             means = instances.means[run, setting.phase_of(step), arm]
-            drawn = streams.draw_many(run * luck.shape[1] + arm, means, setting.sizes[step])
+            drawn = streams.draw_many(run * uniforms.shape[1] + arm, means, setting.sizes[step])
             actions[run, step], rewards[run, step] = arm, drawn
             pulls[live, arms] += setting.pulls_before[ends] - setting.pulls_before[steps]
             totals[live, arms] += np.add.reduceat(drawn, starts)

@@ -75,6 +75,6 @@ def _best_of(searches: Mapping[str, Search], runs: int, workers: int) -> str:
 
 
 def _trials(name: str, search: Search) -> Iterator[Trial]:
-    for candidate, racer in search.field():
+    for candidate, racer in search.candidates_and_racers():
         kind = candidate.kind.__name__
         yield Trial(name, kind, candidate.values, racer.regrets, racer is search.winner)

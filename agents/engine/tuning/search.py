@@ -2,7 +2,7 @@
 
 Each round doubles the runs of those that remain, on the same instances. A constant that is too
 greedy gives up on the best arm once in hundreds of runs, and looks best until it does. So the
-leader is charged for disasters that it may not have met yet, before another is dropped for it.
+leader is charged for bad runs that it may not have met yet, before another is dropped for it.
 """
 
 import time
@@ -56,9 +56,9 @@ def race(racers: Sequence[Racer], runs: int, workers: int, advance: Callable[[in
     left, plan = list(racers), rounds(runs)
     for number, count in enumerate(plan):
         _play(left, count, workers)
-        disaster = max(each.regrets.max() for each in racers)
+        worst_regret = max(each.regrets.max() for each in racers)
         leader, *others = sorted(left, key=lambda each: each.regrets.mean())
-        rivals = [each for each in others if _may_gain(each.regrets, leader.regrets, disaster)]
+        rivals = [each for each in others if _may_gain(each.regrets, leader.regrets, worst_regret)]
         room = max(_FINALISTS * runs // (2 * count), len(left) // 4, _FINALISTS)
         left = [leader, *rivals][:room]
         advance(1 if rivals else len(plan) - number)
@@ -67,10 +67,10 @@ def race(racers: Sequence[Racer], runs: int, workers: int, advance: Callable[[in
     return left[0]
 
 
-def _may_gain(rival: Floats, leader: Floats, disaster: float) -> bool:
+def _may_gain(rival: Floats, leader: Floats, worst_regret: float) -> bool:
     behind = estimate_of(rival - leader)
-    doubt = _STANDARD_ERRORS * behind.stderr + _UNSEEN * disaster / len(leader)
-    return bool(doubt - behind.mean > _NEGLIGIBLE * leader.mean())
+    margin = _STANDARD_ERRORS * behind.stderr + _UNSEEN * worst_regret / len(leader)
+    return bool(margin - behind.mean > _NEGLIGIBLE * leader.mean())
 
 
 def _play(racers: Sequence[Racer], count: int, workers: int) -> None:
@@ -130,7 +130,11 @@ class Search:
 
     def run(self, workers: int, progress: bool) -> Chosen:
         warn_of_slowness(each.job for each in self.racers)
-        compiled = {each.kind: racer.job for each, racer in self.field() if racer.job.compiled}
+        compiled = {
+            each.kind: racer.job
+            for each, racer in self.candidates_and_racers()
+            if racer.job.compiled
+        }
         for job in compiled.values():
             job.play(range(1))  # compiling is no part of the cost
         plan = rounds(self.runs)
@@ -147,7 +151,7 @@ class Search:
         edges = [Caveat(note, f"{best}: {note}") for note in self._edges()]
         return Chosen(best.build(), preparation, edges)
 
-    def field(self) -> Iterator[tuple[Candidate, Racer]]:
+    def candidates_and_racers(self) -> Iterator[tuple[Candidate, Racer]]:
         return zip(self.candidates, self.racers, strict=True)
 
     def _job(self, candidate: Candidate) -> Job:
