@@ -14,14 +14,14 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
-from agents.cli import classroom, comparing, experiments
+from agents.cli import classroom, comparing, experiments, listing
 from agents.files.fingerprint import PACKAGE, versions
 from bandit_gym.core.user_code import is_blamed
 
 __all__: list[str] = []
 
 _COMMANDS: dict[str, dict[str, Any]] = {
-    "For everyone": {"list": comparing.list_all, "compare": comparing.compare},
+    "For everyone": {"list": listing.list_all, "compare": comparing.compare},
     "For students": {
         "play": classroom.play,
         "watch": classroom.watch,

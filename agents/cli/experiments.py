@@ -12,9 +12,10 @@ from agents.files.writing import check_writable
 from agents.results import plots
 from agents.results.records import MEASURES
 from agents.results.table import to_json
-from agents.training.api import Training, curve_table, plot_curve
+from agents.training.api import Training
 from agents.training.config import ALGORITHMS
 from agents.training.mixture import is_mixture
+from agents.training.recipe import curve_table, plot_curve
 
 
 def train(

@@ -1,0 +1,89 @@
+"""The `list` command, which shows the environments, agents, reproductions and caches."""
+
+import inspect
+import re
+from dataclasses import replace
+from typing import Any
+
+from agents.engine.environment import core, make
+from agents.optimal import cache
+from agents.policies.base import BUILT_IN
+from agents.reproduce import REPRODUCTIONS
+from agents.results.table import Table
+from agents.scoring.leaderboard import suits
+from agents.specs import only_splits
+from bandit_gym import Problem
+from bandit_gym.envs import DEFAULT_IDS, ENVIRONMENTS
+
+_SHARED = ("n_arms", "horizon", "batch_size", "render_mode")
+_STATIONARY = ("batches", "grid", "split", "delay")
+
+
+def _arguments(kind: type[Any]) -> str:
+    names = inspect.signature(kind).parameters
+    return ", ".join(name for name in names if name not in _SHARED + _STATIONARY)
+
+
+def _environments(problems: dict[str, Problem]) -> Table:
+    rows = []
+    for name, kind in ENVIRONMENTS.items():
+        p = problems.get(name)
+        rows.append(
+            [name, f"{p.n_arms} {p.family} arms, {p.horizon} pulls" if p else "-", _arguments(kind)]
+        )
+    notes = [
+        f"All take {', '.join(_SHARED)}.",
+        f"All but the drifting one take {', '.join(_STATIONARY)}.",
+    ]
+    return Table("Environments", ["id", "default", "arguments"], rows, notes)
+
+
+def _suitability(kind: type[Any], env: str, problem: Problem) -> str:
+    if suits(kind(), problem):
+        return "yes"
+    may_split = only_splits(kind) and "split" in inspect.signature(ENVIRONMENTS[env]).parameters
+    return "split" if may_split and suits(kind(), replace(problem, split=True)) else "-"
+
+
+def _agents(problems: dict[str, Problem]) -> Table:
+    rows = [
+        [name, *(_suitability(kind, *each) for each in problems.items()), _arguments(kind)]
+        for name, kind in sorted(BUILT_IN.items())
+    ]
+    short = [re.match("[A-Z][a-z]+", name)[0] for name in problems]  # type: ignore[index]
+    notes = [
+        "Yes: it suits that environment with the defaults of both; for ppo, with its own weights.",
+        "Split: it divides each batch, so it needs -e split=true, and is meant for -e batches=N.",
+        "With a dash, other arguments may make it fit. Try it, and it says what it needs.",
+        "tuned:NAME tunes an agent's constant first. tuned-ucb is the best of five UCBs, tuned.",
+    ]
+    return Table("Agents", ["name", *short, "arguments"], rows, notes)
+
+
+def _caches() -> Table:
+    from agents.engine.compiler import disk_cache as disk
+
+    folders = [disk.folder(), cache.folder()]
+    rows = [
+        [each.holds, f"{each.size() / 1e6:,.1f}", f"{each.limit / 1e6:,.0f}", str(each.path)]
+        for each in folders
+        if each
+    ]
+    notes = [
+        "Past the limit, the files unused for longest go. Any can be deleted, and is made again.",
+        "NUMBA_CACHE_DIR moves the compiled code, and BANDIT_GYM_CACHE the tables.",
+    ]
+    if None in folders:
+        notes.append("No folder for compiled code can be written.")
+    return Table("Caches", ["of", "MB", "limit", "folder"], rows, notes)
+
+
+def list_all() -> None:
+    """Show the environments, agents, figures and caches.
+
+    It says which agents suit each environment, and what `reproduce` can draw.
+    """
+    problems = {name: core(make(name)).problem for name in DEFAULT_IDS}
+    papers = [[name, each.description] for name, each in REPRODUCTIONS.items()]
+    reproductions = Table("Reproductions", ["name", "of"], papers)
+    print(_environments(problems), _agents(problems), reproductions, _caches(), sep="\n\n")
