@@ -117,12 +117,14 @@ class Problem:
         batch_sizes: The pulls of each step. They sum to the horizon.
         family: The reward family that all arms share, or `"mixed"`.
         variance: The largest variance of one pull, over every arm that can occur.
+        variances: Each arm's own variance, where those stay in their places and tell no mean.
         zeta, u0: Tail constants of every arm that can occur: the centred reward X has
             E exp(uX) <= exp(zeta u^2 / 2) for |u| <= u0.
         prior: The law of each mean, where it is normal, uniform or Beta: `{"mean", "std"}`,
             `{"low", "high"}` or `{"alpha", "beta"}`.
         split: Whether a batch may be divided among the arms.
         delay: How many steps later a step's rewards arrive.
+        drift: The deviation per pull of the means' walk: 0 if they stand still, `None` if they jump.
     """
 
     n_arms: int
@@ -131,11 +133,13 @@ class Problem:
     _: KW_ONLY
     family: str | None = None
     variance: float | None = None
+    variances: tuple[float, ...] | None = None
     zeta: float | None = None
     u0: float | None = None
     prior: Mapping[str, float] | None = None
     split: bool = False
     delay: int = 0
+    drift: float | None = 0.0
 
     def __post_init__(self) -> None:
         check.integer("n_arms", self.n_arms, low=2, high=check.MAX_ARMS)

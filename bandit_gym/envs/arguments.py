@@ -57,7 +57,7 @@ def from_means(
         check.absent("without fixed means: each reset draws new ones", shuffle=shuffle)
     # Where the constants follow the mean they grow with it, so the top mean is the worst.
     arms = [make(i, 1.0 if drawn.top is None else drawn.top) for i in range(n_arms)]
-    problem = problem_of(arms, sizes, drawn.told)
+    problem = problem_of(arms, sizes, drawn.told, shuffle=shuffle)
     if drawn.top is None and spread_follows_mean(kind):
         problem = replace(problem, variance=None, zeta=None, u0=None)
     return Setting(problem, tuple(arms), drawn.law, shuffle)
@@ -66,4 +66,5 @@ def from_means(
 def from_arms(listed: Sequence[Any], sizes: tuple[int, ...], shuffle: Any) -> Setting:
     arms = tuple(as_arm(f"arms[{i}]", arm) for i, arm in enumerate(listed))
     law = Fixed(tuple(float(arm.mean) for arm in arms))
-    return Setting(problem_of(arms, sizes), arms, law, check.flag("shuffle", shuffle))
+    shuffle = check.flag("shuffle", shuffle)
+    return Setting(problem_of(arms, sizes, shuffle=shuffle), arms, law, shuffle)

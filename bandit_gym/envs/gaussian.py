@@ -161,11 +161,12 @@ class DriftingBanditEnv(BanditEnv):
         ).setting
         change: Walk | Switches
         if change_points is None:
-            change = Walk(check.number("drift", 0.05 if drift is None else drift, low=0), still)
+            drift = check.number("drift", 0.05 if drift is None else drift, low=0)
+            change = Walk(drift, still)
         else:
             check.absent("with change_points", drift=drift)
             change = Switches(_check_points(change_points, still.problem.horizon), still)
-        problem = dataclasses.replace(still.problem, prior=None)
+        problem = dataclasses.replace(still.problem, prior=None, drift=drift)
         setting = dataclasses.replace(still, problem=problem, drift=change)
         if setting.n_phases * problem.n_arms > MAX_MEANS:
             raise ValueError(

@@ -15,7 +15,7 @@ from numpy.random import Generator
 
 from bandit_gym.arms import Arm
 from bandit_gym.arms.base import Sampler
-from bandit_gym.arms.custom import check_mean, sampler_of, zeta_within
+from bandit_gym.arms.custom import check_mean, sampler_of, spread_follows_mean, zeta_within
 from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Floats, Ints
 from bandit_gym.core.problem import Problem, even_steps, step_table
@@ -149,7 +149,11 @@ class Setting:
 
 
 def problem_of(
-    arms: Sequence[Arm], sizes: tuple[int, ...], prior: Mapping[str, float] | None = None
+    arms: Sequence[Arm],
+    sizes: tuple[int, ...],
+    prior: Mapping[str, float] | None = None,
+    *,
+    shuffle: bool = False,
 ) -> Problem:
     """Return the `Problem` whose constants hold for every one of `arms`."""
     families = {arm.family for arm in arms}
@@ -166,10 +170,22 @@ def problem_of(
         sizes,
         family=family,
         variance=variance,
+        variances=_own_variances(arms, shuffle=shuffle),
         zeta=zeta,
         u0=u0,
         prior=prior,
     )
+
+
+def _own_variances(arms: Sequence[Arm], *, shuffle: bool) -> tuple[float, ...] | None:
+    """Return each arm's variance, unless one is unknown, would tell a mean, or changes places."""
+    variances = tuple(
+        arm.variance
+        for arm in arms
+        if not (arm.variance is None or arm.family == "bernoulli" or spread_follows_mean(type(arm)))
+    )
+    moves = shuffle and len(set(variances)) > 1
+    return variances if len(variances) == len(arms) and not moves else None
 
 
 def _worst(values: list[float | None]) -> float | None:
