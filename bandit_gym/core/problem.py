@@ -124,7 +124,8 @@ class Problem:
             `{"low", "high"}` or `{"alpha", "beta"}`.
         split: Whether a batch may be divided among the arms.
         delay: How many steps later a step's rewards arrive.
-        drift: The deviation per pull of the means' walk: 0 if they stand still, `None` if they jump.
+        drift: The deviation per pull of the means' walk. It is 0 if they stand still, and
+            `None` if they jump.
     """
 
     n_arms: int

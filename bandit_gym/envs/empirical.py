@@ -14,6 +14,7 @@ from bandit_gym.data import Reading, Rewards, read
 from bandit_gym.data.column_warnings import column_warnings_about
 from bandit_gym.envs.arguments import count_arms, from_arms
 from bandit_gym.envs.single import BanditEnv
+from bandit_gym.problems.told import ToldArgument
 
 
 class EmpiricalBanditEnv(BanditEnv):
@@ -28,7 +29,7 @@ class EmpiricalBanditEnv(BanditEnv):
         n_arms: If given, it must agree with the data.
         horizon: The pulls in a run.
         batch_size: The pulls in a step, 1 by default, or a list that sums to the horizon.
-        batches, grid, split, delay: See `BanditEnv`.
+        batches, grid, split, delay, told: See `BanditEnv`.
         shuffle: Whether each reset permutes the arms.
         minimize: Whether lower is better. A pull then pays minus the observed reward or, where all
             are 0 or 1, 1 minus it.
@@ -69,6 +70,7 @@ class EmpiricalBanditEnv(BanditEnv):
         skip_rows: int = 0,
         decimal: str | None = None,
         encoding: str = "utf-8",
+        told: ToldArgument | None = None,
         render_mode: str | None = None,
     ) -> None:
         sizes = schedule(horizon, batch_size, batches, grid)
@@ -88,7 +90,7 @@ class EmpiricalBanditEnv(BanditEnv):
         seen = read(data, reading)
         arms = _arms_of(seen.reversed(seen.binary) if check.flag("minimize", minimize) else seen)
         count_arms(n_arms, len(arms), data=arms)
-        super().__init__(from_arms(arms, sizes, shuffle), render_mode, split, delay)
+        super().__init__(from_arms(arms, sizes, shuffle), render_mode, split, delay, told=told)
         self._names = self._names_in_play = seen.names
         about_columns = [warning.text for warning in column_warnings_about(seen, reading)]
         for note in (*seen.notes, *about_columns):

@@ -21,6 +21,7 @@ from bandit_gym.core.user_code import dereference
 from bandit_gym.envs.arguments import count_arms, from_arms, from_means
 from bandit_gym.envs.single import BanditEnv
 from bandit_gym.problems.priors import InstancesArgument, PriorArgument
+from bandit_gym.problems.told import ToldArgument
 
 
 class BernoulliBanditEnv(BanditEnv):
@@ -30,7 +31,7 @@ class BernoulliBanditEnv(BanditEnv):
         n_arms: 5, unless `means` says otherwise.
         horizon: The pulls in a run.
         batch_size: The pulls in a step, 1 by default, or a list that sums to the horizon.
-        batches, grid, split, delay: See `BanditEnv`.
+        batches, grid, split, delay, told: See `BanditEnv`.
         means: Fixed chances of a 1. Without them each reset draws means from `prior`.
         shuffle: Whether each reset permutes the fixed arms, or the drawn row.
         prior: `{"low": a, "high": b}` or `{"alpha": a, "beta": b}`; U(0, 1) by default. Or a frozen
@@ -54,6 +55,7 @@ class BernoulliBanditEnv(BanditEnv):
         shuffle: bool = False,
         prior: PriorArgument | None = None,
         instances: InstancesArgument | None = None,
+        told: ToldArgument | None = None,
         render_mode: str | None = None,
     ) -> None:
         setting = from_means(
@@ -67,7 +69,7 @@ class BernoulliBanditEnv(BanditEnv):
             instances=instances,
             default_prior={"low": 0.0, "high": 1.0},
         )
-        super().__init__(setting, render_mode, split, delay)
+        super().__init__(setting, render_mode, split, delay, told=told)
 
 
 class FamilyEnv(BanditEnv):
@@ -94,6 +96,7 @@ class FamilyEnv(BanditEnv):
         scale: float | None = None,
         shape: float | None = None,
         arms: Sequence[Any] | str | None = None,
+        told: ToldArgument | None = None,
         render_mode: str | None = None,
     ) -> None:
         count, sizes = partial(count_arms, n_arms, 5), schedule(horizon, batch_size, batches, grid)
@@ -103,7 +106,9 @@ class FamilyEnv(BanditEnv):
             check.absent(
                 "with arms", means=means, prior=prior, family=family, scale=scale, shape=shape
             )
-            super().__init__(from_arms(listed, sizes, shuffle), render_mode, split, delay)
+            super().__init__(
+                from_arms(listed, sizes, shuffle), render_mode, split, delay, told=told
+            )
             return
         family = next(iter(self._families)) if family is None else family
         kind, takes = self._families[check.choice("family", family, self._families)]
@@ -120,7 +125,7 @@ class FamilyEnv(BanditEnv):
             instances=instances,
             default_prior={"low": 0.1, "high": 1.0},
         )
-        super().__init__(setting, render_mode, split, delay)
+        super().__init__(setting, render_mode, split, delay, told=told)
 
 
 class LightTailedBanditEnv(FamilyEnv):
@@ -132,7 +137,7 @@ class LightTailedBanditEnv(FamilyEnv):
         n_arms: 5, unless `means` or `arms` says otherwise.
         horizon: The pulls in a run.
         batch_size: The pulls in a step, 1 by default, or a list that sums to the horizon.
-        batches, grid, split, delay: See `BanditEnv`.
+        batches, grid, split, delay, told: See `BanditEnv`.
         means: Fixed true means. Without them each reset draws means from `prior`.
         shuffle: Whether each reset permutes the fixed arms, or the drawn row.
         prior: `{"low": a, "high": b}`; U(0.1, 1) by default. Or a frozen SciPy distribution, a

@@ -13,6 +13,7 @@ from bandit_gym.envs.arguments import count_arms, from_means
 from bandit_gym.envs.single import BanditEnv
 from bandit_gym.problems.priors import Close, InstancesArgument, PriorArgument
 from bandit_gym.problems.setting import Setting, Switches, Walk, problem_of
+from bandit_gym.problems.told import ToldArgument
 
 
 class GaussianBanditEnv(BanditEnv):
@@ -24,7 +25,7 @@ class GaussianBanditEnv(BanditEnv):
         n_arms: 10, unless `means` or a list of variances says otherwise.
         horizon: The pulls in a run.
         batch_size: The pulls in a step, 1 by default, or a list that sums to the horizon.
-        batches, grid, split, delay: See `BanditEnv`.
+        batches, grid, split, delay, told: See `BanditEnv`.
         means: Fixed true means. Without them each reset draws means from `prior`.
         shuffle: Whether each reset permutes the fixed arms, or the drawn row.
         prior: `{"mean": m, "std": s}`; N(0, 1) by default. Or a frozen SciPy distribution, a
@@ -49,6 +50,7 @@ class GaussianBanditEnv(BanditEnv):
         prior: PriorArgument | None = None,
         instances: InstancesArgument | None = None,
         variance: float | Sequence[float] = 1.0,
+        told: ToldArgument | None = None,
         render_mode: str | None = None,
     ) -> None:
         per_arm = check.items("variance", variance) if check.is_list(variance) else None
@@ -64,7 +66,7 @@ class GaussianBanditEnv(BanditEnv):
             instances=instances,
             default_prior={"mean": 0.0, "std": 1.0},
         )
-        super().__init__(setting, render_mode, split, delay)
+        super().__init__(setting, render_mode, split, delay, told=told)
 
 
 class CloseGaussianBanditEnv(BanditEnv):
@@ -77,7 +79,7 @@ class CloseGaussianBanditEnv(BanditEnv):
         n_arms: 2, unless `offsets` says otherwise.
         horizon: The pulls in a run.
         batch_size: The pulls in a step, 100 by default, or a list that sums to the horizon.
-        batches, grid, split, delay: See `BanditEnv`.
+        batches, grid, split, delay, told: See `BanditEnv`.
         variance: That of one pull.
         gap: The offset of one arm; the others have 0. Without it or `offsets`, each reset draws
             it from U(0, 10).
@@ -100,6 +102,7 @@ class CloseGaussianBanditEnv(BanditEnv):
         gap: float | None = None,
         offsets: Sequence[float] | None = None,
         level: float | None = None,
+        told: ToldArgument | None = None,
         render_mode: str | None = None,
     ) -> None:
         count = count_arms(n_arms, 2, offsets=offsets)
@@ -116,7 +119,7 @@ class CloseGaussianBanditEnv(BanditEnv):
         problem = problem_of((arm,) * count, sizes)
         law = Close(arm.variance, problem.horizon, fixed, level)
         setting = Setting(problem, (arm,) * count, law, shuffle=True)
-        super().__init__(setting, render_mode, split, delay)
+        super().__init__(setting, render_mode, split, delay, told=told)
 
 
 MAX_MEANS = 10**7  # phases times arms: an instance holds its whole future
@@ -147,6 +150,7 @@ class DriftingBanditEnv(BanditEnv):
         variance: float | Sequence[float] = 1.0,
         drift: float | None = None,
         change_points: Sequence[int] | None = None,
+        told: ToldArgument | None = None,
         render_mode: str | None = None,
     ) -> None:
         still = GaussianBanditEnv(
@@ -173,7 +177,7 @@ class DriftingBanditEnv(BanditEnv):
                 f"horizon={horizon} and n_arms={problem.n_arms} make more than the limit of "
                 f"{MAX_MEANS:,} drifting means; lower one, or raise batch_size"
             )
-        super().__init__(setting, render_mode)
+        super().__init__(setting, render_mode, told=told)
 
 
 def _check_points(given: Any, horizon: int) -> list[int]:

@@ -19,6 +19,7 @@ from bandit_gym.core.tally import Ledger, Tally
 from bandit_gym.envs.delay import DelayQueue, Part, delayed_steps
 from bandit_gym.envs.rendering import RENDER_MODES, Screen, View, render, view_of
 from bandit_gym.problems.setting import Instances, Setting, child_rng
+from bandit_gym.problems.told import ToldArgument, with_told
 
 MAX_DELAYED = 10**7  # waiting steps times arms
 
@@ -48,9 +49,12 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
     `metadata["render_fps"]` times a second: in a window until `close`, or under a notebook's cell.
     With no display, some steps are printed.
 
-    Every stationary environment also takes these.
+    Every environment also takes `told`, and every stationary one the rest of these.
 
     Args:
+        told: Values that replace `prior`, `variance`, `zeta` or `u0` in the `Problem`. `None` or
+            `"none"` hides one. A variance may be a list, with one for each arm. The arms don't
+            change.
         batches, grid: In place of `batch_size`, the number of steps and how their sizes grow:
             `"equal"` (the default), `"geometric"` or `"minimax"`.
         split: Whether the action is a `Box` of weights from 0 to 1, one per arm. They become pulls
@@ -67,12 +71,18 @@ class BanditEnv(check.Strict, gym.Env[Floats, Any]):
     metadata = {"render_modes": RENDER_MODES, "render_fps": 10}  # noqa: RUF012
 
     def __init__(
-        self, setting: Setting, render_mode: str | None, split: bool = False, delay: int = 0
+        self,
+        setting: Setting,
+        render_mode: str | None,
+        split: bool = False,
+        delay: int = 0,
+        *,
+        told: ToldArgument | None = None,
     ) -> None:
         if render_mode is not None:
             check.choice("render_mode", render_mode, RENDER_MODES)
         self.render_mode, self.metadata = render_mode, dict(self.metadata)
-        self.setting = setting = _with_steps(setting, split, delay)
+        self.setting = setting = with_told(_with_steps(setting, split, delay), told)
         self.in_parts = bool(split or delay)  # whether a step may pay several rewards, or none
         self._n_arms, self._even = setting.problem.n_arms, even_steps(setting.problem)
         self.action_space = setting.action_space()

@@ -24,6 +24,11 @@ from bandit_gym.core.user_code import dereference, is_frozen_distribution, name_
 
 MAX_DRAWN_GAP = 10.0
 
+_NORMAL = ("mean", "std")
+_UNIFORM = ("low", "high")
+_BETA = ("alpha", "beta")
+PRIOR_FORMS = (_NORMAL, _UNIFORM, _BETA)
+
 
 class Law(Protocol):
     def draw(self, rng: Generator, runs: int, n_arms: int) -> Floats:
@@ -173,7 +178,9 @@ def read_prior(kind: type[Arm], given: Any, n_arms: int) -> Means:
         )
     if callable(prior):
         return Means(Function(name, prior, kind), None, None)
-    values = _checked_mapping(kind, prior)
+    forms = [_NORMAL if kind is Gaussian else _UNIFORM] + [_BETA] * (kind is Bernoulli)
+    others = "a SciPy distribution, a function or 'file.py:name'"
+    values = checked_prior(kind, "prior", prior, forms, others)
     return Means(Prior(values), values, values.get("high"))
 
 
@@ -192,26 +199,27 @@ def read_instances(kind: type[Arm], given: Any) -> Listed:
     return Listed(check_means(kind, "each mean in instances", means.astype(float)))
 
 
-def _checked_mapping(kind: type[Arm], prior: Any) -> dict[str, float]:
-    forms = [("mean", "std") if kind is Gaussian else ("low", "high")]
-    forms += [("alpha", "beta")] * (kind is Bernoulli)
+def checked_prior(
+    kind: type[Arm], name: str, prior: Any, forms: Sequence[tuple[str, str]], others: str
+) -> dict[str, float]:
+    """Return a prior that is a dict in one of `forms`. `others` says what else `name` may be."""
     keys = " or ".join(f"{first!r} and {second!r}" for first, second in forms)
-    allowed = f"a dict with the keys {keys}, a SciPy distribution, a function or 'file.py:name'"
+    allowed = f"a dict with the keys {keys}, {others}"
     if not isinstance(prior, Mapping):
-        raise TypeError(check.wrong("prior", prior, allowed))
+        raise TypeError(check.wrong(name, prior, allowed))
     if set(prior) not in map(set, forms):
-        raise ValueError(check.wrong("prior", prior, allowed))
+        raise ValueError(check.wrong(name, prior, allowed))
     if "std" in prior:
-        mean = check.number("prior['mean']", prior["mean"])
-        return {"mean": mean, "std": check.positive("prior['std']", prior["std"])}
+        mean = check_mean(kind, f"{name}['mean']", prior["mean"])
+        return {"mean": mean, "std": check.positive(f"{name}['std']", prior["std"])}
     if "alpha" in prior:
-        return {key: check.positive(f"prior[{key!r}]", prior[key]) for key in ("alpha", "beta")}
-    high = check_mean(kind, "prior['high']", prior["high"])
-    low = check.number("prior['low']", prior["low"])
+        return {key: check.positive(f"{name}[{key!r}]", prior[key]) for key in _BETA}
+    high = check_mean(kind, f"{name}['high']", prior["high"])
+    low = check.number(f"{name}['low']", prior["low"])
     if low != 0:  # an open end at 0 suits the families whose means are positive
-        check_mean(kind, "prior['low']", low)
+        check_mean(kind, f"{name}['low']", low)
     if low >= high:
-        raise ValueError(check.wrong("prior", prior, "a range with low under high"))
+        raise ValueError(check.wrong(name, prior, "a range with low under high"))
     return {"low": low, "high": high}
 
 

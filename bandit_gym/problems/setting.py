@@ -5,7 +5,7 @@ The single environment, the vector environment and the compiled loop all play a 
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -54,16 +54,26 @@ class Drift(Protocol):
 
 @dataclass(frozen=True)
 class Setting:
-    """All that decides an environment's runs, including what its agent is not told."""
+    """All that decides an environment's runs, including what its agent is not told.
+
+    `problem` is what an agent is told. `true_values` has the true value of each of its fields that
+    the argument `told` hides or misstates.
+    """
 
     problem: Problem
     arms: tuple[Arm, ...]
     law: Law
     shuffle: bool = False
     drift: Drift | None = None
+    true_values: tuple[tuple[str, Any], ...] = ()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
+
+    @cached_property
+    def true_problem(self) -> Problem:
+        """The problem as it would be without `told`: for analysis, never for an agent."""
+        return replace(self.problem, **dict(self.true_values)) if self.true_values else self.problem
 
     @step_table(lambda setting: even_steps(setting.problem))
     def sizes(self) -> Ints:
