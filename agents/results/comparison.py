@@ -17,6 +17,7 @@ from agents.results.figure_options import (
 )
 from agents.results.floors import Floor, floor_cells, floor_of, with_floor
 from agents.results.records import REGRET, in_words, is_per, ranking_cells
+from agents.results.regret_plot import draw_regret_curves
 from agents.results.remarks import (
     name_with_seeds,
     ranking_notes,
@@ -244,29 +245,7 @@ def draw_ranking(comparison: Comparison, axes: Axes, options: FigureOptions) -> 
 
 
 def draw_regret(comparison: Comparison, axes: Axes, options: FigureOptions) -> None:
-    """Draw each agent's regret curve, and mark the floor and the bounds at the horizon."""
-    for position, (name, result) in enumerate(comparison.items()):
-        plots.band(axes, result.regret_curve, name, position)
-    horizon = result.problem.horizon
-    if comparison.floor is not None:  # it holds at the horizon, and says nothing of earlier steps
-        label = plots.literal(format(comparison.floor), 24)
-        axes.plot(
-            horizon, comparison.floor.value, "k^", fillstyle="none", label=label, clip_on=False
-        )
-    for position, (name, result) in enumerate(comparison.items()):
-        if result.bound is not None and result.bound < 3 * comparison[ranked(comparison)[-1]].mean:
-            label = plots.literal(f"Liu–Zhao bound on {name}", 24)
-            axes.plot(horizon, result.bound, "v", color=plots.colour(position), label=label)
-    axes.set(xlabel="pulls", ylabel="mean regret", xscale="log" if options.log_x else "linear")
-    plots.scale_regret_axis(axes, options.log_y)
-    *others, last = ranked(comparison)
-    if options.log_y is not None or len(others) < 2:
-        return
-    rest = max(comparison[others[-1]].mean, comparison.floor.value if comparison.floor else 0)
-    if comparison[last].mean > 4 * rest > 0:
-        axes.set_ylim(0, 1.3 * rest)  # or the others are squashed flat
-        note = f"{last} leaves the top, and ends at {comparison[last].mean:.4g}"
-        axes.set_title(plots.literal(note), fontsize="small")
+    draw_regret_curves(comparison, comparison.floor, axes, options)
 
 
 def _draw_optimal(comparison: Comparison, axes: Axes, options: FigureOptions) -> None:

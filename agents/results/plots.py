@@ -32,6 +32,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 _ALL_COLOURS = (*COLOURS, "#882255", "#999933", "#332288", "#888888")
 _DASHES = ("-", "--", "-.", ":")
 _MARKERS = "osD^vPX<>"
+REFERENCE_STYLE: Any = {"color": "0.4", "linewidth": 1, "linestyle": (0, (1, 2))}
 EMBEDDED_FONTS: Any = {"pdf.fonttype": 42}  # publishers refuse Type 3 fonts
 _FORMATS = (".png", ".pdf", ".svg")
 _LOG_AXIS_RATIO = 30  # the ratio of a grid's ends from which a log axis may suit it
@@ -118,7 +119,7 @@ def draw_estimates(
 
 def reference(axes: Axes, level: float, label: str) -> None:
     """Draw a dotted horizontal line to compare the curves with."""
-    axes.axhline(level, color="0.4", linewidth=1, linestyle=(0, (1, 2)), label=label)
+    axes.axhline(level, label=label, **REFERENCE_STYLE)
 
 
 def side_legend(figure: Figure, axes: Axes) -> None:

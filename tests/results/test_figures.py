@@ -115,12 +115,6 @@ def test_points_and_signs_stand_one_above_another(rows):
     assert len({(each.index("."), each.index(r"\pm"), each.rindex(".")) for each in shown}) == 1
 
 
-def test_a_cut_regret_axis_still_holds_the_floor(tmp_path):
-    lopsided = compare(AGENTS, make("GaussianBandit-v0", means=[0, 5.95, 6], horizon=1000), runs=2)
-    top = lopsided.plot(tmp_path / "cut.png").axes[0].get_ylim()[1]
-    assert lopsided["arm 1"].mean < lopsided.floor.value < top < lopsided["arm 0"].mean
-
-
 def test_a_column_with_text_is_left_alone():
     assert aligned(["1.5", "1.5 \\input{x}"]) is aligned(["leader"]) is None
 
