@@ -43,6 +43,7 @@ from agents.rl.sb3_model import adapt
 from agents.rl.trained import OUTSIDE_TRAINING, TrainedAgent, checkpoint_of, fitted, takes_strides
 from bandit_gym.arms.base import Sampler
 from bandit_gym.core import checks as check
+from bandit_gym.core.prior_reads import prior_reads
 from bandit_gym.problems.setting import Instances
 
 MAX_RUNS = 10**8
@@ -112,6 +113,7 @@ class Job:
         self.caveats: list[Caveat | None] = []
         if isinstance(agent, Chosen):
             agent, self.preparation, self.caveats = agent.agent, agent.preparation, [*agent.caveats]
+        self._prepared_with_prior = False
         self.runner = self._runner(agent, env, check.flag("compiled", compiled))
         self.compiled = isinstance(self.runner, CompiledRunner)
         self.bound = liu_zhao_bound(agent, self.setting) if is_plain(env) else None
@@ -159,8 +161,9 @@ class Job:
 
     def play(self, runs: range) -> Block:
         instances = self.instances(runs)
-        with errors_at(self.place):
+        with errors_at(self.place), prior_reads() as reads:
             block, trace = self.runner.play(instances, self.streams, runs)
+        block = block._replace(used_prior=reads.happened or self._prepared_with_prior)
         if not self.record:
             return block
         ties = partial(self.streams.hashed_words, Stream.RECORDS, runs, self.setting.problem.n_arms)
@@ -210,7 +213,10 @@ class Job:
         if can_step_many(agent, problem):
             return VectorRunner(agent, *options)
         if isinstance(agent, IndexPolicy) and not overrides(agent, "reset"):
-            return self._policy_runner(agent, env, compiled)
+            with prior_reads() as reads:  # its compiled blocks may not prepare it again
+                runner = self._policy_runner(agent, env, compiled)
+            self._prepared_with_prior = reads.happened
+            return runner
         if can_step(agent, problem):
             return PythonRunner(agent, *options)
         if hasattr(agent, "predict"):

@@ -137,8 +137,9 @@ def least_seconds(tasks: Iterable[Any], workers: int) -> float:
 
 
 def gather(job: Job, blocks: Iterable[Block]) -> Result:
-    pulls = job.setting.pulls_before[job.grid]
-    return result_of(job.setting.problem, pulls, add_up(blocks, job.runs), **job.facts)
+    setting, runs = job.setting, add_up(blocks, job.runs)
+    pulls = setting.pulls_before[job.grid]
+    return result_of(setting.problem, setting.true_problem, pulls, runs, **job.facts)
 
 
 def run_jobs(jobs: Sequence[Job], workers: int, progress: bool) -> list[Result]:

@@ -130,7 +130,8 @@ def _attempt(exercise: Exercise, kept: dict[str, Any]) -> Attempt:
     if numbers := kept["result"]:
         regret, optimal = (Curve(*map(np.array, each)) for each in numbers["curves"])
         regrets = np.array(numbers["regrets"])
-        result = Result(exercise.problem, regrets, regret, optimal, compiled=False)
+        truth = core(exercise.env).setting.true_problem
+        result = Result(exercise.problem, truth, regrets, regret, optimal, compiled=False)
     fault = kept["fault"] and _fault(*kept["fault"])
     told = kept.get("agent", ""), tuple(kept.get("built_ins", ())), kept.get("file", "")
     return score(exercise, Play(result, fault, kept["output"], *told))

@@ -36,6 +36,7 @@ from agents.results.statistics import (
     within_noise,
 )
 from agents.results.table import ByAgent, Table
+from agents.results.told import told_in_words, told_notes
 from bandit_gym.problems.setting import Setting
 
 if TYPE_CHECKING:
@@ -123,6 +124,8 @@ class Comparison(ByAgent[Result]):
                     "bound_10": result.bound,
                     **_record_cells(result),
                     **remark_cells(result),
+                    "was_told": told_in_words([result]),
+                    "used_prior": result.used_prior,
                 }
             )
         return rows
@@ -134,12 +137,13 @@ class Comparison(ByAgent[Result]):
         measures = [REGRET, *(name for name in results[0].records if is_per("run", name))]
         means = {name: [recorded_mean(each, name) for each in results] for name in measures}
         notes = reading_notes(results) + ranking_notes(self.rank_by, results)
+        by_agent = {name: [self[name]] for name in order}
         table = Table(
             self._caption + f", ranked by {in_words(self.rank_by)}" * (self.rank_by != REGRET),
             ["#", "agent"],
             [[str(rank), name_with_seeds(name, self[name])] for rank, name in enumerate(order, 1)],
-            notes + no_interval_notes(chain(behind, *means.values())),
-            remarks({name: [self[name]] for name in order}),
+            notes + no_interval_notes(chain(behind, *means.values())) + told_notes(by_agent),
+            remarks(by_agent),
             {(0, 1), (0, 2)} if behind else (),
             in_words(self.rank_by),
         )

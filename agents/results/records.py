@@ -87,12 +87,20 @@ class Block(NamedTuple):
         sums: At each point of the curves, sums over the runs that reached it.
         records: Each run's records.
         pulls: The pulls that each run made, under a wrapper, which may end it before the horizon.
+        used_prior: Whether the agent read a prior's values, or `None` if that is not known.
     """
 
     regrets: Floats
     sums: Floats
     records: Records
     pulls: Ints | None = None
+    used_prior: bool | None = None
+
+
+def any_used_prior(parts: Iterable[bool | None]) -> bool | None:
+    """Return whether an agent used a prior in any part of its play, if that is known of all."""
+    found = set(parts)
+    return None if None in found else True in found
 
 
 def add_up(blocks: Iterable[Block], runs: int) -> Block:
@@ -101,8 +109,10 @@ def add_up(blocks: Iterable[Block], runs: int) -> Block:
     sums = np.zeros(())
     records = Records()
     pulls = []
+    used_prior = []
     done = 0
     for block in blocks:
+        used_prior.append(block.used_prior)
         if block.pulls is not None:
             pulls.append(block.pulls)
         own = slice(done, done := done + len(block.regrets))
@@ -112,7 +122,8 @@ def add_up(blocks: Iterable[Block], runs: int) -> Block:
             if name not in records:
                 records[name] = np.empty((runs, *rows.shape[1:]), rows.dtype)
             records[name][own] = rows
-    return Block(regrets, sums, records, np.concatenate(pulls) if pulls else None)
+    all_pulls = np.concatenate(pulls) if pulls else None
+    return Block(regrets, sums, records, all_pulls, any_used_prior(used_prior))
 
 
 MEASURES = REGRET, SIMPLE_REGRET = "regret", "simple_regret"

@@ -19,6 +19,7 @@ from agents.results.records import (
     REWARD_SQUARES,
     Block,
     Records,
+    any_used_prior,
 )
 from agents.results.statistics import (
     Curve,
@@ -32,6 +33,7 @@ from agents.results.statistics import (
     t_curve,
     with_variance_of,
 )
+from agents.results.told import told_in_words
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Floats, Ints
@@ -43,7 +45,8 @@ class Result:
     """One agent's runs on one problem, as `evaluate` returns them.
 
     Attributes:
-        problem: The problem that was played.
+        problem: The problem, as the agent was told it.
+        true_problem: The same without the environment's `told`. Scaled regret uses its variance.
         regrets: Each run's final regret; for several training seeds, its mean over them.
         regret_curve: Mean regret so far, on a grid of at most 130 steps.
         optimal_curve: The mean share of the batch that goes to a best arm, at each of those steps.
@@ -62,9 +65,12 @@ class Result:
         notes: What a reader of these figures should know, such as the warnings that they came with.
         mean_pulls: Where a wrapper ended runs before the horizon, the mean pulls of a run. Each
             point of a curve then counts the runs that were still playing.
+        used_prior: Whether the agent read the values of a `Problem`'s prior. It is `None` for runs
+            that releases before 0.3.0 stored.
     """
 
     problem: Problem
+    true_problem: Problem
     regrets: Floats
     regret_curve: Curve
     optimal_curve: Curve
@@ -79,6 +85,7 @@ class Result:
     wrappers: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     mean_pulls: float | None = None
+    used_prior: bool | None = None
 
     @property
     def mean(self) -> float:
@@ -112,7 +119,8 @@ class Result:
     @property
     def _scale(self) -> float | None:
         pulls = self.mean_pulls or self.problem.horizon
-        return math.sqrt(self.problem.variance * pulls) if self.problem.variance else None
+        variance = self.true_problem.variance
+        return math.sqrt(variance * pulls) if variance else None
 
     def __repr__(self) -> str:
         seeds = "" if self.seed_means is None else f"{len(self.seed_means)} seeds of "
@@ -120,10 +128,16 @@ class Result:
         if self.wrappers:
             parts.append(f"under {', '.join(self.wrappers)}")
         parts = [", ".join(parts), *filter(None, [self.preparation and str(self.preparation)])]
+        if self.problem != self.true_problem:
+            parts.append(f"told {told_in_words([self])}")
+        if self.used_prior:
+            parts.append("assumed a prior" if self.problem.prior is None else "used the prior")
         return for_print(f"Result({'; '.join([*parts, *self.notes])})")
 
 
-def result_of(problem: Problem, pulls: Ints, block: Block, **facts: Any) -> Result:
+def result_of(
+    problem: Problem, true_problem: Problem, pulls: Ints, block: Block, **facts: Any
+) -> Result:
     """Return the `Result` of all of an agent's runs.
 
     Args:
@@ -143,8 +157,8 @@ def result_of(problem: Problem, pulls: Ints, block: Block, **facts: Any) -> Resu
     reward = None
     if not np.isnan(sums[REWARD]).any():
         reward = t_curve(pulls, sums[REWARD], sums[REWARD_SQUARES], runs)
-    facts |= {"reward_curve": reward, "records": block.records}
-    return Result(problem, block.regrets, regret, optimal, **facts)
+    facts |= {"reward_curve": reward, "records": block.records, "used_prior": block.used_prior}
+    return Result(problem, true_problem, block.regrets, regret, optimal, **facts)
 
 
 def over_seeds(seeds: Sequence[Result]) -> Result:
@@ -162,6 +176,7 @@ def over_seeds(seeds: Sequence[Result]) -> Result:
     )
     return Result(
         seeds[0].problem,
+        seeds[0].true_problem,
         regrets.mean(axis=0),
         seeds_curve([seed.regret_curve for seed in seeds], runs),
         optimal._replace(low=np.fmax(optimal.low, 0), high=np.fmin(optimal.high, 1)),
@@ -177,6 +192,7 @@ def over_seeds(seeds: Sequence[Result]) -> Result:
         wrappers=seeds[0].wrappers,
         notes=tuple(dict.fromkeys(note for seed in seeds for note in seed.notes)),
         mean_pulls=mean_pulls if mean_pulls < horizon else None,
+        used_prior=any_used_prior(seed.used_prior for seed in seeds),
     )
 
 

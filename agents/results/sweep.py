@@ -24,6 +24,7 @@ from agents.results.remarks import ranking_notes, remarks
 from agents.results.result import LabelledResult, Result, as_cell, recorded_mean, regret_of
 from agents.results.statistics import Estimate, no_interval_notes
 from agents.results.table import Table, Tabular
+from agents.results.told import told_notes
 from bandit_gym.core.user_code import name_of
 
 if TYPE_CHECKING:
@@ -128,6 +129,7 @@ class Sweep(Tabular):
         notes += ranking_notes(self.rank_by, self.comparisons[0].values())
         notes += no_interval_notes(regrets)
         results = {name: [each[name] for each in self.comparisons] for name in worst}
+        notes += told_notes(results)
         table = Table(
             f"Worst case over {self.argument} on {self._caption}",
             header,

@@ -15,6 +15,7 @@ from agents.rl.networks import NETWORKS, Checkpoint, departures, write_checkpoin
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Floats, Ints
+from bandit_gym.core.prior_reads import prior_reads
 
 OUTSIDE_TRAINING = "outside its training range"
 
@@ -63,9 +64,9 @@ class TrainedAgent(check.Strict):
         write_checkpoint(path, self._checkpoint)
 
     def reset(self, problem: Problem, rng: Generator) -> None:
-        if (caveat := self._take_caveat(problem)) and caveat.warning:
+        if (caveat := _caveat_of(self, problem)) and caveat.warning:
             warn_caller(caveat.warning)
-        self._policy = policy_of(self._checkpoint_for(problem), problem)
+        self._policy = policy_of(checkpoint_of(self, problem), problem)
         self._policy.reset_many(problem, 1, rng)
 
     def act(self, observation: Floats) -> int:
@@ -128,7 +129,13 @@ def agent_of(checkpoint: Checkpoint) -> TrainedAgent:
 
 def checkpoint_of(agent: TrainedAgent, problem: Problem | None) -> Checkpoint:
     """Return the checkpoint that plays `problem`, or with `None` a mixture."""
-    return agent._checkpoint_for(problem)
+    with prior_reads():  # to compare problems is not to use the prior; the features decide that
+        return agent._checkpoint_for(problem)
+
+
+def _caveat_of(agent: TrainedAgent, problem: Problem) -> Caveat | None:
+    with prior_reads():  # as in `checkpoint_of`
+        return agent._take_caveat(problem)
 
 
 def fitted(
@@ -136,6 +143,6 @@ def fitted(
 ) -> tuple[NetworkPolicy | TrainedAgent, Caveat | None]:
     """Return what plays for the agent, and its caveat. Raise if it does not suit the problem."""
     own, checkpoint = copy.copy(agent), checkpoint_of(agent, problem)
-    caveat = own._take_caveat(problem)
+    caveat = _caveat_of(own, problem)
     policy = policy_of(checkpoint, problem)
     return policy if is_stock(agent) and isinstance(policy, NetworkPolicy) else own, caveat

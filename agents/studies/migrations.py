@@ -62,6 +62,14 @@ def convert_store(rows: Callable[[str], Iterable[Row]], target: Store) -> None:
     target.set(**about)
 
 
+def old_drift(point: Mapping[str, Any]) -> float | None:
+    """Return `Problem.drift` for a manifest's point that was stored without it."""
+    if not point["id"].endswith("DriftingBandit-v0"):
+        return 0.0
+    arguments = point["arguments"]
+    return None if "change_points" in arguments else float(arguments.get("drift", 0.05))
+
+
 class OldAgentNames:
     """Works out the name under which an earlier release saved a trained agent.
 

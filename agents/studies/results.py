@@ -5,7 +5,7 @@ The manifest holds every figure that a result needs, so loading runs no agent an
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from itertools import accumulate, groupby, pairwise
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from agents.results.preparation import Preparation
 from agents.results.records import REGRET, SUMS, add_up, shape_per_run
 from agents.results.result import Result, as_cell, frame_of, over_seeds, result_of
 from agents.results.sweep import Sweep, confirm_peaks, peaks
+from agents.studies.migrations import old_drift
 from agents.studies.opening import reading
 from agents.studies.store import FILE, VERSION, LostBlockError, Store, manifest_jobs
 from bandit_gym import Problem
@@ -37,7 +38,7 @@ class Study(Mapping[str, Comparison]):
     """
 
     def __init__(self, manifest: Mapping[str, Any], store: Store) -> None:
-        self._points = [point | {"problem": _problem_of(point)} for point in manifest["points"]]
+        self._points = [point | _problems_of(point) for point in manifest["points"]]
         self.title: str = manifest["title"]
         self.experiment: str = manifest["experiment"]
         self.command: str = manifest["command"]
@@ -129,7 +130,8 @@ def describe_problem(job: Job) -> dict[str, Any]:
     problem = {field.name: getattr(job.setting.problem, field.name) for field in fields(Problem)}
     problem["batch_sizes"] = _run_lengths(problem["batch_sizes"])
     pulls = job.setting.pulls_before[job.grid].tolist()
-    return {"problem": problem, "pulls": pulls, "runs": job.runs}
+    true_values = dict(job.setting.true_values)
+    return {"problem": problem, "true_values": true_values, "pulls": pulls, "runs": job.runs}
 
 
 def describe_job(key: str, job: Job, parts: Mapping[str, Any]) -> dict[str, Any]:
@@ -151,9 +153,13 @@ def _blocks(job: Mapping[str, Any]) -> list[range]:
     return [range(*edges) for edges in pairwise(accumulate(_expanded(job["blocks"]), initial=0))]
 
 
-def _problem_of(point: Mapping[str, Any]) -> Problem:
+def _problems_of(point: Mapping[str, Any]) -> dict[str, Problem]:
+    """Return a point's problem as it was told, and as it is."""
     stored = point["problem"]
-    return Problem(**stored | {"batch_sizes": _expanded(stored["batch_sizes"])})
+    if "drift" not in stored:
+        stored = stored | {"drift": old_drift(point)}
+    problem = Problem(**stored | {"batch_sizes": _expanded(stored["batch_sizes"])})
+    return {"problem": problem, "true_problem": replace(problem, **point.get("true_values", {}))}
 
 
 def _stored_result(store: Store, point: dict[str, Any], jobs: list[dict[str, Any]]) -> Result:
@@ -170,10 +176,12 @@ def _seed_result(store: Store, point: Mapping[str, Any], job: Mapping[str, Any])
     totals = store.array(key, blocks[-1], "totals")
     sums.flat[: len(totals)] = totals
     preparation = job.get("preparation")
+    used_prior = store.used_prior(key, blocks) if "true_values" in point else None  # noted together
     return result_of(
         problem,
+        point["true_problem"],
         np.array(point["pulls"]),
-        runs._replace(sums=sums),
+        runs._replace(sums=sums, used_prior=used_prior),
         compiled=job["compiled"],
         bound=job["bound"],
         preparation=preparation and Preparation(**preparation),

@@ -1,8 +1,10 @@
 """Reads and writes the rows of a study's store, which is one SQLite file.
 
 The table `about` holds JSON texts by key. `blocks` has a row for each block of runs, and `arrays`
-holds that block's records and curve sums by name. Arrays are little-endian doubles. Each row ends
-in a checksum. SQLite's transactions make each write all or nothing, through a kill or a full disk.
+holds that block's records, curve sums and use of the prior by name. Arrays are little-endian
+doubles. Each row ends in a checksum.
+
+SQLite's transactions make each write all or nothing, through a kill or a full disk.
 """
 
 import json
@@ -32,6 +34,7 @@ COLUMN_TYPES = {
     "arrays": (str, int, int, str, bytes, int),
 }
 _BLOCK = "job = ? AND first = ? AND runs = ?"
+_USED_PRIOR = "used_prior"
 _UNSAVED_SECONDS = 0.25  # the most finished work that a kill can cost
 
 Row = tuple[Any, ...]
@@ -87,7 +90,7 @@ class Store:
     def missing(self, key: str, blocks: Sequence[range], record: Sequence[str]) -> list[range]:
         """Return the blocks that must be played to have the results of all of `blocks`."""
         stored = frozenset(self.blocks(key))
-        for name in record:
+        for name in (*record, _USED_PRIOR):
             stored &= self.blocks_with(key, name)
         totals, sums = self.blocks_with(key, "totals"), self.blocks_with(key, "sums")
         summed = max((runs.stop for runs in blocks if runs in totals), default=0)
@@ -100,7 +103,8 @@ class Store:
     def add(self, played: PlayedBlock) -> None:
         """Save a block. Blocks that were quick to play share a transaction."""
         place, block = _place(played.key, played.runs), played.block
-        for name, values in {"sums": block.sums, **block.records}.items():
+        arrays = {"sums": block.sums, _USED_PRIOR: bool(block.used_prior), **block.records}
+        for name, values in arrays.items():
             self.insert("arrays", (*place, name, _blob(values)))
         pulls = b"" if block.pulls is None else _blob(block.pulls)
         versions = json.dumps(played.versions)
@@ -142,6 +146,11 @@ class Store:
             values = self.array(key, runs, name).reshape(len(runs), *shape)
             records[name] = values.astype(KINDS[name][1])
         return Block(regrets, np.zeros(()), records, pulls.astype(np.int64) if len(pulls) else None)
+
+    def used_prior(self, key: str, blocks: Iterable[range]) -> bool:
+        """Return whether the agent read a prior in any of these blocks."""
+        flags = [self.array(key, runs, _USED_PRIOR) for runs in blocks]
+        return bool(np.any(flags))
 
     def versions(self, key: str, blocks: Iterable[range]) -> list[dict[str, str]]:
         """Return each set of library versions that played some of these blocks."""

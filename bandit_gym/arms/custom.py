@@ -234,5 +234,15 @@ def spread_follows_mean(kind: type[Arm]) -> bool:
     return issubclass(kind, Gamma | Poisson | Pareto)
 
 
+def spread_is_free_of_mean(arm: Arm) -> bool:
+    """Return whether the arm is of a location family, whose variance says nothing of its mean.
+
+    Of other arms that is not known: the variance of observed sales, say, grows with their mean.
+    """
+    if isinstance(arm, SciPyArm):
+        return arm._parameters[0].dist.name in ("norm", "laplace", "uniform", "t", "logistic")
+    return arm.family in ("gaussian", "laplace", "uniform", "student-t")
+
+
 def zeta_within(arm: Arm, u0: float) -> float | None:
     return arm._zeta_within(u0)

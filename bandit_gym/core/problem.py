@@ -8,12 +8,13 @@ import threading
 from collections.abc import Callable, Hashable, Mapping, Sized
 from dataclasses import KW_ONLY, dataclass, fields
 from functools import cached_property
-from typing import Any, NoReturn, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Floats, Ints
+from bandit_gym.core.prior_reads import FrozenPrior
 
 _NUDGE = 1 + 1e-14  # so that 1000^(1/3) is floored to 10
 
@@ -94,19 +95,6 @@ def _make_room(entries: int) -> None:
 _MANY_STEPS = 1000
 
 
-class _FrozenDict(dict[str, float]):
-    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise TypeError("a Problem's prior cannot be changed")
-
-    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
-
-    def __hash__(self) -> int:  # type: ignore[override]
-        return hash(frozenset(self.items()))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (dict(self),)
-
-
 @dataclass(frozen=True)
 class Problem:
     """The rules of a bandit, with nothing about the drawn instance. What is unknown is `None`.
@@ -117,7 +105,8 @@ class Problem:
         batch_sizes: The pulls of each step. They sum to the horizon.
         family: The reward family that all arms share, or `"mixed"`.
         variance: The largest variance of one pull, over every arm that can occur.
-        variances: Each arm's own variance, where those stay in their places and tell no mean.
+        variances: Each arm's own variance, where those stay in their places and say nothing of the
+            means. The largest of them is `variance`.
         zeta, u0: Tail constants of every arm that can occur: the centred reward X has
             E exp(uX) <= exp(zeta u^2 / 2) for |u| <= u0.
         prior: The law of each mean, where it is normal, uniform or Beta: `{"mean", "std"}`,
@@ -152,14 +141,26 @@ class Problem:
         for name in ("variance", "zeta", "u0"):
             if (value := getattr(self, name)) is not None:
                 check.number(name, value, low=0, high=1e300, infinite=name == "u0")
-        if self.prior is not None:
-            object.__setattr__(self, "prior", _FrozenDict(self.prior))
+        if self.variances is not None:
+            vars(self)["variances"] = self._checked_variances()
+        if self.drift is not None:
+            vars(self)["drift"] = check.number("drift", self.drift, low=0)
+        if not isinstance(self.prior, FrozenPrior | None):
+            vars(self)["prior"] = FrozenPrior(self.prior)
         vars(self)["split"] = check.flag("split", self.split)
         vars(self)["delay"] = check.integer("delay", self.delay, low=0, high=check.MAX_STEPS)
         sizes, first = self.batch_sizes, self.batch_sizes[0]
         if len(sizes) > _MANY_STEPS and sizes.count(first) == len(sizes) - (sizes[-1] < first):
             del vars(self)["batch_sizes"]  # the class makes them again
             vars(self)["_even_steps"] = int(self.horizon), int(first)
+
+    def _checked_variances(self) -> tuple[float, ...]:
+        listed = check.items("variances", self.variances, low=self.n_arms, high=self.n_arms)
+        variances = tuple(check.number("each of variances", v, low=0, high=1e300) for v in listed)
+        if self.variance != max(variances):
+            allowed = f"the largest of variances, {max(variances)!r}, unless variances is None"
+            raise ValueError(check.wrong("variance", self.variance, allowed))
+        return variances
 
     def __repr__(self) -> str:
         shown = (f"{f.name}={reprlib.repr(getattr(self, f.name))}" for f in fields(self))

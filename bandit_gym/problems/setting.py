@@ -15,7 +15,7 @@ from numpy.random import Generator
 
 from bandit_gym.arms import Arm
 from bandit_gym.arms.base import Sampler
-from bandit_gym.arms.custom import check_mean, sampler_of, spread_follows_mean, zeta_within
+from bandit_gym.arms.custom import check_mean, sampler_of, spread_is_free_of_mean, zeta_within
 from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Floats, Ints
 from bandit_gym.core.problem import Problem, even_steps, step_table
@@ -188,11 +188,9 @@ def problem_of(
 
 
 def _own_variances(arms: Sequence[Arm], *, shuffle: bool) -> tuple[float, ...] | None:
-    """Return each arm's variance, unless one is unknown, would tell a mean, or changes places."""
+    """Return each arm's variance, unless one is unknown, might tell a mean, or changes places."""
     variances = tuple(
-        arm.variance
-        for arm in arms
-        if not (arm.variance is None or arm.family == "bernoulli" or spread_follows_mean(type(arm)))
+        arm.variance for arm in arms if arm.variance is not None and spread_is_free_of_mean(arm)
     )
     moves = shuffle and len(set(variances)) > 1
     return variances if len(variances) == len(arms) and not moves else None

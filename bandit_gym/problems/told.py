@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from bandit_gym.arms import Arm
 from bandit_gym.core import checks as check
 from bandit_gym.problems.priors import PRIOR_FORMS, checked_prior
 from bandit_gym.problems.setting import Setting
@@ -40,7 +41,9 @@ def _fields(setting: Setting, key: str, value: Any) -> dict[str, Any]:
     if value is None or (isinstance(value, str) and value.lower() == "none"):  # TOML has no None
         return {"variance": None, "variances": None} if key == "variance" else {key: None}
     if key == "prior":
-        return {key: checked_prior(type(setting.arms[0]), name, value, PRIOR_FORMS, "or None")}
+        kinds = {type(arm) for arm in setting.arms}
+        kind = kinds.pop() if len(kinds) == 1 else Arm
+        return {key: checked_prior(kind, name, value, PRIOR_FORMS, "or None")}
     if key != "variance":
         return {key: check.number(name, value, above=0, infinite=key == "u0")}
     n_arms = setting.problem.n_arms

@@ -79,7 +79,8 @@ class RegretReward(gym.RewardWrapper[Any, Any], RecordConstructorArgs):
         super().__init__(env)
 
     def reward(self, reward: Any) -> float:
-        return -float(self._bandit.ledger.lost) / features.regret_unit(self._bandit.problem)
+        unit = features.regret_unit(self._bandit.setting.true_problem)
+        return -float(self._bandit.ledger.lost) / unit
 
 
 class SingleState(gym.ObservationWrapper[Any, Any, Any], RecordConstructorArgs):

@@ -76,7 +76,7 @@ class RegretReward(_BanditVectorWrapper):
 
     def step(self, actions: Any) -> Any:
         observations, _, *rest = self.env.step(actions)
-        unit = features.regret_unit(self._bandits.problem)
+        unit = features.regret_unit(self._bandits.setting.true_problem)
         return observations, -self._bandits.ledger.lost / unit, *rest
 
 

@@ -64,7 +64,7 @@ def rows_of(path):
 
 def comparison_of(**regrets):
     results = {
-        name: Result(None, np.array(each, float), None, None, True)
+        name: Result(None, None, np.array(each, float), None, None, True)
         for name, each in regrets.items()
     }
     return Comparison(results, "test", 0, None)

@@ -28,6 +28,7 @@ from agents.policies.split_policy import SplitPolicy
 from bandit_gym import Problem
 
 _LONGEST_TUPLE = 16
+_ARRAYS = ("batch_sizes", "variances")  # as tuples, each length would need a loop of its own
 
 
 class Value(NamedTuple):
@@ -167,7 +168,7 @@ class Layout:
             }
         if isinstance(value, tuple | list) and is_list_of_numbers(list(value)):
             short = isinstance(value, tuple) and len(value) <= _LONGEST_TUPLE
-            return self._hold(value if short and name != "batch_sizes" else _read_only(value))
+            return self._hold(value if short and name not in _ARRAYS else _read_only(value))
         return Refusal(f"{name} is a {type(value).__name__}, not a number or a NumPy array")
 
     def _hold(self, constant: Any) -> Value:
