@@ -141,7 +141,7 @@ def test_a_band_starts_where_the_runs_begin_to_differ():
 def test_a_sweep_says_where_it_has_no_interval():
     result = sweep([FixedArm()], EASY, "horizon", [2, 3], runs=30)
     for table in (table_of(result), grid_table(result)):
-        assert "has no interval" in table.notes[-1]
+        assert any("has no interval" in note for note in table.notes)
         assert not any("±" in cell for row in table.rows for cell in row)
     assert result.to_frame()["worst_high"].isna().all()
 

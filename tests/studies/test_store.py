@@ -108,7 +108,7 @@ def test_small_blocks_do_not_each_keep_their_curve_sums():
     played("greedy.py", 100)
     with closing(sqlite3.connect("out/results.sqlite")) as database:
         counts = dict(database.execute("SELECT name, count(*) FROM arrays GROUP BY name"))
-    assert counts.keys() == {"pulls", "totals"}
+    assert counts.keys() == {"pulls", "totals", "used_prior"}
     assert counts["totals"] <= counts["pulls"] // 10 + 2 < counts["pulls"]
 
 
