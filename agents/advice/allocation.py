@@ -10,6 +10,7 @@ from numpy.random import Generator
 from agents.advice.analysis import Analysis, GapBounds
 from agents.advice.model import period_sums
 from agents.engine.tuning.tuned import Tuned
+from agents.policies.arguments import changed_arguments
 from agents.policies.base import (
     BUILT_IN,
     STEPPING,
@@ -106,7 +107,7 @@ def make_allocator(given: Any, split: int | None) -> Allocator:
     acts = hasattr(agent, "act") or hasattr(agent, "act_many")
     if split is None and (isinstance(agent, SplitPolicy) or not acts):
         raise ValueError(f"{name} divides a batch; give its pulls with {option('split')}")
-    if kind is SplitThompson and is_stock(agent) and (agent.variance, agent.power) == (None, 1):
+    if kind is SplitThompson and is_stock(agent) and not changed_arguments(agent):
         return Allocator(name, None, True)
     splits = split is not None and callable(getattr(player, "allocate", None))
     return Allocator(name, player, splits)

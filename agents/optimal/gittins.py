@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 from agents.optimal.cache import building, cached
 from agents.policies import grids
 from agents.policies.arm_state import ArmState
-from agents.policies.index_policy import VariancePolicy, known_variance, require_steps
-from agents.policies.thompson import beta_model, normal_model, posterior
+from agents.policies.index_policy import require_steps
+from agents.policies.thompson import beta_model, has_normal_prior, posterior, start_normal_priors
+from agents.policies.variance_policy import VariancePolicy
 from bandit_gym import Problem
 from bandit_gym.core.arrays import Floats, Ints
 
@@ -24,6 +25,7 @@ Table = NDArray[np.float32]
 
 MAX_BERNOULLI_STEPS = 1500  # 220 MB
 MAX_GAUSSIAN_STEPS = 2000
+_MOST_TABLES = 10  # for arms whose variances differ
 _ROOT_TAU = math.sqrt(math.tau)
 _PAYMENTS = np.sin(np.linspace(0, math.pi / 2, 257)) ** 2  # closer together near 0 and 1
 _DEVIATIONS = 10  # past which a normal density is under e^-50 of its peak
@@ -171,6 +173,20 @@ def _rows_by_pulls_left(horizon: int) -> Floats:
     return np.asarray(np.interp(np.log(left), np.log(kept), np.arange(len(kept))))
 
 
+@lru_cache(maxsize=2)
+def _stacked_tables(steps: int, weights: tuple[float, ...]) -> tuple[Table, list[int]]:
+    """Return the Gaussian tables for these prior weights, one under another, and each arm's.
+
+    If the weights are many, each arm takes the nearest of a few. The lead changes slowly with them.
+    """
+    kept = sorted(set(weights))
+    if len(kept) > _MOST_TABLES:
+        kept = np.geomspace(kept[0], kept[-1], _MOST_TABLES).tolist()
+    stacked = np.concatenate([gaussian_indices(steps, weight) for weight in kept])
+    stacked.flags.writeable = False
+    return stacked, np.abs(np.log(np.divide.outer(weights, kept))).argmin(axis=1).tolist()
+
+
 class Gittins(VariancePolicy, name="gittins"):
     """Play the largest finite-horizon Gittins index: nearly Bayes-optimal.
 
@@ -189,28 +205,32 @@ class Gittins(VariancePolicy, name="gittins"):
     @classmethod
     def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
         """Return `None` for the family's own model, and few variances: each may need a table."""
-        return {"variance": [None, *grids.log_spaced(0.1 * deviation**2, 6 * deviation**2, 5)]}
+        return grids.assumed_variance(problem, deviation, grids.few_variances, own_model=True)
 
     def prepare(self) -> None:
         problem, steps = self.problem, len(self.problem.batch_sizes)
         self._batch = problem.horizon / steps  # the mean batch size: one observation
-        self._bernoulli = (
-            problem.family == "bernoulli" and self._batch == 1 and self.variance is None
-        )
+        self._bernoulli = self._modelled_family() == "bernoulli" and self._batch == 1
         require_steps(self, MAX_BERNOULLI_STEPS if self._bernoulli else MAX_GAUSSIAN_STEPS)
-        self._model = normal_model(
-            problem, 0.25 if self._bernoulli else known_variance(self, self.variance)
+        self.assume_variance(
+            0.25 if self._bernoulli else self.variance, factor=self.variance_factor
         )
         self._rows = _rows_by_pulls_left(steps)
-        self.opening_rounds = 0 if self._bernoulli or self._model.prior_pulls else 1
+        self.opening_rounds = 0 if self._bernoulli or has_normal_prior(problem) else 1
         self.reward_range = (0, 1) if self._bernoulli else (-math.inf, math.inf)
 
     def start_run(self) -> None:
         steps = len(self.problem.batch_sizes)
+        start_normal_priors(self.arms, self.problem)
+        for arm in self.arms:
+            arm.first_row = 0.0
         if self._bernoulli:
             self._table = bernoulli_indices(steps, *beta_model(self.problem))
-        else:
-            self._table = gaussian_indices(steps, self._model.prior_pulls / self._batch or 1.0)
+            return
+        weights = tuple(arm.prior_pulls / self._batch or 1.0 for arm in self.arms)
+        self._table, places = _stacked_tables(steps, weights)
+        for arm, place in zip(self.arms, places, strict=True):
+            arm.first_row = steps * place
 
     def time_term_at(self, t: float) -> float:
         """Return the table's row for Bernoulli arms, or else its column: the steps left."""
@@ -230,7 +250,7 @@ class Gittins(VariancePolicy, name="gittins"):
         return float(lower + (self.time_term - row) * (np.float64(upper) - lower))
 
     def _normal_index(self, arm: ArmState) -> float:
-        (mean, deviation), left = posterior(self._model, arm), int(self.time_term)
-        seen = int(arm.pulls / self._batch + 0.5) - (self._model.prior_pulls == 0)
-        row = max(min(seen, len(self._table) - left), 0)
+        (mean, deviation), left = posterior(arm), int(self.time_term)
+        seen = int(arm.pulls / self._batch + 0.5) - (arm.prior_pulls == 0)
+        row = int(arm.first_row) + max(min(seen, self._table.shape[1] - 1 - left), 0)
         return float(mean + deviation * np.float64(self._table[row, left]))

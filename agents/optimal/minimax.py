@@ -17,12 +17,11 @@ from numpy.random import Generator
 from agents.optimal.cache import building, cached
 from agents.policies.arm_state import ArmState
 from agents.policies.index_policy import (
-    VariancePolicy,
-    known_variance,
     require_family,
     require_steps,
     unsuitable,
 )
+from agents.policies.variance_policy import VariancePolicy
 from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Floats
 
@@ -115,7 +114,8 @@ def minimax_risk(batches: int) -> float:
 class Minimax(VariancePolicy, name="minimax"):
     """Play the Bayes policy for the least favourable gap, on two Gaussian arms in equal batches.
 
-    Its worst case meets `minimax_risk` at 50 batches. With 20 or fewer it need not.
+    Its worst case meets `minimax_risk` at 50 batches. With 20 or fewer it need not. Its table is
+    for one variance, so of two that differ it takes the mean.
 
     Source: Kolnogorov, "Parallel design of robust control in the stochastic environment" (2012).
 
@@ -131,8 +131,9 @@ class Minimax(VariancePolicy, name="minimax"):
         if self.problem.n_arms != 2 or len(set(self.problem.batch_sizes)) > 1:
             raise unsuitable(self, "its induction is over two arms and equal batches")
         require_steps(self, MAX_BATCHES)
+        super().prepare()
         # This turns a difference of means into a scaled one.
-        self._per_unit = math.sqrt(self.problem.horizon / known_variance(self, self.variance))
+        self._per_unit = math.sqrt(self.problem.horizon / (sum(self._variances) / 2))
 
     def start_run(self) -> None:
         self._thresholds = _minimax_thresholds(len(self.problem.batch_sizes))

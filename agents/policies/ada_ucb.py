@@ -5,7 +5,7 @@ import math
 from numpy.random import Generator
 
 from agents.policies.arm_state import ArmState
-from agents.policies.index_policy import VariancePolicy, known_variance
+from agents.policies.variance_policy import VariancePolicy
 
 
 class AdaUCB(VariancePolicy, name="ada-ucb"):
@@ -21,7 +21,7 @@ class AdaUCB(VariancePolicy, name="ada-ucb"):
     """
 
     def prepare(self) -> None:
-        self._variance = known_variance(self, self.variance)
+        super().prepare()
         self._horizon = self.problem.horizon
 
     def start_run(self) -> None:
@@ -37,7 +37,7 @@ class AdaUCB(VariancePolicy, name="ada-ucb"):
                     spent += each.root * min(each.root, other.root)
                 level = math.log(self._horizon / spent + math.e)
                 each.radius = (
-                    math.sqrt(2 * self._variance * (level + math.log(level) / 2)) / each.root
+                    math.sqrt(2 * each.known_variance * (level + math.log(level) / 2)) / each.root
                 )
 
     def index(self, arm: ArmState, t: float, rng: Generator) -> float:

@@ -23,10 +23,14 @@ class ArmState:
         pulls, steps: How often it has been pulled, and in how many batches.
         total, mean: Its rewards' sum, and their mean per pull; 0 while it is untried.
         variance: The sample variance of one pull, from the batch means; 0 until it has two steps.
+        known_variance: The variance of one pull that the policy is told: the arm's own if the
+            problem has `variances`, and otherwise the problem's `variance`, or NaN.
         index: Its latest index.
         awaited: The batches that it has been given whose rewards have not come. The rest count
             only those that have.
     """
+
+    known_variance: float  # set with the memory, so that only a loop that reads it holds it
 
     def __init__(self, number: int) -> None:
         self.number = number

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from agents.policies import grids
 from agents.policies.arm_state import ArmState, new_squares
 from agents.policies.base import optional_positive
-from agents.policies.index_policy import IndexPolicy, known_variance
+from agents.policies.index_policy import IndexPolicy
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
@@ -16,7 +16,7 @@ from bandit_gym.core import checks as check
 class BatchUCB(IndexPolicy, name="batch-ucb"):
     """Play the largest mean + a sqrt(D / n) (2 + E), with E a fresh exponential draw per arm.
 
-    D is the variance of one pull: the problem's, unless `variance` gives it. With `"estimate"`,
+    D is the variance of one pull: the arm's as told, unless `variance` gives it. With `"estimate"`,
     each arm is played twice and then D is pooled from all step rewards so far.
 
     Source: Kolnogorov and Garbar, "Multi-Armed Bandit Problem and Batch UCB Rule", (2.2).
@@ -49,20 +49,20 @@ class BatchUCB(IndexPolicy, name="batch-ucb"):
     def prepare(self) -> None:
         self._pooled = isinstance(self.variance, str)
         self.opening_rounds = 2 if self._pooled else 1
-        self._variance = 0.0 if self.variance == "estimate" else known_variance(self, self.variance)
+        self.assume_variance(1.0 if self.variance == "estimate" else self.variance)
 
     def start_run(self) -> None:
-        self._scale = self.a * math.sqrt(self._variance)
+        self._scale = self.a  # times the pooled deviation, once there is one
         self._pooled_squares = self._degrees = 0.0
         for arm in self.arms:
-            arm.inverse_root = 0.0
+            arm.standard_error = 0.0
 
     def learn(self, arm: ArmState, reward: float, pulls: float) -> None:
-        arm.inverse_root = 1 / math.sqrt(arm.pulls)
+        arm.standard_error = math.sqrt(arm.known_variance / arm.pulls)
         if self._pooled and arm.steps > 1:
             self._pooled_squares += new_squares(arm, reward, pulls)
             self._degrees += 1
             self._scale = self.a * math.sqrt(self._pooled_squares / self._degrees)
 
     def index(self, arm: ArmState, t: float, rng: Generator) -> float:
-        return arm.mean + self._scale * (2 + rng.standard_exponential()) * arm.inverse_root
+        return arm.mean + self._scale * (2 + rng.standard_exponential()) * arm.standard_error

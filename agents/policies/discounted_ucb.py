@@ -7,7 +7,7 @@ from numpy.random import Generator
 from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.base import optional_positive
-from agents.policies.index_policy import IndexPolicy, known_variance
+from agents.policies.index_policy import IndexPolicy
 from agents.policies.sliding_window_ucb import recent_index
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
@@ -48,12 +48,13 @@ class DiscountedUCB(IndexPolicy, name="discounted-ucb"):
         steps = len(self.problem.batch_sizes)
         per_step = 1 - 1 / (4 * math.sqrt(steps))
         self._discount = self.discount or math.pow(per_step, steps / self.problem.horizon)
-        self._scale = 4 * math.sqrt(self.xi * known_variance(self, self.variance))
+        self.assume_variance(self.variance)
 
     def start_run(self) -> None:
-        self._radius_at_one_pull = 0.0
+        self._root_log = 0.0
         for arm in self.arms:
             arm.recent_pulls = arm.recent_total = 0.0
+            arm.scale = 4 * math.sqrt(self.xi * arm.known_variance)
 
     def learn(self, arm: ArmState, reward: float, pulls: float) -> None:
         decay = self._discount if pulls == 1 else math.pow(self._discount, pulls)
@@ -64,7 +65,7 @@ class DiscountedUCB(IndexPolicy, name="discounted-ucb"):
             kept += each.recent_pulls
         arm.recent_pulls += pulls
         arm.recent_total += reward
-        self._radius_at_one_pull = self._scale * math.sqrt(math.log(kept))
+        self._root_log = math.sqrt(math.log(kept))
 
     def index(self, arm: ArmState, t: float, rng: Generator) -> float:
-        return recent_index(arm, self._radius_at_one_pull)
+        return recent_index(arm, arm.scale * self._root_log)

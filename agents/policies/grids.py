@@ -1,6 +1,7 @@
 """Helpers that make the default grids on which the built-in policies are tuned."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from bandit_gym import Problem
@@ -47,3 +48,26 @@ def factor_of_the_variance(name: str, problem: Problem, deviation: float, per_de
 
 def variances(deviation: float) -> list[float]:
     return radii(deviation, 2)
+
+
+def few_variances(deviation: float) -> list[float]:
+    """Return ten variances, for a policy that is costly to try."""
+    return log_spaced(0.1 * deviation**2, 6 * deviation**2, 5)
+
+
+def assumed_variance(
+    problem: Problem,
+    deviation: float,
+    values: Callable[[float], list[float]] = variances,
+    *,
+    own_model: bool = False,
+) -> Grid:
+    """Return a grid of `variance`, or of `variance_factor` if the arms' told variances differ.
+
+    Args:
+        values: Gives the variances to try for noise of some deviation.
+        own_model: Whether to try `None` too, for the family's own model.
+    """
+    if problem.variances and min(problem.variances) < max(problem.variances):
+        return {"variance_factor": values(deviation / math.sqrt(max(problem.variances)))}
+    return {"variance": [None] * own_model + values(deviation)}

@@ -22,16 +22,19 @@ class IMED(FamilyPolicy, name="imed"):
     """
 
     def start_run(self) -> None:
+        super().start_run()
         self._best_mean = 0.0
         for arm in self.arms:
-            arm.log_pulls = 0.0
+            arm.log_pulls = arm.weighted_pulls = 0.0
 
     def learn(self, arm: ArmState, reward: float, pulls: float) -> None:
         best = arm.mean
         for each in self.arms:
             best = max(best, each.mean)
         arm.log_pulls = math.log(arm.pulls)
+        arm.weighted_pulls = arm.weight * arm.pulls
         self._best_mean = best
 
     def index(self, arm: ArmState, t: float, rng: Generator) -> float:
-        return -(arm.pulls * divergence(self._family, arm.mean, self._best_mean) + arm.log_pulls)
+        evidence = arm.weighted_pulls * divergence(self._family, arm.mean, self._best_mean)
+        return -(evidence + arm.log_pulls)

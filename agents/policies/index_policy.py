@@ -8,7 +8,7 @@ from typing import Any, TypeVar, dataclass_transform
 import numpy as np
 from numpy.random import Generator
 
-from agents.policies import arguments, grids
+from agents.policies import arguments
 from agents.policies.arm_state import (
     ArmState,
     Waiting,
@@ -24,7 +24,6 @@ from agents.policies.base import (
     UnsuitableError,
     checked_step,
     is_ours,
-    optional_positive,
     warn_caller,
 )
 from bandit_gym import Problem
@@ -33,6 +32,7 @@ from bandit_gym.core.arrays import Floats
 
 _HOOKS = ("prepare", "start_run", "time_term_at", "index", "choose", "learn", "largest_index")
 _RESERVED = {*_HOOKS, *STEPPING, "problem", "arms", "time_term", "indices", "recommend"}
+_LEAST_VARIANCE = 1e-12  # of the largest: policies divide by an arm's, which may be 0
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -68,6 +68,8 @@ class IndexPolicy(check.Strict):
     _warned: str | None = None
     _was_tuned = False
     _rng: Generator | None = None
+    _variances: Sequence[float] = ()  # each arm's `known_variance`
+    _work = 1  # the time that one arm takes in one step, over that of a plain index
 
     def __init_subclass__(cls, *, name: str | None = None) -> None:
         arguments.declare_arguments(cls, IndexPolicy, _RESERVED)
@@ -86,6 +88,24 @@ class IndexPolicy(check.Strict):
 
     def prepare(self) -> None:
         """Set constants from `self.problem`, or refuse it. Any Python will do here."""
+
+    def assume_variance(
+        self, variance: float | None = None, *, factor: float | None = None
+    ) -> None:
+        """Make sure, in `prepare`, that each arm has a `known_variance`, or refuse the problem.
+
+        Args:
+            variance: One variance for all arms, in place of what the problem tells.
+            factor: A number that multiplies each arm's variance.
+        """
+        told = _told_variances(self.problem)
+        if variance is not None:
+            told = (check.positive("variance", variance),) * len(told)
+        if not max(told) > 0:
+            raise unsuitable(self, "it needs a positive variance and none is known; give variance=")
+        scale = 1.0 if factor is None else check.positive("factor", factor)
+        least = _LEAST_VARIANCE * max(told)
+        self._variances = [scale * max(each, least) for each in told]
 
     def start_run(self) -> None:
         """Set the memory that a run starts with, on `self` and on each of `self.arms`.
@@ -221,6 +241,8 @@ def mark_as_tuned(policy: IndexPolicy) -> None:
 def start_memory(policy: IndexPolicy) -> None:
     """Give a prepared policy its arms and its memory."""
     policy.arms = [ArmState(number) for number in range(policy.problem.n_arms)]
+    for arm, variance in zip(policy.arms, policy._variances, strict=False):
+        arm.known_variance = variance
     policy.time_term = 0.0
     _set_up(policy, type(policy).start_run)
 
@@ -241,6 +263,7 @@ def prepare(policy: IndexPolicy, problem: Problem) -> None:
     if not (overrides(policy, "index") or plays_by_itself(policy)):
         raise TypeError(f"{type(policy).__name__} needs a method index(self, arm, t, rng)")
     policy.problem = problem
+    policy._variances = _told_variances(problem)
     _set_up(policy, type(policy).prepare)
     check.integer("opening_rounds", policy.opening_rounds, low=0, high=check.MAX_STEPS)
 
@@ -263,11 +286,14 @@ def unsuitable(policy: IndexPolicy, reason: str) -> UnsuitableError:
     return UnsuitableError(f"{type(policy).__name__} does not suit this problem: {reason}")
 
 
-def known_variance(policy: IndexPolicy, given: float | None) -> float:
-    variance = policy.problem.variance if given is None else given
-    if not variance:
-        raise unsuitable(policy, "it needs a positive variance and none is known; give variance=")
-    return variance
+def _told_variances(problem: Problem) -> Sequence[float]:
+    common = math.nan if problem.variance is None else problem.variance
+    return problem.variances or (common,) * problem.n_arms
+
+
+def indices_per_arm(agent: object) -> int:
+    """Return the agent's work on one arm in one step, in plain indices."""
+    return agent._work if isinstance(agent, IndexPolicy) else 1
 
 
 def require_steps(policy: IndexPolicy, most: int) -> None:
@@ -279,16 +305,3 @@ def require_family(policy: IndexPolicy, family: str) -> None:
     if policy.problem.family != family:
         found = policy.problem.family or "of an unknown family"
         raise unsuitable(policy, f"it needs {family} arms, and these are {found}")
-
-
-class VariancePolicy(IndexPolicy):
-    """A policy that assumes the problem's variance, unless `variance` gives another."""
-
-    variance: float | None = None
-
-    def __post_init__(self) -> None:
-        self.variance = optional_positive("variance", self.variance)
-
-    @classmethod
-    def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
-        return {"variance": grids.variances(deviation)}

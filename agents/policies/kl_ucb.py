@@ -7,7 +7,8 @@ from numpy.random import Generator
 
 from agents.policies import grids
 from agents.policies.arm_state import ArmState
-from agents.policies.index_policy import VariancePolicy, known_variance, unsuitable
+from agents.policies.index_policy import unsuitable
+from agents.policies.variance_policy import VariancePolicy
 from bandit_gym import Problem
 
 GAUSSIAN, BERNOULLI, EXPONENTIAL, POISSON = range(4)
@@ -53,19 +54,25 @@ class FamilyPolicy(VariancePolicy):
     @classmethod
     def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
         """Return variances for a Gaussian model, and `None` for the family's own model."""
-        return {"variance": [None, *grids.variances(deviation)]}
+        return grids.assumed_variance(problem, deviation, own_model=True)
 
     def prepare(self) -> None:
-        family = self.problem.family if self.variance is None else "gaussian"
+        family = self._modelled_family()
         if family not in KINDS:
             raise unsuitable(
                 self, f"it knows {', '.join(KINDS)} arms; give variance= to treat these as Gaussian"
             )
         kind = KINDS[family]
-        self._family = Family(
-            kind, known_variance(self, self.variance) if kind == GAUSSIAN else 1.0
-        )
+        if kind == GAUSSIAN:
+            super().prepare()
+        self._family = Family(kind, max(self._variances) if kind == GAUSSIAN else 1.0)
         self.reward_range = _SUPPORTS.get(kind, (0, math.inf))
+
+    def start_run(self) -> None:
+        # A Gaussian arm's divergence is that of the noisiest arm, times its weight.
+        kind, largest = self._family
+        for arm in self.arms:
+            arm.weight = largest / arm.known_variance if kind == GAUSSIAN else 1.0
 
 
 def upper_mean(p: Family, mean: float, level: float) -> float:
@@ -118,4 +125,4 @@ class KLUCB(FamilyPolicy, name="kl-ucb"):
         return math.log(t)
 
     def index(self, arm: ArmState, t: float, rng: Generator) -> float:
-        return upper_mean(self._family, arm.mean, self.time_term / arm.pulls)
+        return upper_mean(self._family, arm.mean, self.time_term / (arm.weight * arm.pulls))

@@ -5,7 +5,7 @@ import math
 from numpy.random import Generator
 
 from agents.policies.arm_state import ArmState
-from agents.policies.index_policy import VariancePolicy, known_variance
+from agents.policies.variance_policy import VariancePolicy
 
 
 class MOSS(VariancePolicy, name="moss"):
@@ -20,7 +20,7 @@ class MOSS(VariancePolicy, name="moss"):
     """
 
     def prepare(self) -> None:
-        self._variance = known_variance(self, self.variance)
+        super().prepare()
         self._pulls_per_arm = self.problem.horizon / self.problem.n_arms
 
     def start_run(self) -> None:
@@ -29,7 +29,7 @@ class MOSS(VariancePolicy, name="moss"):
 
     def learn(self, arm: ArmState, reward: float, pulls: float) -> None:
         level = max(math.log(self._pulls_per_arm / arm.pulls), 0.0)
-        arm.radius = math.sqrt(4 * self._variance * level / arm.pulls)
+        arm.radius = math.sqrt(4 * arm.known_variance * level / arm.pulls)
 
     def index(self, arm: ArmState, t: float, rng: Generator) -> float:
         return arm.mean + arm.radius

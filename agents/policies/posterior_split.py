@@ -14,10 +14,9 @@ import numpy as np
 from numpy.random import Generator
 
 from agents.policies.arm_state import ArmState
-from agents.policies.base import optional_positive
-from agents.policies.index_policy import known_variance
 from agents.policies.split_policy import SplitPolicy
-from agents.policies.thompson import floored_beta_model, normal_model, posterior
+from agents.policies.thompson import floored_beta_model, posterior, start_normal_priors
+from agents.policies.variance_policy import VariancePolicy
 from bandit_gym.core.arrays import Floats
 
 STEP_SIZE = 0.2  # in standard deviations; it leaves errors of about a millionth
@@ -142,7 +141,7 @@ def _area(step: float, low: float, low_slope: float, high: float, high_slope: fl
     return step * ((low + high) / 2 + step * (low * low_slope - high * high_slope) / 12)
 
 
-class PosteriorSplit(SplitPolicy):
+class PosteriorSplit(VariancePolicy, SplitPolicy):
     """A policy that splits by its posteriors, and recommends the largest posterior mean.
 
     Batches are equal until each arm has been seen. Bernoulli arms have the problem's Beta prior or
@@ -150,22 +149,20 @@ class PosteriorSplit(SplitPolicy):
     A subclass's `_divide` sets each arm's `share`.
     """
 
-    variance: float | None = None
-
     opening_rounds = 0  # `plan` splits the first batches, as it must also draw each `tie_break`
-
-    def __post_init__(self) -> None:
-        self.variance = optional_positive("variance", self.variance)
+    _work = 300
 
     def prepare(self) -> None:
-        self._bernoulli = self.problem.family == "bernoulli" and self.variance is None
+        self._bernoulli = self._modelled_family() == "bernoulli"
         self._beta = floored_beta_model(self.problem)
-        variance = 0.25 if self._bernoulli else known_variance(self, self.variance)
-        self._normal = normal_model(self.problem, variance)
+        self.assume_variance(
+            0.25 if self._bernoulli else self.variance, factor=self.variance_factor
+        )
         self.reward_range = (0, 1) if self._bernoulli else (-math.inf, math.inf)
 
     def start_run(self) -> None:
         start_posteriors(self.arms)
+        start_normal_priors(self.arms, self.problem)
         for arm in self.arms:
             arm.share = arm.tie_break = 0.0
 
@@ -186,7 +183,7 @@ class PosteriorSplit(SplitPolicy):
     def recommend(self) -> int:
         found, top, tie_break = 0, -math.inf, -1.0
         for arm in self.arms:
-            known = self._bernoulli or self._normal.prior_pulls + arm.pulls > 0
+            known = self._bernoulli or arm.prior_pulls + arm.pulls > 0
             mean = self._posterior(arm)[0] if known else -math.inf
             if mean > top or (mean == top and arm.tie_break > tie_break):
                 found, top, tie_break = arm.number, mean, arm.tie_break
@@ -201,7 +198,7 @@ class PosteriorSplit(SplitPolicy):
     def _posterior(self, arm: ArmState) -> tuple[float, float]:
         """Return the posterior's mean and standard deviation."""
         if not self._bernoulli:
-            return posterior(self._normal, arm)
+            return posterior(arm)
         alpha, beta = self._counts(arm)
         return alpha / (alpha + beta), math.sqrt(alpha * beta / (alpha + beta + 1)) / (alpha + beta)
 
@@ -218,6 +215,6 @@ class PosteriorSplit(SplitPolicy):
                 alpha, beta = self._counts(arm)
                 set_beta(arm, alpha, beta)
             else:
-                mean, deviation = posterior(self._normal, arm)
+                mean, deviation = posterior(arm)
                 set_normal(arm, mean - level, deviation)
         find_chances(self.arms, STEP_SIZE)

@@ -11,6 +11,10 @@ _STEP_SIZE = 0.7  # in standard deviations: only the ratios of the slopes matter
 _LEAST_SHARE = 1e-6
 
 
+def _variances(deviation: float) -> list[float]:
+    return grids.log_spaced(0.01 * deviation**2, 10 * deviation**2, 2)
+
+
 class RHO(PosteriorSplit, name="rho"):
     """Play the fixed shares that would give the least simple regret over all the pulls left.
 
@@ -30,10 +34,12 @@ class RHO(PosteriorSplit, name="rho"):
     [50, 50, 0]
     """
 
+    _work = 1500
+
     @classmethod
     def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
         """Return variances for a Gaussian model, and `None` for the family's own model."""
-        return {"variance": [None, *grids.log_spaced(0.01 * deviation**2, 10 * deviation**2, 2)]}
+        return grids.assumed_variance(problem, deviation, _variances, own_model=True)
 
     def prepare(self) -> None:
         super().prepare()
@@ -51,8 +57,7 @@ class RHO(PosteriorSplit, name="rho"):
         for _ in range(_ROUNDS):
             for arm in self.arms:
                 mean, deviation = self._posterior(arm)
-                unit = self._normal.deviation
-                noise = mean * (1 - mean) if self._bernoulli else unit * unit
+                noise = mean * (1 - mean) if self._bernoulli else arm.deviation * arm.deviation
                 signal = deviation * deviation * arm.share * left
                 arm.noise_left = noise / (noise + signal)
                 set_normal(arm, mean - level, deviation * math.sqrt(signal / (noise + signal)))

@@ -16,9 +16,9 @@ from bandit_gym.core import checks as check
 class RobustUCB(IndexPolicy, name="robust-ucb"):
     """Play the largest median of means + c (12 v)^(1/p) (16 log(e^(1/8) t^2) / n)^(1 - 1/p).
 
-    `moment` is p, over 1 and up to 2. `bound` is v >= E|X - mean|^p, and follows from the variance
-    where there is one. Blocks are made of whole steps. The paper's c = 1 has its guarantee, but
-    explores nearly evenly for many thousands of pulls; c = 0.02 suits short runs.
+    `moment` is p, over 1 and up to 2. `bound` is v >= E|X - mean|^p, and follows from each arm's
+    variance where there is one. Blocks are made of whole steps. The paper's c = 1 has its
+    guarantee, but explores nearly evenly for many thousands of pulls; c = 0.02 suits short runs.
 
     Source: Bubeck, Cesa-Bianchi and Lugosi, "Bandits with heavy tail" (2013).
 
@@ -44,8 +44,6 @@ class RobustUCB(IndexPolicy, name="robust-ucb"):
         if not self.bound and not self.problem.variance:
             raise unsuitable(self, "it has no variance; give a finite moment= and its bound=")
         require_steps(self, 10**8 // (self.problem.n_arms + 1))
-        bound = self.bound or (self.problem.variance or 0) ** (self.moment / 2)
-        self._scale = self.c * (12 * bound) ** (1 / self.moment)
         self._power = 1 - 1 / self.moment
         self._steps = len(self.problem.batch_sizes)
 
@@ -54,6 +52,8 @@ class RobustUCB(IndexPolicy, name="robust-ucb"):
         self._sorted_means = np.zeros(self._steps)
         for arm in self.arms:
             arm.blocks = arm.block_length = arm.median = 0.0
+            bound = self.bound or arm.known_variance ** (self.moment / 2)
+            arm.scale = self.c * (12 * bound) ** (1 / self.moment)
 
     def learn(self, arm: ArmState, reward: float, pulls: float) -> None:
         sums, at = self._running_sums[arm.number], int(arm.steps)
@@ -69,7 +69,7 @@ class RobustUCB(IndexPolicy, name="robust-ucb"):
         if blocks != arm.blocks or steps // blocks != arm.block_length:
             arm.blocks, arm.block_length = blocks, steps // blocks
             arm.median = self._median_of_means(arm, blocks, steps // blocks)
-        radius: float = self._scale * math.pow(2 * self.time_term / arm.pulls, self._power)
+        radius: float = arm.scale * math.pow(2 * self.time_term / arm.pulls, self._power)
         return arm.median + radius
 
     def _median_of_means(self, arm: ArmState, blocks: int, length: int) -> float:

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.base import optional_positive
-from agents.policies.index_policy import IndexPolicy, known_variance
+from agents.policies.index_policy import IndexPolicy
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
@@ -53,7 +53,7 @@ class SlidingWindowUCB(IndexPolicy, name="sliding-window-ucb"):
         steps = len(sizes := self.problem.batch_sizes)
         kept_steps = max(1, round(4 * math.sqrt(steps * math.log(steps))))
         self._window = self.window or kept_steps * self.problem.horizon // steps
-        self._scale = 2 * math.sqrt(self.xi * known_variance(self, self.variance))
+        self.assume_variance(self.variance)
         self._slots = max(self.problem.n_arms, min(steps, self._window // min(sizes)) + 3)
 
     def start_run(self) -> None:
@@ -63,6 +63,7 @@ class SlidingWindowUCB(IndexPolicy, name="sliding-window-ucb"):
         self._oldest = self._next = self._pulls_in_ring = 0.0
         for arm in self.arms:
             arm.recent_pulls = arm.recent_total = 0.0
+            arm.scale = 2 * math.sqrt(self.xi * arm.known_variance)
 
     def learn(self, arm: ArmState, reward: float, pulls: float) -> None:
         at = int(self._next) % self._slots
@@ -88,7 +89,7 @@ class SlidingWindowUCB(IndexPolicy, name="sliding-window-ucb"):
             at = int(self._oldest) % self._slots
 
     def time_term_at(self, t: float) -> float:
-        return self._scale * math.sqrt(math.log(min(t, 1.0 * self._window)))
+        return math.sqrt(math.log(min(t, 1.0 * self._window)))
 
     def index(self, arm: ArmState, t: float, rng: Generator) -> float:
-        return recent_index(arm, self.time_term)
+        return recent_index(arm, arm.scale * self.time_term)

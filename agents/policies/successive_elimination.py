@@ -7,7 +7,6 @@ from numpy.random import Generator
 from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.base import optional_positive
-from agents.policies.index_policy import known_variance
 from agents.policies.split_policy import SplitPolicy
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
@@ -17,8 +16,8 @@ class BaSE(SplitPolicy, name="base"):
     """Split each batch equally over the arms still in play, and give the last to their leader.
 
     With n pulls each, an arm is dropped once it trails the leader by sqrt(gamma D log(T K) / n),
-    for K arms, a horizon of T and a variance of D. Where their counts differ, n is the harmonic
-    mean of the two.
+    for K arms, a horizon of T and a variance of D. Where their counts or variances differ, D / n
+    is its mean over the two.
 
     Source: Gao, Han, Ren and Zhou, "Batched Multi-armed Bandits Problem" (2019). Their code has
     gamma = 0.5, and splits the last batch too.
@@ -43,8 +42,8 @@ class BaSE(SplitPolicy, name="base"):
         return grids.factor_of_the_variance("gamma", problem, deviation, 6)
 
     def prepare(self) -> None:
-        level = math.log(self.problem.horizon * self.problem.n_arms)
-        self._squared_radius = self.gamma * known_variance(self, self.variance) * level
+        self.assume_variance(self.variance)
+        self._level = self.gamma * math.log(self.problem.horizon * self.problem.n_arms)
 
     def start_run(self) -> None:
         for arm in self.arms:
@@ -56,7 +55,8 @@ class BaSE(SplitPolicy, name="base"):
         leader = self.arms[self.largest_index(rng)]
         last = earlier + pulls >= self.problem.horizon
         for arm in self.arms:
-            radius = math.sqrt(self._squared_radius * (1 / arm.pulls + 1 / leader.pulls) / 2)
+            noise = arm.known_variance / arm.pulls + leader.known_variance / leader.pulls
+            radius = math.sqrt(self._level * noise / 2)
             if arm.number != leader.number and (last or leader.mean - arm.mean >= radius):
                 arm.active = 0.0
 

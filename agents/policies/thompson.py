@@ -1,14 +1,14 @@
 """Thompson sampling, and the posterior models that other Bayesian policies share with it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from numpy.random import Generator
 
 from agents.policies import grids
 from agents.policies.arm_state import ArmState
-from agents.policies.index_policy import VariancePolicy, known_variance
+from agents.policies.variance_policy import VariancePolicy
 from bandit_gym import Problem
 
 _LEAST_SHAPE = 0.05  # below this, Numba's Beta sampler parts from NumPy's, and odds overflow
@@ -50,14 +50,26 @@ def normal_model(problem: Problem, variance: float) -> Normal:
     return Normal(math.sqrt(variance), 0.0, 0.0)
 
 
-def posterior(p: Normal, arm: ArmState) -> tuple[float, float]:
+def start_normal_priors(arms: Sequence[ArmState], problem: Problem) -> None:
+    """Give each arm the Gaussian model for its own variance, which `posterior` reads."""
+    for arm in arms:
+        arm.deviation, mean, arm.prior_pulls = normal_model(problem, arm.known_variance)
+        arm.prior_total = arm.prior_pulls * mean
+
+
+def has_normal_prior(problem: Problem) -> bool:
+    """Return whether the Gaussian model has a prior that is not flat."""
+    return any(key in (problem.prior or ()) for key in ("std", "alpha"))
+
+
+def posterior(arm: ArmState) -> tuple[float, float]:
     """Return the mean and the standard deviation of an arm's posterior."""
-    weight = 1 / (p.prior_pulls + arm.pulls)
-    return (p.prior_pulls * p.prior_mean + arm.total) * weight, p.deviation * math.sqrt(weight)
+    weight = 1 / (arm.prior_pulls + arm.pulls)
+    return (arm.prior_total + arm.total) * weight, arm.deviation * math.sqrt(weight)
 
 
-def normal_draw(p: Normal, arm: ArmState, rng: Generator) -> float:
-    mean, deviation = posterior(p, arm)
+def normal_draw(p: object, arm: ArmState, rng: Generator) -> float:
+    mean, deviation = posterior(arm)
     return mean + deviation * rng.standard_normal()
 
 
@@ -91,10 +103,10 @@ class Thompson(VariancePolicy, name="thompson"):
     @classmethod
     def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
         """Return variances for a Gaussian model, and `None` for the family's own model."""
-        return {"variance": [None, *grids.variances(deviation)]}
+        return grids.assumed_variance(problem, deviation, own_model=True)
 
     def prepare(self) -> None:
-        family = self.problem.family if self.variance is None else None
+        family = self._modelled_family()
         self._model: Any = None
         self._draw: Callable[[Any, ArmState, Generator], float]
         self.opening_rounds, self.reward_range = 1, (0, math.inf)
@@ -106,9 +118,13 @@ class Thompson(VariancePolicy, name="thompson"):
         elif family == "poisson":
             self._draw = poisson_draw
         else:
-            self._model = normal_model(self.problem, known_variance(self, self.variance))
+            super().prepare()
             self._draw, self.reward_range = normal_draw, (-math.inf, math.inf)
-            self.opening_rounds = 0 if self._model.prior_pulls else 1
+            self.opening_rounds = 0 if has_normal_prior(self.problem) else 1
+
+    def start_run(self) -> None:
+        if self._draw is normal_draw:
+            start_normal_priors(self.arms, self.problem)
 
     def index(self, arm: ArmState, t: float, rng: Generator) -> float:
         return self._draw(self._model, arm, rng)

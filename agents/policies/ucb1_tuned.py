@@ -5,7 +5,7 @@ import math
 from numpy.random import Generator
 
 from agents.policies.arm_state import ArmState, new_squares
-from agents.policies.index_policy import VariancePolicy, known_variance
+from agents.policies.variance_policy import VariancePolicy
 
 
 class UCB1Tuned(VariancePolicy, name="ucb1-tuned"):
@@ -23,7 +23,7 @@ class UCB1Tuned(VariancePolicy, name="ucb1-tuned"):
     """
 
     def prepare(self) -> None:
-        self._variance = known_variance(self, self.variance)
+        super().prepare()
         # For Bernoulli arms the mean gives the sample variance exactly, even in batches.
         self._bernoulli = self.problem.family == "bernoulli"
         self.reward_range = (0, 1) if self._bernoulli else (-math.inf, math.inf)
@@ -41,5 +41,5 @@ class UCB1Tuned(VariancePolicy, name="ucb1-tuned"):
 
     def index(self, arm: ArmState, t: float, rng: Generator) -> float:
         level = self.time_term / arm.pulls
-        bound = arm.mean_square + 4 * self._variance * math.sqrt(2 * level)
-        return arm.mean + math.sqrt(level * min(self._variance, bound))
+        bound = arm.mean_square + 4 * arm.known_variance * math.sqrt(2 * level)
+        return arm.mean + math.sqrt(level * min(arm.known_variance, bound))
