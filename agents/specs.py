@@ -17,12 +17,15 @@ from agents.engine.tuning.tuned import Tuned
 from agents.policies.base import BUILT_IN, STEPPING, STEPPING_MANY, lacks
 from agents.policies.split_policy import SplitPolicy
 from agents.rl.loading import load
+from agents.rl.sampled import Sampled
+from agents.rl.trained import TrainedAgent
 from bandit_gym.core import checks as check
 from bandit_gym.core.user_code import is_reference, run_file, split_file, users_code
 
 TUNED = "tuned:"
 TUNED_UCB = "tuned-ucb"
 STATISTICS = "vec_normalize"
+DETERMINISTIC = "deterministic"
 _ARGUMENTS = re.compile(r":(?![^=]*[\\/])")  # a colon with a slash before any = is in a path
 _CLASS = re.compile(r"(\w+)(?::|$)")
 _WILDCARD = re.compile(r"\*|\?|\[.+?\]")
@@ -160,13 +163,7 @@ def build_agent(
     if is_tuned(source):
         return build_tuned(source, arguments, folder=folder)
     if is_saved(source, folder):
-        for name in arguments:
-            check.choice("argument of a saved agent", name, [STATISTICS])
-        seeds = [
-            load(path, trust_pickle=trust_pickle, vec_normalize=statistics)
-            for path, statistics in saved_seeds(source, arguments.get(STATISTICS), folder)
-        ]
-        return seeds if len(seeds) > 1 else seeds[0]
+        return _saved_agent(source, arguments, folder, trust_pickle)
     kind = _kind_of(source, folder)
     if source in BUILT_IN:
         return kind(**arguments)
@@ -177,14 +174,37 @@ def build_agent(
         return kind(**arguments)
 
 
+def _saved_agent(
+    source: str, arguments: Mapping[str, Any], folder: Path, trust_pickle: bool
+) -> Any:
+    """Load a saved agent, or a list of the training seeds that a pattern matches."""
+    for name in arguments:
+        check.choice("argument of a saved agent", name, [STATISTICS, DETERMINISTIC])
+    deterministic = check.flag(DETERMINISTIC, arguments.get(DETERMINISTIC, True))
+    seeds = []
+    for path, statistics in saved_seeds(source, arguments.get(STATISTICS), folder):
+        agent = load(path, trust_pickle=trust_pickle, vec_normalize=statistics)
+        if isinstance(agent, TrainedAgent) and not deterministic:
+            raise ValueError(
+                f"{DETERMINISTIC}=false is for a Stable-Baselines3 zip. {path} is an agent from "
+                "train, which always plays its highest-scoring arm"
+            )
+        seeds.append(agent if deterministic else Sampled(agent))
+    return seeds if len(seeds) > 1 else seeds[0]
+
+
 def build_tuned(
     source: str,
     arguments: Mapping[str, Any],
     *,
     folder: Path = Path(),
     grid: Mapping[str, Any] | None = None,
+    objective: str | None = None,
 ) -> Tuned:
-    """Build a tuned agent. A list among the arguments joins the grid; the others stay fixed."""
+    """Build a tuned agent. A list among the arguments joins the grid; the others stay fixed.
+
+    `tuning_runs` is for `Tuned` itself, and so is `objective`, unless the agent has one of its own.
+    """
     source = source.removeprefix(TUNED)
     fixed = dict(arguments)
     if is_saved(source, folder):
@@ -192,9 +212,14 @@ def build_tuned(
     runs = fixed.pop("tuning_runs", None)
     if twice := fixed.keys() & (grid or {}):
         raise ValueError(f"the argument {min(twice)} is given twice")
-    listed = {key: fixed.pop(key) for key, value in [*fixed.items()] if check.is_list(value)}
     kind = None if source == TUNED_UCB else _kind_of(source, folder)
-    return Tuned(kind, grid={**listed, **(grid or {})} or None, args=fixed, runs=runs)
+    if "objective" in fixed and not (kind and "objective" in inspect.signature(kind).parameters):
+        if objective is not None:
+            raise ValueError("the objective is given twice")
+        objective = fixed.pop("objective")
+    listed = {key: fixed.pop(key) for key, value in [*fixed.items()] if check.is_list(value)}
+    grid = {**listed, **(grid or {})}
+    return Tuned(kind, grid=grid or None, args=fixed, runs=runs, objective=objective)
 
 
 def _kind_of(source: str, folder: Path) -> type[Any]:

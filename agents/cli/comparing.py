@@ -41,7 +41,7 @@ def compare(
 ) -> None:
     """Rank agents by their regret on the same bandits.
 
-    With --rank-by, they are ranked by simple regret.
+    With --rank-by, they are ranked by simple regret, and tuned agents are tuned for it.
     """
     output = options.ResultOutput(agent, json, csv, plot, figure, record, per_run, curves)
     made = options.make_env(env, env_arg)
@@ -129,6 +129,10 @@ def tune(
     ] = None,
     env_arg: options.EnvArguments = None,
     runs: Annotated[int | None, Option(help="The most runs that a finalist gets.")] = None,
+    objective: Annotated[
+        str | None,
+        Option(metavar="MEASURE", help="What to minimise: regret, by default, or simple_regret."),
+    ] = None,
     seed: options.Seed = 0,
     workers: options.Workers = 1,
     json: options.Json = False,
@@ -155,7 +159,9 @@ def tune(
     if len(shared) < len(grid or []):
         raise ValueError("--grid gives an argument twice; list all its values in one")
     players = {spec: build_tuned(*split_spec(spec), grid=shared) for spec in distinct(agent)}
-    result = tuning.tune(players, made, runs=runs, seed=seed, workers=workers, progress=True)
+    result = tuning.tune(
+        players, made, runs=runs, objective=objective, seed=seed, workers=workers, progress=True
+    )
     settings = {"env": env, "env_args": parse_arguments(env_arg or []), "seed": seed}
     output.show(result, settings)
 

@@ -55,7 +55,7 @@ def _agents(problems: dict[str, Problem]) -> Table:
         "Yes: it suits that environment with the defaults of both; for ppo, with its own weights.",
         "Split: it divides each batch, so it needs -e split=true, and is meant for -e batches=N.",
         "With a dash, other arguments may make it fit. Try it, and it says what it needs.",
-        "tuned:NAME tunes an agent's constant first. tuned-ucb is the best of five UCBs, tuned.",
+        "tuned:NAME tunes an agent's constant first. tuned-ucb is the best UCB policy, tuned.",
     ]
     return Table("Agents", ["name", *short, "arguments"], rows, notes)
 

@@ -29,9 +29,10 @@ Agents = Annotated[
         "--agent",
         "-a",
         metavar="AGENT",
-        help=f"{AGENT_FORMS} tuned:NAME tunes it first, and tuned-ucb is the best of five UCB "
+        help=f"{AGENT_FORMS} tuned:NAME tunes it first, and tuned-ucb is the best of the UCB "
         "policies, tuned. A quoted pattern such as 'ppo-*.npz' is several seeds. "
-        "MODEL.zip:vec_normalize=FILE gives a model's statistics. Repeatable.",
+        "MODEL.zip:deterministic=false makes a model sample its actions, and "
+        "MODEL.zip:vec_normalize=FILE gives its statistics. Repeatable.",
     ),
 ]
 TrustPickle = Annotated[

@@ -23,10 +23,11 @@ from agents.engine.tuning.tuned import Tuned
 from agents.engine.workers import check_workers, run_jobs
 from agents.policies.index_policy import IndexPolicy
 from agents.results.comparison import Comparison
-from agents.results.records import check_size, records_for, values_per_run
+from agents.results.records import REGRET, check_size, records_for, values_per_run
 from agents.results.result import Result, over_seeds
 from agents.results.sweep import Sweep, confirm_peaks, peaks
 from agents.rl.online import Online
+from agents.rl.sampled import Sampled
 from agents.rl.trained import TrainedAgent
 from bandit_gym.core import checks as check
 from bandit_gym.problems.priors import Close
@@ -38,11 +39,13 @@ _SAMPLED_POINTS = 100
 class Entry:
     """One agent of a comparison on one environment: a job, or one for each training seed.
 
-    Making one checks it, and does no work. `options` are those of a `Job`.
+    Making one checks it, and does no work. A `Tuned` with no objective of its own is tuned for
+    `rank_by`. `options` are those of a `Job`.
     """
 
-    def __init__(self, agent: Any, env: Env, **options: Any) -> None:
+    def __init__(self, agent: Any, env: Env, *, rank_by: str = REGRET, **options: Any) -> None:
         self.agent, self.env, self.options = agent, env, options
+        self.rank_by = rank_by
         self.jobs: list[Job] = []
         if isinstance(agent, Tuned):
             Job(Search(agent, env, options["seed"]).candidates[0].build(), env, **options)
@@ -58,7 +61,8 @@ class Entry:
         """Let a `Tuned` choose, and return the job that this makes."""
         if not isinstance(self.agent, Tuned):
             return []
-        self.agent = Search(self.agent, self.env, self.options["seed"]).run(workers, progress)
+        search = Search(self.agent, self.env, self.options["seed"], rank_by=self.rank_by)
+        self.agent = search.run(workers, progress)
         self.jobs = [Job(self.agent, self.env, **self.options)]
         return self.jobs
 
@@ -95,7 +99,7 @@ def named(agents: Any) -> dict[str, Any]:
 
 
 def _name_of(agent: Any) -> str:
-    if isinstance(agent, IndexPolicy | TrainedAgent | Online | Tuned):
+    if isinstance(agent, IndexPolicy | TrainedAgent | Online | Sampled | Tuned):
         return repr(agent)
     return (agent if isinstance(agent, type) else type(agent)).__name__
 
@@ -115,7 +119,8 @@ def evaluate(
 
     Args:
         agent: A built-in agent, an `IndexPolicy`, an `Agent`, a `ManyAgent`, a `Tuned` or a
-            Stable-Baselines3 model. A list holds several training seeds of one algorithm.
+            Stable-Baselines3 model, which plays deterministically unless it is `Sampled`. A list
+            holds several training seeds of one algorithm.
         env: An environment or its id. Neither it nor the agent is changed.
         runs: How many runs to play. More runs leave the earlier ones as they were, except for a
             `ManyAgent` that draws random numbers.
@@ -146,11 +151,11 @@ def compare(
     """Evaluate each agent on the same instances. `agents` is a dict by name, or a list.
 
     With `rank_by="simple_regret"` that is recorded, and the order, the differences and the plot
-    follow it. The other arguments are those of `evaluate`.
+    follow it, as does the tuning of a `Tuned`. The other arguments are those of `evaluate`.
     """
     players, made, record = named(agents), resolve(env), records_for(rank_by, record)
     entries = [
-        Entry(agent, made, runs=runs, seed=seed, compiled=compiled, record=record)
+        Entry(agent, made, rank_by=rank_by, runs=runs, seed=seed, compiled=compiled, record=record)
         for agent in players.values()
     ]
     results = dict(zip(players, run_entries(entries, workers, progress), strict=True))
@@ -229,7 +234,9 @@ def sweep(
         envs.append(resolve(each))
     options = {"runs": runs, "seed": seed, "compiled": compiled}
     entries = [
-        Entry(agent, each, record=record, **options) for each in envs for agent in players.values()
+        Entry(agent, each, rank_by=rank_by, record=record, **options)
+        for each in envs
+        for agent in players.values()
     ]
     results = iter(run_entries(entries, workers, progress))
     comparisons = [

@@ -64,7 +64,7 @@ def floor_cells(floor: Floor | None, mean: float) -> dict[str, Any]:
 
 def floor_of(setting: Setting) -> Floor | None:
     """Return the floor under the mean regret at the horizon, if one is known."""
-    problem = setting.problem
+    problem = setting.true_problem
     law = setting.law
     if setting.drift is not None:
         return None
@@ -84,7 +84,7 @@ def worst_case_floor(settings: Sequence[Setting]) -> Floor | None:
 
     It holds for one arm a batch. A delay only adds to regret, but a split can beat it.
     """
-    problem = settings[0].problem
+    problem = settings[0].true_problem
     gaps = []
     if problem.split:
         return None
@@ -92,7 +92,7 @@ def worst_case_floor(settings: Sequence[Setting]) -> Floor | None:
         law = setting.law
         if not isinstance(law, Close) or law.offsets is None or law.level is not None:
             return None  # an agent might know a fixed level
-        if setting.problem != problem:
+        if setting.true_problem != problem:
             return None
         gaps.append(abs(law.offsets[0] - law.offsets[1]))
     batches = len(problem.batch_sizes)
@@ -131,10 +131,10 @@ def _divergence(arm: Any, mean: float) -> float:
 
 def liu_zhao_bound(agent: Any, setting: Setting) -> float | None:
     """Return the Liu–Zhao bound, if the agent is UCB1-LT and its theorem covers the problem."""
-    problem = setting.problem
+    problem = setting.true_problem
     if not (isinstance(agent, UCB1LT) and is_stock(agent) and isinstance(setting.law, Fixed)):
         return None
-    p = constants_for(agent, problem)
+    p = constants_for(agent, setting.problem)
     singly = len(problem.batch_sizes) == problem.horizon and not problem.delay
     if shortfall(problem, p) or setting.drift or problem.zeta is None or not singly:
         return None

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from agents.results.records import REGRET, in_words
 from agents.results.statistics import for_print
 
 
@@ -16,6 +17,8 @@ class Preparation(NamedTuple):
         env: The environment that it was tuned or trained on.
         steps: The environment steps that it took.
         cpu_seconds: The time that it took, over all workers.
+        objective: What tuning minimised: `"regret"` or `"simple_regret"`. It is `None` after
+            training, and in the stores of release 0.2.0, which always tuned for regret.
     """
 
     method: str
@@ -24,12 +27,20 @@ class Preparation(NamedTuple):
     env: str
     steps: int
     cpu_seconds: float
+    objective: str | None = None
 
     def __format__(self, spec: str) -> str:
-        return format(f"{self.outcome}, {self.method} on {self.env} {cost_of([self])}", spec)
+        return format(f"{self.outcome}, {method_of(self)} on {self.env} {cost_of([self])}", spec)
 
     def __str__(self) -> str:
         return for_print(format(self))
+
+
+def method_of(preparation: Preparation) -> str:
+    """Return the method in words, with what a tuning was for."""
+    if preparation.method != "tuned":
+        return preparation.method
+    return f"tuned for {in_words(preparation.objective or REGRET)}"
 
 
 def cost_of(preparations: Sequence[Preparation]) -> str:

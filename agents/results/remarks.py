@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from agents.results.preparation import cost_of
+from agents.results.preparation import cost_of, method_of
 from agents.results.records import REGRET, SIMPLE_MEANING
 from agents.results.result import Result
 
@@ -52,7 +52,8 @@ def preparation_remark(name: str, results: Sequence[Result], over: str) -> str |
         return f"{name}: {format(known[0]).removeprefix(f'{name}, ')}{each_seed}."
     if known[0].method == "tuned":
         return (
-            f"{name}: tuned anew for each {over}, which no one policy could be, {cost_of(known)}."
+            f"{name}: {method_of(known[0])}, anew for each {over}, which no one policy could be, "
+            f"{cost_of(known)}."
         )
     networks = list({each.env: each for each in known}.values())
     return f"{name}: {len(networks)} networks, trained {cost_of(networks)} in all."
@@ -75,10 +76,7 @@ def reading_notes(results: Sequence[Result]) -> list[str]:
 
 def ranking_notes(rank_by: str, results: Iterable[Result]) -> list[str]:
     """Return the notes that a ranking by simple regret needs."""
-    if rank_by == REGRET:
-        return []
-    tuned = any(each.preparation and each.preparation.method == "tuned" for each in results)
-    return [SIMPLE_MEANING, *["Tuning chose for the least regret, not simple regret."] * tuned]
+    return [] if rank_by == REGRET else [SIMPLE_MEANING]
 
 
 def remark_cells(result: Result) -> dict[str, Any]:
@@ -93,6 +91,7 @@ def remark_cells(result: Result) -> dict[str, Any]:
             "preparation_cpu_seconds": prepared.cpu_seconds,
         }
     optional = {
+        "tuned_for": prepared and prepared.objective,
         "wrappers": ", ".join(result.wrappers),
         "mean_pulls": result.mean_pulls,
         "notes": ". ".join(result.notes),

@@ -16,6 +16,7 @@ from numpy.random import Generator
 
 from agents.policies.base import UnsuitableError, warn_caller
 from agents.rl.networks import Checkpoint, outline
+from agents.rl.sampled import Sampled, sample_actions
 from agents.rl.trained import TrainedAgent
 from bandit_gym import Problem
 from bandit_gym.core.arrays import Floats, Ints, in_pieces
@@ -117,15 +118,22 @@ def _is_raw(observations: Any) -> bool:
     return all((rows == flag).any(axis=1).all() for flag in (0, 1))
 
 
-def adapt(model: Any, env: gym.Env[Any, Any]) -> "SB3Model | TrainedAgent":
+def is_model(agent: object) -> bool:
+    """Return whether the agent is one that `adapt` takes."""
+    return isinstance(agent, Sampled) or hasattr(agent, "predict")
+
+
+def adapt(agent: Any, env: gym.Env[Any, Any]) -> "SB3Model | TrainedAgent":
     """Return the agent that plays a model, on `env`'s observations or on a wrapper's features."""
+    sampled = isinstance(agent, Sampled)
+    model = agent.model if sampled else agent
     bandit: Any = env.unwrapped
     statistics = statistics_of(model)
     wanted: Any = getattr(model, "observation_space", env.observation_space).shape
     actions: Any = getattr(model, "action_space", env.action_space)
     splits = isinstance(actions, gym.spaces.Box)
     arms = _split_arms(actions, bandit.problem) if splits else getattr(actions, "n", None)
-    kind = _SplittingModel if splits else SB3Model
+    kind = partial(_SplittingModel if splits else SB3Model, sampled=sampled)
     if arms == getattr(env.action_space, "n", bandit.problem.n_arms):
         if wanted == env.observation_space.shape:
             _warn_of_other_bounds(model, env.observation_space)
@@ -143,6 +151,11 @@ def adapt(model: Any, env: gym.Env[Any, Any]) -> "SB3Model | TrainedAgent":
         space = features.space_of(features.invariant, bandit.problem)
         if wanted[1] == space.shape[1] and statistics is None:
             _warn_of_other_bounds(model, gym.spaces.Box(-features.MOST, features.MOST, wanted))
+            if sampled and env.observation_space.shape == space.shape:
+                return kind(model, None, None)
+            if sampled:
+                RawCheck(FEATURED, features.invariant, env)
+                return kind(model, features.invariant, None)
             weights, trained_on = model.policy.arm_weights(), outline(bandit.problem)
             return TrainedAgent(Checkpoint("symmetric", ["invariant"], weights, trained_on, {}))
     raise UnsuitableError(
@@ -184,8 +197,14 @@ class SB3Model:
     """A model as a `ManyAgent`, with the features and the statistics that it needs."""
 
     def __init__(
-        self, model: Any, extract: features.FeatureExtractor | None, statistics: Statistics | None
+        self,
+        model: Any,
+        extract: features.FeatureExtractor | None,
+        statistics: Statistics | None,
+        *,
+        sampled: bool,
     ) -> None:
+        self.sampled = sampled
         self.model, self.extract, self.statistics = copy.copy(model), extract, statistics
         if hasattr(model, "policy"):  # these are large, and some can't be sent to a worker
             vars(self.model).update({name: None for name in _TRAINING_ONLY if name in vars(model)})
@@ -198,7 +217,9 @@ class SB3Model:
         return own
 
     def reset_many(self, problem: Problem, runs: int, rng: Generator) -> None:
-        self.problem, self.rng = problem, rng
+        self.problem = problem
+        self.key = int(rng.integers(2**63))
+        self.draws = 0
         self.last: tuple[Ints, Floats] = (np.full(runs, -1), np.zeros(runs))
         self.state = None
         self.starts = np.ones(runs, dtype=bool)
@@ -207,9 +228,14 @@ class SB3Model:
         arms: Ints = self._actions(observations)
         return arms
 
+    def _next_rng(self) -> Generator:
+        """Return a generator for one draw. With one for all, more runs would shift later draws."""
+        self.draws += 1
+        return np.random.default_rng([self.key, self.draws])
+
     def _actions(self, observations: Any) -> Any:
         policy: Any = getattr(self.model, "policy", None)
-        choose = partial(self._choose, observations)
+        choose = partial(self._choose, observations, self._next_rng() if self.sampled else None)
         if hasattr(policy, "arm_weights"):  # it has no state, and hidden units for every arm
             actions = in_pieces(choose, len(observations), self.problem.n_arms * policy.hidden)
         else:
@@ -217,16 +243,20 @@ class SB3Model:
         self.starts = np.zeros_like(self.starts)
         return actions
 
-    def _choose(self, observations: Any, runs: slice) -> Any:
+    def _choose(self, observations: Any, rng: Generator | None, runs: slice) -> Any:
         seen, (arms, rewards) = observations[runs], self.last
         if self.extract is not None:
             seen = features.of_many(self.extract, self.problem, seen, arms[runs], rewards[runs])
         if self.statistics is not None:
             mean, deviation, clip = self.statistics
             seen = np.clip((seen - mean) / deviation, -clip, clip).astype(np.float32)
-        chosen, self.state = self.model.predict(
-            seen, state=self.state, episode_start=self.starts[runs], deterministic=True
-        )
+        if rng is None:
+            chosen, self.state = self.model.predict(
+                seen, state=self.state, episode_start=self.starts[runs], deterministic=True
+            )
+        else:
+            n_arms = self.problem.n_arms
+            chosen, self.state = sample_actions(self.model, seen, self.state, n_arms, rng)
         return np.asarray(chosen)
 
     def update_many(self, arms: Ints, rewards: Floats, pulls: Ints) -> None:
@@ -239,4 +269,4 @@ class _SplittingModel(SB3Model):
     def allocate_many(self, observations: Any, pulls: int) -> Ints:
         shape = len(observations), self.problem.n_arms
         weights = checked_weights("the model's actions", self._actions(observations), shape)
-        return largest_remainder(weights, pulls, self.rng)
+        return largest_remainder(weights, pulls, self._next_rng().random(shape))

@@ -10,7 +10,7 @@ from agents.engine.api import Entry, named, play_entries
 from agents.engine.copying import copy_of
 from agents.engine.environment import Env, core, describe
 from agents.engine.job import errors_at, warn_of_slowness
-from agents.engine.tuning.tuned import Tuned, kinds_of
+from agents.engine.tuning.tuned import Tuned
 from agents.engine.workers import check_workers
 from agents.policies.base import Agent, ManyAgent, UnsuitableError, is_stock
 from agents.results.scorecard import Reference, Scorecard
@@ -90,7 +90,8 @@ def benchmark(
 
 def _refuse_splitting(name: str, agent: Any) -> None:
     seeds = agent if isinstance(agent, list | tuple) else [agent]
-    if any(map(only_splits, kinds_of(agent) if isinstance(agent, Tuned) else map(type, seeds))):
+    kinds = [each.kind if isinstance(each, Tuned) else type(each) for each in seeds]
+    if any(only_splits(kind) for kind in kinds if kind):
         raise UnsuitableError(
             f"{name} splits its batches, and no problem of the suite allows that; "
             "use compare, on an environment with split=True"

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 from agents.engine.environment import Env
 from agents.engine.job import Chosen, Job
 from agents.engine.seeding import Purpose
-from agents.engine.tuning.search import Search
+from agents.engine.tuning.search import Search, losses_of
 from agents.files.fingerprint import digest
 from agents.policies.base import Caveat
 from agents.results.preparation import Preparation
+from agents.results.records import REGRET, records_for
 from agents.rl.loading import read_checkpoint
 from agents.rl.networks import Checkpoint
 from agents.rl.trained import TrainedAgent, agent_of
@@ -93,27 +94,29 @@ class TuningTask:
         reason: Why an earlier choice will not do, if the store holds one.
     """
 
-    def __init__(self, label: str, tuned: KeyedAgent, tuned_on: KeyedEnv, seed: int) -> None:
+    def __init__(
+        self, label: str, tuned: KeyedAgent, tuned_on: KeyedEnv, seed: int, rank_by: str = REGRET
+    ) -> None:
         self.label = label
         self._tuned = tuned
         self._tuned_on = tuned_on
         self._seed = seed
-        search = Search(tuned.agent, tuned_on.env, seed)
+        search = Search(tuned.agent, tuned_on.env, seed, rank_by=rank_by)
+        self._objective = search.objective
         self._candidates = search.candidates
         described = [(each.kind.__name__, each.arguments) for each in self._candidates]
         job = search.racers[0].job
         blocks = job.blocks(range(search.runs)) if tuned_on.own_code else ()
         instances = [instances_digest(job, runs) for runs in blocks]
-        self.key = digest(
-            tuned.key, described, search.runs, tuned_on.key, instances, seed, software()
-        )
+        searched = described, search.runs, search.objective
+        self.key = digest(tuned.key, searched, tuned_on.key, instances, seed, software())
         self.stand_in = self._candidates[0].build()
         self.result: KeyedAgent | None = None
         self.reason: str | None = None
 
     def run(self, validator: CacheValidator, workers: int, progress: bool) -> None:
         """Tune, and save the choice with some runs by which to check it later."""
-        search = Search(self._tuned.agent, self._tuned_on.env, self._seed)
+        search = Search(self._tuned.agent, self._tuned_on.env, self._seed, rank_by=self._objective)
         chosen = search.run(workers, progress)
         winner = search.racers.index(search.winner)
         choice = {
@@ -130,7 +133,10 @@ class TuningTask:
         """Take up the stored choice if it is still valid, and return whether it is."""
         if (choice := validator.store.get(f"choice {self.key}")) is None:
             if validator.store.get(f"tuned {self.label}"):
-                self.reason = "its candidates, the problem, the seed or the software have changed"
+                self.reason = (
+                    "its candidates, its objective, the problem, the seed or the software "
+                    "have changed"
+                )
             return False
         replay = partial(self._sample, choice["candidate"])
         if not validator.repeats(replay, choice["sample"], choice["modules"]):
@@ -147,9 +153,10 @@ class TuningTask:
         self.result = KeyedAgent(agent, key, self._tuned.own_code)
 
     def _sample(self, winner: int) -> list[float]:
-        """Return the regrets of the winner's first runs, if a user's code takes part in them."""
+        """Return the losses of the winner's first runs, if a user's code takes part in them."""
         if not (self._tuned.own_code or self._tuned_on.own_code):
             return []
         agent = self._candidates[winner].build()
-        job = Job(agent, self._tuned_on.env, runs=1, seed=self._seed, purpose=Purpose.TUNING)
-        return list(job.play(range(_REPLAYED_RUNS)).regrets.tolist())
+        options: dict[str, Any] = {"seed": self._seed, "record": records_for(self._objective)}
+        job = Job(agent, self._tuned_on.env, runs=1, purpose=Purpose.TUNING, **options)
+        return list(losses_of(job.play(range(_REPLAYED_RUNS)), self._objective).tolist())

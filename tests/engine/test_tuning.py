@@ -122,8 +122,8 @@ def test_a_lucky_greedy_candidate_does_not_end_the_race():
             Racer(Gamble(seed, *each)) for each in [(15, 0.016), (20, 0), (10, 0.3), (200, 0)]
         ]
         assert race(racers, 8000, 1, lambda _: None) is safe
-        assert len(slow.regrets) == len(reckless.regrets) == 125 < len(safe.regrets)
-        fooled_early += greedy.regrets[:125].mean() < 20
+        assert len(slow.losses) == len(reckless.losses) == 125 < len(safe.losses)
+        fooled_early += greedy.losses[:125].mean() < 20
     assert fooled_early > 10
 
 
@@ -246,7 +246,8 @@ def test_an_error_in_the_runs_names_the_candidate():
 def test_a_result_shows_tuning_beside_training():
     comparison = compare({"ucb": Tuned(UCB1, runs=100), "ppo": Pretrained()}, COINS, runs=5)
     tuned, text = comparison["ucb"].preparation, str(comparison)
-    assert f"ucb: UCB1(c={tuned.values['c']}), tuned on {COINS} in {tuned.steps:,} steps" in text
+    chosen = f"UCB1(c={tuned.values['c']})"
+    assert f"ucb: {chosen}, tuned for regret on {COINS} in {tuned.steps:,} steps" in text
     assert f"ppo: trained on {COINS} in 6.0 million steps and 177 CPU-seconds" in text
     assert set(comparison.to_frame().preparation) == {"tuned", "trained"}
 
@@ -256,7 +257,7 @@ def test_a_sweep_tunes_at_each_value_and_says_so():
     result = sweep({"ucb": Tuned(UCB1, runs=500)}, env, "variance", [0.25, 4], runs=50)
     low, high = (each["ucb"].preparation.values["c"] for each in result.comparisons)
     assert low < high
-    assert "tuned anew for each variance" in str(result)
+    assert "tuned for regret, anew for each variance" in str(result)
 
 
 class Unused(IndexPolicy):

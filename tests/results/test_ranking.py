@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from helpers import FixedArm, make
 
-from agents import UCB1, Tuned, compare, load_study, sweep
+from agents import UCB1, compare, load_study, sweep
 from agents.reports import contents
 from agents.results.statistics import estimate_of
 
@@ -126,13 +126,6 @@ def test_a_sweep_finds_the_worst_simple_regret_unscaled_and_with_no_floor():
     assert both == pytest.approx(gaps)  # one of the two recommends the worse arm
     assert all(0 < worst.regret.mean < gaps.max() for worst in result.worst.values())
     assert "worst simple regret" in str(result)
-
-
-def test_the_table_says_that_tuning_was_for_regret():
-    tuned = Tuned(Adviser, grid={"plays": [0, 1], "recommends": [0]}, runs=2)
-    with pytest.warns(UserWarning, match="edge of the grid"):
-        result = compare({"tuned": tuned}, COINS, runs=2, rank_by="simple_regret")
-    assert "Tuning chose for the least regret" in str(result)
 
 
 def test_an_unknown_measure_is_refused():

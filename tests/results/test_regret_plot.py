@@ -18,13 +18,13 @@ def limits(axes):
 @pytest.mark.parametrize("options", [{}, {"log_x": True}, {"log_x": True, "log_y": True}])
 @pytest.mark.parametrize(("gap", "off_the_scale"), [(0.01, True), (3, False)])
 def test_the_rate_is_a_curve_that_moves_no_limit(gap, off_the_scale, options, tmp_path):
-    env = make("GaussianBandit-v0", means=[0, gap], horizon=200, batch_size=10)
+    env = make("GaussianBandit-v0", means=[0, gap], horizon=200)
     comparison = compare([FixedArm(0)], env, runs=2)
     drawn = comparison.plot(tmp_path / "with.png", **options).axes[0]
     pulls, regret = drawn.lines[-1].get_data()
     assert (pulls[0], pulls[-1]) == pytest.approx((1, 200))
     assert regret == pytest.approx(2 / gap * np.log(pulls))
-    assert ("off the" in drawn.lines[-1].get_label().replace("\n", " ")) == off_the_scale
+    assert ("off the scale" in drawn.lines[-1].get_label().replace("\n", " ")) == off_the_scale
     comparison.floor = None
     assert limits(drawn) == limits(comparison.plot(tmp_path / "without.png", **options).axes[0])
 

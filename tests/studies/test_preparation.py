@@ -111,7 +111,7 @@ def test_warnings_and_costs_reach_every_form_of_the_report(run):
         text = (folder / name).read_text("utf-8")
         assert "ppo is outside its training range at 2 of 3 points" in text
         assert "horizon is 40 (trained with 100)" in text
-        assert "Greedy(start=1), tuned on" in text
+        assert "Greedy(start=1), tuned for regret on" in text
     assert (folder / "results.csv").read_text("utf-8").count("outside its training range") == 2
     assert len(list(folder.glob("figures/*"))) == 2  # own plays at one point
 

@@ -1,4 +1,6 @@
-"""Finds the candidate with the least mean regret, and spends the runs on the close ones.
+"""Finds the candidate with the least mean loss, and spends the runs on the close ones.
+
+A run's loss is its regret or its simple regret, whichever is the objective.
 
 Each round doubles the runs of those that remain, on the same instances. A constant that is too
 greedy gives up on the best arm once in hundreds of runs, and looks best until it does. So the
@@ -22,6 +24,7 @@ from agents.policies.base import Caveat
 from agents.progress import announce, progress_bar
 from agents.results.plots import is_number
 from agents.results.preparation import Preparation
+from agents.results.records import REGRET, Block, records_for
 from agents.results.statistics import estimate_of, within_noise
 from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Floats
@@ -31,14 +34,22 @@ _LEAST_RUNS = 30
 _FINALISTS = 3
 _STANDARD_ERRORS = 2.5
 _UNSEEN = 3  # after none in n runs, a chance of 3 / n is the 95% limit
-_NEGLIGIBLE = 0.005  # of the leader's regret
+_NEGLIGIBLE = 0.005  # of the leader's loss
 
 
 @dataclass(eq=False)
 class Racer:
+    """One candidate's job, with each run's loss so far, and those runs' regret and time in all."""
+
     job: Job
-    regrets: Floats = field(default_factory=lambda: np.zeros(0))
+    objective: str = REGRET
+    losses: Floats = field(default_factory=lambda: np.zeros(0))
+    regret: float = 0.0
     seconds: float = 0.0
+
+
+def losses_of(block: Block, objective: str) -> Floats:
+    return block.regrets if objective == REGRET else block.records[objective]
 
 
 def rounds(runs: int) -> list[int]:
@@ -52,13 +63,13 @@ def rounds(runs: int) -> list[int]:
 
 
 def race(racers: Sequence[Racer], runs: int, workers: int, advance: Callable[[int], None]) -> Racer:
-    """Return the winner. `advance` takes the rounds just done."""
+    """Return the winner. A tie goes to the least regret. `advance` takes the rounds just done."""
     left, plan = list(racers), rounds(runs)
     for number, count in enumerate(plan):
         _play(left, count, workers)
-        worst_regret = max(each.regrets.max() for each in racers)
-        leader, *others = sorted(left, key=lambda each: each.regrets.mean())
-        rivals = [each for each in others if _may_gain(each.regrets, leader.regrets, worst_regret)]
+        worst_loss = max(each.losses.max() for each in racers)
+        leader, *others = sorted(left, key=lambda each: (each.losses.mean(), each.regret))
+        rivals = [each for each in others if _may_gain(each.losses, leader.losses, worst_loss)]
         room = max(_FINALISTS * runs // (2 * count), len(left) // 4, _FINALISTS)
         left = [leader, *rivals][:room]
         advance(1 if rivals else len(plan) - number)
@@ -67,10 +78,10 @@ def race(racers: Sequence[Racer], runs: int, workers: int, advance: Callable[[in
     return left[0]
 
 
-def _may_gain(rival: Floats, leader: Floats, worst_regret: float) -> bool:
+def _may_gain(rival: Floats, leader: Floats, worst_loss: float) -> bool:
     behind = estimate_of(rival - leader)
-    margin = _STANDARD_ERRORS * behind.stderr + _UNSEEN * worst_regret / len(leader)
-    return bool(margin - behind.mean > _NEGLIGIBLE * leader.mean())
+    margin = _STANDARD_ERRORS * behind.stderr + _UNSEEN * worst_loss / len(leader)
+    return bool(margin - behind.mean >= _NEGLIGIBLE * leader.mean())
 
 
 def _play(racers: Sequence[Racer], count: int, workers: int) -> None:
@@ -79,46 +90,60 @@ def _play(racers: Sequence[Racer], count: int, workers: int) -> None:
             (racer, Task(racer.job, runs))
             for racer in racers
             if racer.job.compiled == compiled
-            for runs in racer.job.blocks(range(len(racer.regrets), count))
+            for runs in racer.job.blocks(range(len(racer.losses), count))
         ]
         if not due:
             continue
         blocks = play_tasks([task for _, task in due], workers, compiled=compiled, play=_timed)
-        played = {racer: [racer.regrets] for racer, _ in due}
-        for (racer, _), (regrets, seconds) in zip(due, blocks, strict=True):
-            played[racer].append(regrets)
+        played = {racer: [racer.losses] for racer, _ in due}
+        for (racer, _), (block, seconds) in zip(due, blocks, strict=True):
+            played[racer].append(losses_of(block, racer.objective))
+            racer.regret += block.regrets.sum()
             racer.seconds += seconds
         for racer, parts in played.items():
-            racer.regrets = np.concatenate(parts)
+            racer.losses = np.concatenate(parts)
 
 
-def _timed(job: Job, runs: range) -> tuple[Floats, float]:
-    """Return a block's regrets and its seconds. It keeps one core busy, so they are CPU time."""
+def _timed(job: Job, runs: range) -> tuple[Block, float]:
+    """Return a block and its seconds. It keeps one core busy, so they are CPU time."""
     start = time.perf_counter()
-    return job.play(runs).regrets, time.perf_counter() - start
+    return job.play(runs), time.perf_counter() - start
 
 
 # A finalist's default runs: at most this many, and this many steps on ten arms.
 _COMPILED, _IN_PYTHON = (32_000, 160_000_000), (4000, 1_000_000)
 _LEAST_DEFAULT_RUNS = 60
-_FLAT = 0.01  # of the regret
+_FLAT = 0.01  # of the loss
 
 
 class Search:
     """The tuning of one `Tuned` on one environment. Making one checks every candidate.
 
     A default grid leaves out candidates that don't suit the problem. In one's own, each must.
+
+    Args:
+        rank_by: The objective, unless `tuned` has its own.
+        kinds: The classes to try, in place of those that `tuned` would.
     """
 
-    def __init__(self, tuned: Tuned, env: Env, seed: int) -> None:
+    def __init__(
+        self,
+        tuned: Tuned,
+        env: Env,
+        seed: int,
+        *,
+        rank_by: str = REGRET,
+        kinds: Sequence[type[Any]] = (),
+    ) -> None:
+        self.objective = tuned.objective or rank_by
         self.env, self.seed, self.by_default = env, seed, tuned.grid is None
         self.candidates: list[Candidate] = []
         self.racers: list[Racer] = []
         check.integer("seed", seed, low=0, high=check.MAX_SEED)
         refusals = []
-        for candidate in candidates_of(tuned, core(env).setting):
+        for candidate in candidates_of(tuned, core(env).setting, kinds):
             try:
-                self.racers.append(Racer(self._job(candidate)))
+                self.racers.append(Racer(self._job(candidate), self.objective))
                 self.candidates.append(candidate)
             except ValueError as error:
                 if not self.by_default:
@@ -143,10 +168,16 @@ class Search:
         with progress_bar("Tuning", len(plan), shown=progress) as advance:
             self.winner = race(self.racers, self.runs, check_workers(workers), advance)
         self.best = best = self.candidates[self.racers.index(self.winner)]
-        steps = len(core(self.env).setting.sizes) * sum(len(each.regrets) for each in self.racers)
+        steps = len(core(self.env).setting.sizes) * sum(len(each.losses) for each in self.racers)
         seconds = round(sum(each.seconds for each in self.racers), 2)
         preparation = Preparation(
-            "tuned", str(best), dict(best.values), describe(self.env), steps, seconds
+            "tuned",
+            str(best),
+            dict(best.values),
+            describe(self.env),
+            steps,
+            seconds,
+            self.objective,
         )
         edges = [Caveat(note, f"{best}: {note}") for note in self._edges()]
         return Chosen(best.build(), preparation, edges)
@@ -157,7 +188,8 @@ class Search:
     def _job(self, candidate: Candidate) -> Job:
         with errors_at(place := f"the candidate {candidate}"):
             options: dict[str, Any] = {"seed": self.seed, "purpose": Purpose.TUNING}
-            return Job(candidate.build(), self.env, runs=1, place=place, **options)
+            record = records_for(self.objective)
+            return Job(candidate.build(), self.env, runs=1, record=record, place=place, **options)
 
     def _default_runs(self) -> int:
         problem, compiled = core(self.env).problem, all(each.job.compiled for each in self.racers)
@@ -194,6 +226,6 @@ class Search:
         """Return whether the next candidate does as well, as it may where play is near greedy."""
         if inner not in self.candidates:
             return True
-        rival = self.racers[self.candidates.index(inner)].regrets
-        behind = estimate_of(rival - self.winner.regrets[: len(rival)])
+        rival = self.racers[self.candidates.index(inner)].losses
+        behind = estimate_of(rival - self.winner.losses[: len(rival)])
         return within_noise(behind) or behind.mean < _FLAT * rival.mean()

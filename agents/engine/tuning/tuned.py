@@ -14,16 +14,21 @@ from agents.engine.seeding import Purpose, Stream, Streams
 from agents.policies.ada_ucb import AdaUCB
 from agents.policies.base import is_ours
 from agents.policies.batch_ucb import BatchUCB
+from agents.policies.discounted_ucb import DiscountedUCB
 from agents.policies.grids import Grid
 from agents.policies.index_policy import IndexPolicy, mark_as_tuned
 from agents.policies.moss import MOSS
+from agents.policies.sliding_window_ucb import SlidingWindowUCB
 from agents.policies.ucb1 import UCB1
 from agents.policies.ucb1_lt import UCB1LT
+from agents.results.records import MEASURES
+from bandit_gym import Problem
 from bandit_gym.core import checks as check
 from bandit_gym.core.user_code import users_code
 from bandit_gym.problems.setting import Setting
 
-UCB_KINDS = (UCB1, BatchUCB, UCB1LT, MOSS, AdaUCB)
+_UCB_KINDS = (UCB1, BatchUCB, UCB1LT, MOSS, AdaUCB)
+_FORGETTING_KINDS = (SlidingWindowUCB, DiscountedUCB)
 MAX_CANDIDATES = 10_000
 MAX_TUNING_RUNS = 10**7
 
@@ -33,11 +38,14 @@ class Tuned(check.Strict):
 
     Args:
         kind: A class of agent that takes keyword arguments. Without one it is tuned UCB: the best
-            of UCB1, batch UCB, UCB1-LT, MOSS and AdaUCB, each with its exploration constant tuned.
+            of UCB1, batch UCB, UCB1-LT, MOSS, AdaUCB and posterior UCB, each with its constants
+            tuned. Where the means change, sliding-window and discounted UCB are tried too.
         grid: The values to try, by argument. Every combination is a candidate. By default, those
             of `kind.default_grid`, which every built-in policy with a constant has.
         args: Arguments that stay fixed.
         runs: The most runs that a finalist gets. By default, they suit the problem and the agent.
+        objective: What to minimise: `"regret"` or `"simple_regret"`. By default, the measure that
+            the table is ranked by, and regret where nothing is ranked.
 
     >>> from agents import UCB1, evaluate
     >>> result = evaluate(Tuned(UCB1, grid={"c": [0.01, 0.3, 3]}), "BernoulliBandit-v0")
@@ -52,9 +60,10 @@ class Tuned(check.Strict):
         grid: Mapping[str, Sequence[Any]] | None = None,
         args: Mapping[str, Any] | None = None,
         runs: int | None = None,
+        objective: str | None = None,
     ) -> None:
         if kind is None:
-            check.absent("to tuned UCB, which tunes five policies", grid=grid, args=args or None)
+            check.absent("to tuned UCB, which has several policies", grid=grid, args=args or None)
         elif not isinstance(kind, type):
             raise TypeError(
                 "tuning needs the agent's class, as in UCB1 and not UCB1(), with any fixed "
@@ -66,6 +75,7 @@ class Tuned(check.Strict):
         self.runs = (
             None if runs is None else check.integer("runs", runs, low=2, high=MAX_TUNING_RUNS)
         )
+        self.objective = checked_objective(objective)
         if kind is not None:
             check.keywords(kind.__name__, kind, {**self.args, **(self.grid or {})})
             if grid is None and not hasattr(kind, "default_grid"):
@@ -74,7 +84,7 @@ class Tuned(check.Strict):
             raise ValueError(f"{min(twice)} is in both args and grid")
 
     def __repr__(self) -> str:
-        given = {"grid": self.grid, "args": self.args, "runs": self.runs}
+        given = {name: getattr(self, name) for name in ("grid", "args", "runs", "objective")}
         parts = [f"{name}={reprlib.repr(value)}" for name, value in given.items() if value]
         return f"Tuned({', '.join([self.kind.__name__, *parts] if self.kind else parts)})"
 
@@ -85,8 +95,14 @@ class Tuned(check.Strict):
         )
 
 
-def kinds_of(tuned: Tuned) -> Sequence[type[Any]]:
-    return UCB_KINDS if tuned.kind is None else [tuned.kind]
+def _kinds_of(tuned: Tuned, problem: Problem) -> Sequence[type[Any]]:
+    if tuned.kind is not None:
+        return [tuned.kind]
+    return _UCB_KINDS if problem.drift == 0 else (*_UCB_KINDS, *_FORGETTING_KINDS)
+
+
+def checked_objective(objective: Any) -> str | None:
+    return None if objective is None else check.choice("objective", objective, MEASURES)
 
 
 def checked_grid(grid: Any) -> Grid:
@@ -156,8 +172,11 @@ class Candidate(NamedTuple):
         return agent
 
 
-def candidates_of(tuned: Tuned, setting: Setting) -> Iterator[Candidate]:
-    for kind in kinds_of(tuned):
+def candidates_of(
+    tuned: Tuned, setting: Setting, kinds: Sequence[type[Any]] = ()
+) -> Iterator[Candidate]:
+    """Yield every candidate. `kinds` takes the place of the classes that `tuned` would try."""
+    for kind in kinds or _kinds_of(tuned, setting.problem):
         grid, fixed = tuned.grid, tuned.args
         if grid is None:
             grid, fixed = _default_grid(kind, setting, fixed)
@@ -186,7 +205,8 @@ def deviation_of(setting: Setting) -> float:
 
     A coin's stated variance is 1/4 however rare its successes, and a heavy tail may have none.
     """
-    problem, rng = setting.problem, Streams(0, Purpose.TRIAL, 0).rng(Stream.INSTANCES)
+    problem = setting.true_problem
+    rng = Streams(0, Purpose.TRIAL, 0).rng(Stream.INSTANCES)
     if problem.variance and problem.family != "bernoulli":
         return math.sqrt(problem.variance)
     instances = setting.draw(rng, max(1, _DRAWS // (problem.n_arms * setting.n_phases)))
