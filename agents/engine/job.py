@@ -13,7 +13,7 @@ from agents.engine.environment import Env, core, is_plain, most_steps, wrapper_n
 from agents.engine.metrics import curve_grid, records_of
 from agents.engine.reward_changes import reward_caveat
 from agents.engine.rng_monitor import randomness_caveat
-from agents.engine.runners.compiled import CompiledRunner, can_compile, indices_per_arm
+from agents.engine.runners.compiled import CompiledRunner, can_compile
 from agents.engine.runners.python import PythonRunner
 from agents.engine.runners.vector import VectorRunner
 from agents.engine.seeding import (
@@ -34,7 +34,13 @@ from agents.policies.base import (
     not_an_agent,
     warn_caller,
 )
-from agents.policies.index_policy import IndexPolicy, overrides, prepare, take_caveat
+from agents.policies.index_policy import (
+    IndexPolicy,
+    indices_per_arm,
+    overrides,
+    prepare,
+    take_caveat,
+)
 from agents.policies.split_policy import SplitPolicy
 from agents.results.floors import liu_zhao_bound
 from agents.results.preparation import Preparation, from_recipe

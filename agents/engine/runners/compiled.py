@@ -21,9 +21,7 @@ from agents.engine.metrics import Trace, curve_grid, new_trace, recommends
 from agents.engine.runners.python import PythonRunner, RunEnvironments, play_run, recommended_arm
 from agents.engine.seeding import STATE_WORDS, Stream, Streams, switchable_rng
 from agents.policies.base import STEPPING, is_stock
-from agents.policies.index_policy import IndexPolicy, plays_by_itself
-from agents.policies.posterior_split import PosteriorSplit
-from agents.policies.rho import RHO
+from agents.policies.index_policy import IndexPolicy, indices_per_arm, plays_by_itself
 from agents.policies.split_policy import SplitPolicy
 from agents.results.records import REGRET_SUM, SUMS, Block, Records
 from bandit_gym.core.arrays import Floats, Ints
@@ -41,11 +39,6 @@ _DIFFERS = (
     "compiled, it plays otherwise. Look for integers that pass 2**63 or take a negative power, "
     "for randomness that is not from rng, and for state that outlives a run"
 )
-
-
-def indices_per_arm(agent: object) -> int:
-    """Return the agent's work on one arm in one step, in plain indices."""
-    return 1500 if isinstance(agent, RHO) else 300 if isinstance(agent, PosteriorSplit) else 1
 
 
 def can_compile(agent: IndexPolicy, env: Env) -> bool:
