@@ -45,7 +45,8 @@ from agents.policies.split_policy import SplitPolicy
 from agents.results.floors import liu_zhao_bound
 from agents.results.preparation import Preparation, from_recipe
 from agents.results.records import Block, check_size, record_names, values_per_run
-from agents.rl.sb3_model import adapt
+from agents.rl.sampled import play_caveat
+from agents.rl.sb3_model import adapt, is_model
 from agents.rl.trained import OUTSIDE_TRAINING, TrainedAgent, checkpoint_of, fitted, takes_strides
 from bandit_gym.arms.base import Sampler
 from bandit_gym.core import checks as check
@@ -225,7 +226,8 @@ class Job:
             return runner
         if can_step(agent, problem):
             return PythonRunner(agent, *options)
-        if hasattr(agent, "predict"):
+        if is_model(agent):
+            self.caveats.append(play_caveat(agent))
             return self._runner(adapt(agent, env), env, compiled)
         raise not_an_agent(agent)
 

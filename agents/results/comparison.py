@@ -136,7 +136,7 @@ class Comparison(ByAgent[Result]):
         behind = [self.difference(name, order[0]) for name in order[1:]]
         measures = [REGRET, *(name for name in results[0].records if is_per("run", name))]
         means = {name: [recorded_mean(each, name) for each in results] for name in measures}
-        notes = reading_notes(results) + ranking_notes(self.rank_by, results)
+        notes = reading_notes(results) + ranking_notes(self.rank_by)
         by_agent = {name: [self[name]] for name in order}
         table = Table(
             self._caption + f", ranked by {in_words(self.rank_by)}" * (self.rank_by != REGRET),

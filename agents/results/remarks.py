@@ -1,6 +1,6 @@
 """Writes the sentences under a table: how to read it, and how each agent was prepared."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from agents.results.preparation import cost_of, method_of
@@ -74,7 +74,7 @@ def reading_notes(results: Sequence[Result]) -> list[str]:
     return notes
 
 
-def ranking_notes(rank_by: str, results: Iterable[Result]) -> list[str]:
+def ranking_notes(rank_by: str) -> list[str]:
     """Return the notes that a ranking by simple regret needs."""
     return [] if rank_by == REGRET else [SIMPLE_MEANING]
 

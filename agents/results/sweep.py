@@ -126,7 +126,7 @@ class Sweep(Tabular):
         rows = [[name, format(each.regret), value_text(each.value)] for name, each in worst.items()]
         header = ["agent", f"worst {measure_of(self)}", f"at {self.argument}"]
         notes = ["± is a 95% interval. Each worst point was measured again on fresh runs."]
-        notes += ranking_notes(self.rank_by, self.comparisons[0].values())
+        notes += ranking_notes(self.rank_by)
         notes += no_interval_notes(regrets)
         results = {name: [each[name] for each in self.comparisons] for name in worst}
         notes += told_notes(results)

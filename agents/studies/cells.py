@@ -85,7 +85,7 @@ class StudyPlan:
                 own = (
                     self._trained(player, entry)
                     if isinstance(player, TrainEntry)
-                    else built[id(player)]
+                    else self._tuned_once(player, built[id(player)], entry)
                 )
                 if repeated := own.keys() & players.keys():
                     raise ValueError(
@@ -130,16 +130,16 @@ class StudyPlan:
         self, entry: EnvironmentEntry, values: dict[str, Any], players: dict[str, Seeds]
     ) -> GridPoint:
         problem = self._environment(entry, values)
+        rank_by = self.experiment.ranks_by(entry)
         own = dict(players)
         for name, (first, *_) in players.items():
             with self._errors_at(place := f"{name} on {labelled(entry.label, values)}"):
                 if not isinstance(first, KeyedAgent):  # a refusal must come before any work
                     Job(first.stand_in, problem.env, runs=1, seed=0)
                 elif isinstance(first.agent, Tuned):
-                    own[name] = [self._tuning(place, first, problem)]
+                    own[name] = [self._tuning(place, first, problem, rank_by)]
         runs = entry.runs or self.experiment.runs
         record = self.experiment.record if entry.record is None else entry.record
-        rank_by = entry.rank_by or self.experiment.rank_by
         return GridPoint(entry, values, problem, runs, records_for(rank_by, record), rank_by, own)
 
     def _environment(self, entry: EnvironmentEntry, values: dict[str, Any]) -> KeyedEnv:
@@ -159,7 +159,9 @@ class StudyPlan:
                 raise ValueError(f"the argument {min(twice)} is given twice")
             tuned = entry.tune is not None or specs.is_tuned(source)
             if not tuned:
-                check.absent("to an agent that is not tuned", on=entry.on)
+                check.absent(
+                    "to an agent that is not tuned", on=entry.on, objective=entry.objective
+                )
             build = partial(self._tuned_agent, entry) if tuned else self._plain_agent
             return {
                 labelled(entry.label, values): build(source, inline | entry.args | values)
@@ -175,26 +177,42 @@ class StudyPlan:
             key = digest(self._code_digest(source), type(agent).__name__, arguments)
             return [KeyedAgent(agent, key, own_code=True)]
         raw = arguments.get(specs.STATISTICS) is False
+        sampled = arguments.get(specs.DETERMINISTIC) is False
         seeds = agent if isinstance(agent, list) else [agent]
         files = specs.deciding_files(source, arguments, folder)
         return [  # a pickled model may run any code
-            KeyedAgent(seed, digest(raw, *map(file_digest, own)), own[0].suffix != ".npz")
+            KeyedAgent(seed, digest(raw, sampled, *map(file_digest, own)), own[0].suffix != ".npz")
             for seed, own in zip(seeds, files, strict=True)
         ]
 
     def _tuned_agent(self, entry: AgentEntry, source: str, arguments: dict[str, Any]) -> Seeds:
-        """Return a `Tuned`, which each point tunes anew; or, with `on`, one task for all."""
+        """Return a `Tuned`, which each point tunes anew unless the entry has `on`."""
         source = source.removeprefix(specs.TUNED)
-        agent = specs.build_tuned(source, arguments, folder=self._folder, grid=entry.tune)
+        agent = specs.build_tuned(
+            source, arguments, folder=self._folder, grid=entry.tune, objective=entry.objective
+        )
         own_code = source not in (*BUILT_IN, specs.TUNED_UCB)
-        tuned = KeyedAgent(agent, self._code_digest(source) if own_code else source, own_code)
-        if entry.on is None:
-            return [tuned]
-        tuned_on = self._environment(self.experiment.environment(entry.on), {})
-        return [self._tuning(entry.label, tuned, tuned_on)]
+        return [KeyedAgent(agent, self._code_digest(source) if own_code else source, own_code)]
 
-    def _tuning(self, label: str, tuned: KeyedAgent, tuned_on: KeyedEnv) -> TuningTask:
-        task = TuningTask(label, tuned, tuned_on, self.experiment.seed)
+    def _tuned_once(
+        self, entry: AgentEntry, agents: dict[str, Seeds], playing: EnvironmentEntry
+    ) -> dict[str, Seeds]:
+        """Return the agents or, with `on`, their tuning there for what `playing` ranks by."""
+        if entry.on is None:
+            return agents
+        rank_by = self.experiment.ranks_by(playing)
+        with self._errors_at(f"agent {entry.label}"):
+            tuned_on = self._environment(self.experiment.environment(entry.on), {})
+            return {
+                name: [self._tuning(entry.label, tuned, tuned_on, rank_by)]
+                for name, (tuned,) in agents.items()
+                if isinstance(tuned, KeyedAgent)
+            }
+
+    def _tuning(
+        self, label: str, tuned: KeyedAgent, tuned_on: KeyedEnv, rank_by: str
+    ) -> TuningTask:
+        task = TuningTask(label, tuned, tuned_on, self.experiment.seed, rank_by)
         return self.tunings.setdefault(task.key, task)
 
     def _trained(self, entry: TrainEntry, playing: EnvironmentEntry) -> dict[str, Seeds]:

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from agents.engine.job import MAX_RUNS
 from agents.files.toml import Name, Section, Seed
-from agents.results.records import KINDS, MEASURES, REGRET
+from agents.results.records import KINDS, MEASURES, REGRET, in_words
 from agents.specs import TUNED, is_tuned
 from bandit_gym.core import checks as check
 
@@ -19,6 +19,7 @@ MAX_TOTAL_RUNS = 10**9  # 8 GB of regrets
 
 Record = Annotated[str, AfterValidator(lambda name: check.choice("record", name, KINDS))]
 Measure = Annotated[str, AfterValidator(lambda name: check.choice("rank_by", name, MEASURES))]
+Objective = Annotated[str, AfterValidator(lambda name: check.choice("objective", name, MEASURES))]
 Runs = Annotated[int, Field(ge=1, le=MAX_RUNS)]
 
 
@@ -67,12 +68,14 @@ class AgentEntry(_Gridded):
     use: str
     only: list[str] | None = None
     tune: dict[str, Annotated[list[Any], Field(min_length=1)]] | None = None
+    objective: Objective | None = None
     on: str | None = None
 
     @property
     def label(self) -> str:
         use = f"{TUNED}{self.use}" if self.tune and not is_tuned(self.use) else self.use
-        return self.name or labelled(use, self.args) + _from(self.on)
+        aim = f" for {in_words(self.objective)}" if self.objective else ""
+        return self.name or labelled(use, self.args) + aim + _from(self.on)
 
 
 class TrainEntry(Section):
@@ -134,6 +137,9 @@ class Experiment(Section):
 
     def environment(self, label: str) -> EnvironmentEntry:
         return next(env for env in self.environments if env.label == label)
+
+    def ranks_by(self, env: EnvironmentEntry) -> str:
+        return env.rank_by or self.rank_by
 
     def training_environments(
         self, entry: TrainEntry, playing: EnvironmentEntry

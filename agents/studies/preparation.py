@@ -14,7 +14,7 @@ from agents.engine.tuning.search import Search, losses_of
 from agents.files.fingerprint import digest
 from agents.policies.base import Caveat
 from agents.results.preparation import Preparation
-from agents.results.records import REGRET, records_for
+from agents.results.records import records_for
 from agents.rl.loading import read_checkpoint
 from agents.rl.networks import Checkpoint
 from agents.rl.trained import TrainedAgent, agent_of
@@ -95,7 +95,7 @@ class TuningTask:
     """
 
     def __init__(
-        self, label: str, tuned: KeyedAgent, tuned_on: KeyedEnv, seed: int, rank_by: str = REGRET
+        self, label: str, tuned: KeyedAgent, tuned_on: KeyedEnv, seed: int, rank_by: str
     ) -> None:
         self.label = label
         self._tuned = tuned

@@ -87,6 +87,41 @@ def test_tuning_is_kept_until_what_decides_it_changes(run, cli, monkeypatch):
     assert len(tuned) == 2
 
 
+EITHER = """
+class Either:
+    def __init__(self, aim): self.arm = int(aim == "earn")
+    def reset(self, problem, rng): pass
+    def act(self, observation): return self.arm
+    def update(self, arm, reward, pulls): pass
+    def recommend(self): return 1 - self.arm
+"""
+BOTH_RANKINGS = """
+runs = 2
+environments = [
+  { name = "earn", id = "GaussianBandit-v0", args = { means = [0, 1], horizon = 3 } },
+  { name = "learn", id = "GaussianBandit-v0", args = { means = [0, 1], horizon = 3 }, RANK },
+]
+agents = [
+  { name = "each", USE }, { name = "once", USE, on = "earn" }, { USE, objective = "regret" },
+]
+""".replace("USE", 'use = \'tuned:either.py:aim=["learn","earn"],tuning_runs=2\'')
+
+
+@pytest.mark.slow
+def test_tuning_follows_each_ranking_and_is_not_kept_for_another(run):
+    def aims(ranking):
+        Path("study.toml").write_text(BOTH_RANKINGS.replace("RANK", f"rank_by = '{ranking}'"))
+        run_study("study.toml", "out")
+        return {
+            label: [each.preparation.values["aim"] for each in comparison.values()]
+            for label, comparison in load_study("out").items()
+        }
+
+    Path("either.py").write_text(EITHER)
+    assert aims("regret") == {"earn": ["earn"] * 3, "learn": ["earn"] * 3}
+    assert aims("simple_regret") == {"earn": ["earn"] * 3, "learn": ["learn", "learn", "earn"]}
+
+
 @pytest.mark.slow
 def test_training_on_one_environment_to_play_on_others(run):
     with pytest.warns(UserWarning, match="outside its training range") as caught:
@@ -121,6 +156,8 @@ def test_warnings_and_costs_reach_every_form_of_the_report(run):
     [
         (TUNED.replace('on = "home"', 'on = "hom"'), "Did you mean 'home'"),
         ('[[agents]]\nuse = "ucb1"\non = "home"', "not tuned"),
+        ('[[agents]]\nuse = "ucb1"\nobjective = "regret"', "not tuned"),
+        ('[[agents]]\nuse = "tuned:ucb1"\nobjective = "simple"', "unknown objective"),
         ('[[agents]]\nuse = "ucb1:c=1"\ntune = { c = [1, 2] }', "given twice"),
         ('[[agents]]\nuse = "ucb1"\ntune = { c = [1, -2] }', "c must be"),
         ('[[agents]]\nuse = "tuned:mine.py"', "no default grid"),
