@@ -23,7 +23,7 @@ def with_told(setting: Setting, told: ToldArgument | None) -> Setting:
     values: dict[str, Any] = {}
     for key, value in told.items():
         check.choice("key of told", key, _KEYS)
-        values |= _fields(setting, key, value)
+        values |= _told_fields(setting, key, value)
     truth = setting.true_problem
     true_values = {
         name: getattr(truth, name)
@@ -35,7 +35,7 @@ def with_told(setting: Setting, told: ToldArgument | None) -> Setting:
     )
 
 
-def _fields(setting: Setting, key: str, value: Any) -> dict[str, Any]:
+def _told_fields(setting: Setting, key: str, value: Any) -> dict[str, Any]:
     """Return the fields of the `Problem` that one entry of `told` sets."""
     name = f"told[{key!r}]"
     if value is None or (isinstance(value, str) and value.lower() == "none"):  # TOML has no None
