@@ -172,6 +172,14 @@ def benchmark(
     runs: Annotated[
         int | None, Option(help="Runs on every problem, in place of each one's own.")
     ] = None,
+    told: Annotated[
+        list[str] | None,
+        Option(
+            metavar="KEY=VALUE",
+            help="Hide or misstate what the agents are told: prior=none hides the prior. "
+            "Repeatable.",
+        ),
+    ] = None,
     seed: options.Seed = 0,
     workers: options.Workers = -1,
     json: options.Json = False,
@@ -185,15 +193,16 @@ def benchmark(
 ) -> None:
     """Score agents against tuned UCB on 20 problems.
 
-    It prints the scorecard, and draws it.
+    It prints the scorecard, and draws it. Tuned UCB is not told the prior.
     """
     output = options.ResultOutput(agent, json, csv, plot, figure, per_run=per_run)
     players = agents_from(agent, trust_pickle)
+    changes = parse_arguments(told) if told else None
     card = scoring.benchmark(
-        players, runs=runs, quick=quick, seed=seed, workers=workers, progress=True
+        players, runs=runs, quick=quick, told=changes, seed=seed, workers=workers, progress=True
     )
-    settings = {"suite": card.version, "seed": seed, "quick": quick, "scores": score_rows(card)}
-    output.show(card, settings)
+    settings = {"suite": card.version, "seed": seed, "quick": quick, "told": changes}
+    output.show(card, {**settings, "scores": score_rows(card)})
     print(f"Saved {plot}", file=sys.stderr if json or csv or per_run else sys.stdout)
 
 

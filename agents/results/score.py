@@ -20,7 +20,7 @@ from bandit_gym.core.arrays import Floats
 
 
 class Ratio(NamedTuple):
-    """A regret over tuned UCB's, or a geometric mean of such, with its 95% interval.
+    """One agent's regret over another's, or a geometric mean of such, with its 95% interval.
 
     `low` and `high` are NaN where too few runs differ to give one.
     """
@@ -42,24 +42,26 @@ def ratio_text(value: float) -> str:
 def geometric_ratio(problems: Sequence[tuple[Floats, Floats]]) -> Ratio:
     """Return the geometric mean of the problems' ratios of means.
 
-    Each problem gives the agent's values, a row for each training seed, and the reference's on the
-    same instances. The interval is the delta method's on the log scale: runs are paired within a
-    problem and independent between problems, and a training seed counts across all of them.
-    There is none if too few runs differ on any problem, unless the two tie in all of its runs.
+    Each problem gives the agent's values, and the reference's on the same instances. Either may
+    have a row for each training seed. The interval is the delta method's on the log scale: runs are
+    paired within a problem and independent between problems, and a training seed counts across all
+    of them. There is none if too few runs differ on any problem, unless the two always tie there.
     """
     if not all(own.any() and reference.any() for own, reference in problems):
         ratio = 0.0 if all(reference.any() for _, reference in problems) else math.nan
         return Ratio(ratio, math.nan, math.nan)
     logarithm = np.mean([math.log(own.mean() / reference.mean()) for own, reference in problems])
+    scaled = [[np.atleast_2d(side / side.mean()) for side in pair] for pair in problems]
     parts = [
-        divided(paired_estimate(own.mean(axis=0) / own.mean(), ucb / ucb.mean()), len(problems))
-        for own, ucb in problems
+        divided(paired_estimate(own.mean(axis=0), other.mean(axis=0)), len(problems))
+        for own, other in scaled
     ]
     if not all(map(can_be_judged, parts)) or all(map(always_zero, parts)):
         return Ratio(math.exp(logarithm), math.nan, math.nan)
-    seeds = np.mean([own.mean(axis=1) / own.mean() for own, _ in problems], axis=0)
-    if len(seeds) > 1:
-        parts.append(estimate_of(seeds))
+    for side in zip(*scaled, strict=True):
+        seeds = np.mean([values.mean(axis=1) for values in side], axis=0)
+        if len(seeds) > 1:
+            parts.append(estimate_of(seeds))
     estimate = with_variance_of(float(logarithm), parts)
     return Ratio(*map(math.exp, (estimate.mean, *estimate.interval)))
 
@@ -78,6 +80,7 @@ class Score:
         results: Each played problem's `Result`.
         refused: The reason for each problem that the agent refused.
         partial: If it refused some, the `Ratio` over those that it played.
+        used_prior: Whether it used a prior on any problem. The reference never does.
     """
 
     def __init__(
@@ -89,6 +92,7 @@ class Score:
     ) -> None:
         self.results = dict(results)
         self.refused = dict(refused)
+        self.used_prior = any(result.used_prior for result in results.values())
 
         def over(names: Iterable[str], terms: Callable[[Floats], Floats] = np.asarray) -> Ratio:
             return geometric_ratio(

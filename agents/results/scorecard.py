@@ -1,4 +1,4 @@
-"""Shows several agents' scores on the suite, in two tables, in rows and as a heat map."""
+"""Shows several agents' scores on the suite, in two tables and in rows."""
 
 from __future__ import annotations
 
@@ -6,33 +6,28 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
-import numpy as np
-
 from agents.files.writing import PathLike
 from agents.results import plots
-from agents.results.figure_options import FigureKeywords, FigureOptions, checked_options
+from agents.results.figure_options import FigureKeywords, checked_options
 from agents.results.remarks import name_with_seeds, preparation_remark, remark_cells
-from agents.results.result import LabelledResult, Result
-from agents.results.score import Ratio, Score, ratio_text
+from agents.results.result import LabelledResult, Result, runs_by_seed
+from agents.results.score import Ratio, Score, geometric_ratio, ratio_text
+from agents.results.scorecard_plot import heat_map
 from agents.results.table import ByAgent, Table
+from agents.results.told import told_notes
 from agents.rl.trained import OUTSIDE_TRAINING
 from bandit_gym.core import checks as check
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.collections import QuadMesh
     from matplotlib.figure import Figure
 
 _MOST_NAMED = 4  # problems, or reasons, in a remark
 _NO_INTERVAL = "A ratio without brackets has no interval, as too few runs differ. Raise runs."
-_COLOUR_TICKS = {"1/3": 1 / 3, "1/2": 1 / 2, "1": 1, "2": 2, "3": 3}
-_SUMMARIES = ("score", "tail")
-_GAP = 0.35  # of a cell, between groups
-_WIDTH, _ROW, _MARGINS = 12.5, 0.36, 2.3  # inches
+_NO_PRIOR = "Tuned UCB is not told the prior, and its constants are frozen with the suite."
 
 
 class Reference(NamedTuple):
-    """Tuned UCB on one problem of the suite."""
+    """Tuned UCB on one problem of the suite. It is not told the prior."""
 
     group: str
     env: str
@@ -70,6 +65,14 @@ class Scorecard(ByAgent[Score]):
             name: Score(own, refused[name], played, self._groups) for name, own in results.items()
         }
 
+    def ratio(self, first: str, second: str) -> Ratio:
+        """Return the first agent's score over the second's, with runs paired by instance."""
+        for name in (first, second):
+            if refused := list(self[name].refused):
+                raise ValueError(f"{name} has no score, as it refused {_listed(refused)}")
+        pairs = zip(self[first].results.values(), self[second].results.values(), strict=True)
+        return geometric_ratio([(runs_by_seed(own), runs_by_seed(other)) for own, other in pairs])
+
     def plot(self, path: PathLike | None = None, **keywords: Unpack[FigureKeywords]) -> Figure:
         """Draw every ratio as a coloured cell. Without a `path`, pyplot can show it.
 
@@ -78,7 +81,7 @@ class Scorecard(ByAgent[Score]):
         options = checked_options(keywords)
         check.absent("to a scorecard", log_x=options.log_x, log_y=options.log_y)
         scores = {name: self[name] for name in options.pick(self._ranking())}
-        figure = _heat_map(scores, self._groups, self._title, options, on_screen=path is None)
+        figure = heat_map(scores, self._groups, self._title, options, on_screen=path is None)
         return plots.save(figure, path)
 
     def _ranking(self) -> list[str]:
@@ -90,7 +93,16 @@ class Scorecard(ByAgent[Score]):
 
     def _table(self) -> Table:
         scores = {name: self[name] for name in self._ranking()}
-        return _score_table(scores, list(self._groups), self._title)
+        table = _score_table(scores, list(self._groups), self._title)
+        if not (behind := self._over_the_leader()):
+            return table
+        cells = ["leader", *(str(behind.get(name, "-")) for name in list(scores)[1:])]
+        return table.with_column("over the leader", cells)
+
+    def _over_the_leader(self) -> dict[str, Ratio]:
+        """Return the paired ratio to the leader of each other agent that has a whole score."""
+        whole = [name for name in self._ranking() if not self[name].refused]
+        return {name: self.ratio(name, whole[0]) for name in whole[1:]}
 
     def _tables(self) -> list[Table]:
         return [problem_table(self, self._ranking()), self._table()]
@@ -117,6 +129,7 @@ class Scorecard(ByAgent[Score]):
             "runs": len(reference.result.regrets),
             "mean": result and result.mean,
             "stderr": result and result.stderr,
+            "used_prior": result and result.used_prior,
             "tuned_ucb": reference.agent,
             "tuned_ucb_mean": reference.result.mean,
             "tuned_ucb_stderr": reference.result.stderr,
@@ -130,10 +143,12 @@ class Scorecard(ByAgent[Score]):
 def score_rows(card: Scorecard) -> list[dict[str, Any]]:
     """Return a row for each agent, in the order of their ranks."""
     rows = []
+    behind = card._over_the_leader()
     for rank, name in enumerate(card._ranking(), 1):
         score = card[name]
         row = {"agent": name, "rank": None if score.refused else rank}
         row |= _cells("score", score._whole) | _cells("tail_score", score.tail)
+        row |= _cells("over_leader", behind.get(name)) | {"ever_used_prior": score.used_prior}
         for group, ratio in score.groups.items():
             row |= _cells(f"{group}_score", ratio)
         worst = score.ratios.get(score.worst or "")
@@ -168,11 +183,15 @@ def _score_table(scores: Mapping[str, Score], groups: Sequence[str], title: str)
         )
     notes = [
         "The score is the geometric mean of regret over tuned UCB's. Lower is better; 1 is a tie.",
+        _NO_PRIOR,
         "Tail is the same for the worst 5% of runs. Brackets hold 95% intervals.",
     ]
     notes += _interval_notes(each for own in scores.values() for each in (own._whole, own.tail))
     if any(score.refused for score in scores.values()):
         notes.append("A partial score leaves out refused problems, and compares with no other.")
+    played = {name: list(own.results.values()) for name, own in scores.items() if own.results}
+    if played:
+        notes += told_notes(played, over="problem")
     remarks = [remark for name, score in scores.items() for remark in _remarks(name, score)]
     return Table(title, ["#", "agent", "score", *groups, "worst", "tail"], rows, notes, remarks)
 
@@ -193,7 +212,7 @@ def problem_table(card: Scorecard, names: Sequence[str]) -> Table:
     header = ["group", "problem", "runs", "tuned UCB", "its regret", *names]
     title = "Mean regret over tuned UCB's on each problem, with 95% intervals"
     notes = _interval_notes(each for name in names for each in card[name].ratios.values())
-    return Table(title, header, rows, notes)
+    return Table(title, header, rows, [_NO_PRIOR, *notes])
 
 
 def _interval_notes(ratios: Iterable[Ratio | None]) -> list[str]:
@@ -218,83 +237,3 @@ def _remarks(name: str, score: Score) -> Iterator[str]:
 
 def _listed(problems: Sequence[str]) -> str:
     return ", ".join(problems) if len(problems) <= _MOST_NAMED else f"{len(problems)} problems"
-
-
-def _heat_map(
-    scores: Mapping[str, Score],
-    groups: Mapping[str, Sequence[str]],
-    title: str,
-    options: FigureOptions,
-    *,
-    on_screen: bool,
-) -> Figure:
-    """Return a figure with a row for each agent, and a coloured cell for each problem."""
-    figure, (axes,) = plots.new_figure(on_screen=on_screen)
-    figure.set_size_inches(options.size or (_WIDTH, _MARGINS + _ROW * len(scores)))
-    font_size = min(9, 9.5 * figure.get_figwidth() / _WIDTH)
-    cells = [{"score": own._whole, "tail": own.tail, **own.ratios} for own in scores.values()]
-    left = 0.0
-    places: dict[str, float] = {}
-    for group, names in {"all problems": _SUMMARIES, **groups}.items():
-        rows = [[row.get(name) for name in names] for row in cells]
-        mesh = _draw_cells(axes, left, rows, font_size, summary=names is _SUMMARIES)
-        axes.text(left + len(names) / 2, -0.15, group, fontsize=font_size + 1, ha="center")
-        places |= {name: left + column + 0.5 for column, name in enumerate(names)}
-        left += len(names) + _GAP
-    axes.set_xticks([*places.values()], [*places], rotation=40, ha="right", rotation_mode="anchor")
-    axes.set_yticks(np.arange(len(scores)) + 0.5, [plots.literal(name, 28) for name in scores])
-    axes.set(xlim=(0, left - _GAP), ylim=(len(scores), 0))
-    axes.tick_params(length=0, labelsize=font_size)
-    axes.spines[:].set_visible(False)
-    axes.grid(visible=False)
-    bar = figure.colorbar(
-        mesh, location="bottom", shrink=0.3, aspect=30, fraction=0.3, pad=0.02, extend="both"
-    )
-    bar.set_ticks(
-        list(map(math.log, _COLOUR_TICKS.values())), labels=list(_COLOUR_TICKS), fontsize=font_size
-    )
-    bar.set_label(
-        "Regret over tuned UCB's: blue is better, and red worse. Italics can't be told from 1.",
-        fontsize=font_size,
-    )
-    options.add_title(figure, title)
-    return figure
-
-
-def _draw_cells(
-    axes: Axes,
-    left: float,
-    rows: Sequence[Sequence[Ratio | None]],
-    font_size: float,
-    *,
-    summary: bool,
-) -> QuadMesh:
-    from matplotlib import colormaps
-
-    limit = math.log(max(_COLOUR_TICKS.values()))
-    values = np.array([[cell.value if cell else np.nan for cell in row] for row in rows])
-    shades = np.log(values.clip(math.exp(-limit), math.exp(limit)))
-    for (row, column), shade in np.ndenumerate(shades):
-        cell = rows[row][column]
-        text = "partial" if summary else "refused"
-        style: dict[str, Any] = {"fontsize": 0.75 * font_size}
-        if cell is not None:
-            text = ratio_text(cell.value)
-            style = {
-                "fontsize": font_size,
-                "color": "white" if abs(shade) > 0.6 * limit else "black",
-                "fontweight": "bold" if summary else "normal",
-                "fontstyle": "normal" if cell.low > 1 or cell.high < 1 else "italic",
-            }
-        place = left + column + 0.5, row + 0.5
-        axes.text(*place, text, style, ha="center", va="center", in_layout=False)
-    return axes.pcolormesh(
-        left + np.arange(len(rows[0]) + 1),
-        np.arange(len(rows) + 1),
-        shades,
-        cmap=colormaps["RdBu_r"].with_extremes(bad="0.8"),
-        vmin=-limit,
-        vmax=limit,
-        edgecolors="white",
-        linewidth=0.5,
-    )

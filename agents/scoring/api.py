@@ -19,6 +19,7 @@ from agents.specs import only_splits
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 from bandit_gym.core.user_code import users_code
+from bandit_gym.problems.told import ToldArgument
 
 MAX_RUNS = 10**6  # on each problem
 _QUICK = 10  # times fewer runs
@@ -29,19 +30,23 @@ def benchmark(
     *,
     runs: int | None = None,
     quick: bool = False,
+    told: ToldArgument | None = None,
     seed: int = 0,
     workers: int = 1,
     progress: bool = False,
 ) -> Scorecard:
     """Score agents against tuned UCB on the suite's 20 problems, all on the same instances.
 
-    An agent refuses a problem by raising `ValueError` in `reset`, `reset_many` or `prepare`.
+    That reference is frozen with the suite, and is not told the prior. An agent refuses a problem
+    by raising `ValueError` in `reset`, `reset_many` or `prepare`.
 
     Args:
         agents: Any that `compare` takes, as a dict by name or a list.
         runs: The runs on every problem. By default each has its own number, and together they give
             the score to about 2%.
         quick: Play a tenth of the default runs.
+        told: What to hide from the agents or misstate, on every problem, as an environment takes
+            it: `{"prior": None}` hides the prior. The arms and the reference stay the same.
 
     The other arguments are those of `evaluate`.
     """
@@ -59,10 +64,11 @@ def benchmark(
     refused: dict[str, dict[str, str]] = {name: {} for name in players}
     ucbs = tuned_ucbs()
     for number, problem in enumerate(suite()):
-        env = problem.make()
+        with errors_at(f"on the problem {problem.name}"):
+            env = problem.make(told)
         count = runs or problem.runs // (_QUICK if quick else 1)
         options = {"runs": count, "seed": _problem_seed(seed, number)}
-        entries[None, problem.name] = Entry(ucbs[problem.name], env, **options)
+        entries[None, problem.name] = Entry(ucbs[problem.name], problem.make(), **options)
         for name, agent in players.items():
             try:
                 place = f"{name} on the problem {problem.name}, {describe(env)}"
@@ -85,6 +91,8 @@ def benchmark(
     }
     effort = "quick mode" if quick else "default runs" if runs is None else f"{runs:,} runs each"
     title = f"Scorecard on suite {VERSION}: {len(reference)} problems, {effort}, seed {seed}"
+    if told:
+        title += f", told {', '.join(f'{key}={value}' for key, value in told.items())}"
     return Scorecard(results, refused, reference, VERSION, title)
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from agents.engine.environment import Env, make
 from agents.policies.base import BUILT_IN
+from bandit_gym.problems.told import ToldArgument
 
 VERSION = 1
 PROBLEMS = Path(__file__).with_name(f"suite-{VERSION}.toml")
@@ -21,8 +22,8 @@ class SuiteProblem(NamedTuple):
     args: dict[str, Any]
     runs: int
 
-    def make(self) -> Env:
-        return make(self.id, **self.args)
+    def make(self, told: ToldArgument | None = None) -> Env:
+        return make(self.id, **self.args, **({} if told is None else {"told": told}))
 
 
 @cache
@@ -31,6 +32,6 @@ def suite() -> tuple[SuiteProblem, ...]:
 
 
 def tuned_ucbs() -> dict[str, Any]:
-    """Return tuned UCB for each problem, by the problem's name."""
+    """Return tuned UCB for each problem, by the problem's name. None of them reads a prior."""
     chosen = json.loads(CONSTANTS.read_text())["problems"]
     return {name: BUILT_IN[each["use"]](**each["args"]) for name, each in chosen.items()}

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from helpers import ROOT
 
-from agents import BayesOptimal, Thompson, Tuned
+from agents import UCB1, BayesOptimal, Thompson, Tuned, benchmark
 from agents.reproduce import pretrained
 from agents.scoring import leaderboard
 
@@ -12,12 +12,20 @@ from agents.scoring import leaderboard
 @pytest.mark.slow
 def test_the_leaderboard_holds_each_suitable_agent_and_the_floors(cli, monkeypatch):
     a_few = {"bayes-optimal": BayesOptimal, "thompson": Thompson}  # compiling all takes minutes
+    a_few["ucb1"] = UCB1
     monkeypatch.setattr(leaderboard, "BUILT_IN", a_few)
+    monkeypatch.setattr(leaderboard, "_NETWORK", "thompson")
+    monkeypatch.setattr(leaderboard, "_INDEX", "ucb1")
     monkeypatch.setattr(leaderboard, "Tuned", lambda _, runs: Tuned(Thompson, runs=runs))
     assert cli("leaderboard --runs 20 --workers 1 --plot img/card.png").status == 0
     page = Path("leaderboard.md").read_text()
-    assert (page.split("## ")[1].startswith("Scorecard"), "(img/card.png)" in page) == (True, True)
-    assert page.count("| untuned |") == 3 + len(leaderboard.DEFAULT_IDS)
+    _, first, second, *_ = page.split("## ")
+    assert (second.startswith("Scorecard"), "(img/card.png)" in page) == (True, True)
+    for label, told in {"told": None, "hidden": {"prior": None}}.items():
+        card = benchmark({"a": Thompson(), "b": UCB1()}, runs=20, told=told)
+        ratio = card["a"].score / card["b"].score
+        assert f"| {label} | {card['a']} | {card['b']} | {ratio:.3f} (" in first
+    assert page.count("| untuned |") == 2 * (3 + len(leaderboard.DEFAULT_IDS))
     assert page.count("| tuned-ucb |") == 2 + len(leaderboard.DEFAULT_IDS)
     assert (page.count("| bayes-optimal |"), page.count("above the floor")) == (2, 2)
 

@@ -163,6 +163,47 @@ def test_tuned_ucb_meets_the_same_instances_and_no_agent_moves_another(card):
     assert alone["batch"].score == card["batch"].score
 
 
+@pytest.mark.slow
+def test_hiding_the_prior_moves_only_the_agents_that_use_it(small_suite, tmp_path):
+    agents = {"thompson": Thompson(), "batch": BatchUCB()}
+    told, hidden = (benchmark(agents, runs=50, told=each) for each in (None, {"prior": None}))
+    assert told["batch"].score == hidden["batch"].score
+    assert [each["thompson"].used_prior for each in (told, hidden)] == [True, False]
+    assert hidden["thompson"].results["coins"].problem.prior is None
+    assert "Used the prior: thompson." in str(told)
+    assert ("told prior=None" in str(hidden), "Used the prior" in str(hidden)) == (True, False)
+    assert str(told).count("Tuned UCB is not told the prior") == 2
+    axes, bar = told.plot(tmp_path / "card.png").axes
+    assert {each.get_text() for each in axes.get_yticklabels()} == {"thompson †", "batch"}
+    assert "not told the prior" in bar.get_xlabel()
+
+
+@pytest.mark.slow
+def test_the_reference_plays_the_same_whatever_the_agents_are_told(small_suite):
+    plain, misled = (benchmark([UCB1()], runs=50, told=each) for each in (None, {"variance": 99}))
+    for name, each in plain.reference.items():
+        assert np.array_equal(each.result.regrets, misled.reference[name].result.regrets)
+        assert each.result.used_prior is False
+        assert misled["UCB1()"].results[name].problem.variance == 99
+
+
+@pytest.mark.slow
+def test_the_ratio_of_two_agents_is_paired(card):
+    ratio = card.ratio("thompson", "batch")
+    assert ratio.value == pytest.approx(card["thompson"].score / card["batch"].score)
+    assert card.ratio("batch", "thompson") == pytest.approx(1 / np.array(ratio)[[0, 2, 1]])
+    assert str(ratio) in str(card)
+
+
+def test_training_seeds_widen_a_ratio_on_either_side():
+    rng = np.random.default_rng(0)
+    seeds = rng.exponential(size=(3, 200)) * [[1], [2], [3]]
+    other = rng.exponential(size=(1, 200))
+    over, under = geometric_ratio([(seeds, other)]), geometric_ratio([(other, seeds)])
+    assert under == pytest.approx((1 / over.value, 1 / over.high, 1 / over.low))
+    assert under.high > geometric_ratio([(other, seeds.mean(axis=0))]).high
+
+
 class TwoArms(FixedArm):
     def reset(self, problem, rng):
         if problem.n_arms != 2:
@@ -189,6 +230,8 @@ def test_a_refusal_makes_the_score_partial_and_unranked(tmp_path):
     )
     assert (list(card["$two$"].results), card["never"].partial) == (["close", "long"], None)
     assert "on 19 of 20" in text
+    with pytest.raises(ValueError, match="lt has no score, as it refused student"):
+        card.ratio("batch", "lt")
     assert "$two$ refused 18 problems. On testbed: two arms only." in text
     ranks = card.to_frame().groupby("agent")["rank"].first().dropna().to_dict()
     assert ranks == {"batch": 1}
@@ -223,6 +266,7 @@ def test_trained_saved_and_tuned_agents(small_suite):
         ({"runs": 10, "quick": True}, "in quick mode"),
         ({"runs": 10**9}, "runs"),
         ({"seed": -1}, "seed"),
+        ({"told": {"priors": None}}, "Did you mean 'prior'"),
     ],
 )
 def test_bad_input(options, message):
@@ -238,6 +282,10 @@ def test_tuning_anew_does_as_well_as_the_shipped_constants(small_suite, tmp_path
     for name, again in benchmark([BatchUCB()], runs=20_000).reference.items():
         own = shipped[name].result
         assert_near(again.result.mean, again.result.stderr, own.mean, own.stderr)
+
+
+def test_the_frozen_reference_came_from_the_kinds_that_retune_tries():
+    assert {type(each) for each in suite.tuned_ucbs().values()} <= set(retune.KINDS)
 
 
 def test_constants_are_never_replaced(tmp_path):
@@ -269,5 +317,8 @@ def test_the_command_line(cli, small_suite):
     scores = {row["agent"]: row for row in content["scores"]}
     assert f"{scores['ppo']['score']:.2f} ({scores['ppo']['score_low']:.2f} to" in out
     assert (scores["bather"]["score"], scores["bather"]["partial"]) == (None, True)
+    hidden = json.loads(cli(f"{line} --json --told prior=none").out)
+    assert (content["told"], hidden["told"]) == (None, {"prior": None})
+    assert hidden["results"] != content["results"]
     rows = list(csv.DictReader(io.StringIO(cli(f"{line} --csv").out)))
     assert [row["agent"] for row in rows[::3]] == ["ppo", "'=mine.py", "bather"]

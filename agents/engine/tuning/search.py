@@ -21,6 +21,7 @@ from agents.engine.seeding import Purpose
 from agents.engine.tuning.tuned import Candidate, Tuned, candidates_of
 from agents.engine.workers import Task, check_workers, play_tasks
 from agents.policies.base import Caveat
+from agents.policies.index_policy import indices_per_arm
 from agents.progress import announce, progress_bar
 from agents.results.plots import is_number
 from agents.results.preparation import Preparation
@@ -195,6 +196,8 @@ class Search:
         problem, compiled = core(self.env).problem, all(each.job.compiled for each in self.racers)
         most, steps = _COMPILED if compiled else _IN_PYTHON
         work = len(problem.batch_sizes) * max(problem.n_arms / 10 if compiled else 1, 1)
+        if compiled:
+            work *= max(1, *(indices_per_arm(each.job.runner.agent) / 10 for each in self.racers))
         return max(_LEAST_DEFAULT_RUNS, min(most, int(float(f"{steps / work:.2g}"))))
 
     def _edges(self) -> Iterator[str]:
