@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _MOST_NAMED = 4  # problems, or reasons, in a remark
 _NO_INTERVAL = "A ratio without brackets has no interval, as too few runs differ. Raise runs."
-_NO_PRIOR = "Tuned UCB is not told the prior, and its constants are frozen with the suite."
+_NO_PRIOR = "The reference, tuned UCB, is not told the prior. It is frozen with the suite."
 
 
 class Reference(NamedTuple):

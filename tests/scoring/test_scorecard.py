@@ -165,16 +165,16 @@ def test_tuned_ucb_meets_the_same_instances_and_no_agent_moves_another(card):
 
 @pytest.mark.slow
 def test_hiding_the_prior_moves_only_the_agents_that_use_it(small_suite, tmp_path):
-    agents = {"thompson": Thompson(), "batch": BatchUCB()}
+    agents = {"rl": Pretrained("generalist"), "batch": BatchUCB()}
     told, hidden = (benchmark(agents, runs=50, told=each) for each in (None, {"prior": None}))
     assert told["batch"].score == hidden["batch"].score
-    assert [each["thompson"].used_prior for each in (told, hidden)] == [True, False]
-    assert hidden["thompson"].results["coins"].problem.prior is None
-    assert "Used the prior: thompson." in str(told)
+    assert [each["rl"].used_prior for each in (told, hidden)] == [True, False]
+    assert hidden["rl"].results["coins"].problem.prior is None
+    assert "Used the prior: rl." in str(told)
     assert ("told prior=None" in str(hidden), "Used the prior" in str(hidden)) == (True, False)
-    assert str(told).count("Tuned UCB is not told the prior") == 2
+    assert str(told).count("tuned UCB, is not told the prior") == 2
     axes, bar = told.plot(tmp_path / "card.png").axes
-    assert {each.get_text() for each in axes.get_yticklabels()} == {"thompson †", "batch"}
+    assert {each.get_text() for each in axes.get_yticklabels()} == {"rl †", "batch"}
     assert "not told the prior" in bar.get_xlabel()
 
 
