@@ -232,7 +232,7 @@ def sweep(
             recorded := recorded + runs * len(players) * values_per_run(record, core(each).problem)
         )
         envs.append(resolve(each))
-    options = {"runs": runs, "seed": seed, "compiled": compiled}
+    options: dict[str, Any] = {"runs": runs, "seed": seed, "compiled": compiled}
     entries = [
         Entry(agent, each, rank_by=rank_by, record=record, **options)
         for each in envs

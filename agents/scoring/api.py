@@ -67,7 +67,7 @@ def benchmark(
         with errors_at(f"on the problem {problem.name}"):
             env = problem.make(told)
         count = runs or problem.runs // (_QUICK if quick else 1)
-        options = {"runs": count, "seed": _problem_seed(seed, number)}
+        options: dict[str, Any] = {"runs": count, "seed": _problem_seed(seed, number)}
         entries[None, problem.name] = Entry(ucbs[problem.name], problem.make(), **options)
         for name, agent in players.items():
             try:
@@ -112,7 +112,7 @@ def _problem_seed(seed: int, problem: int) -> int:
     return int(sequence.generate_state(1, np.uint64)[0] >> 1)
 
 
-def _entry(agent: Any, env: Env, place: str, options: Mapping[str, int]) -> Entry:
+def _entry(agent: Any, env: Env, place: str, options: Mapping[str, Any]) -> Entry:
     with errors_at(place):
         for each in agent if isinstance(agent, list | tuple) else [agent]:
             if isinstance(each, Agent | ManyAgent) and not (
