@@ -57,7 +57,7 @@ from agents.scoring.api import benchmark
 from agents.studies.api import run_study
 from agents.studies.results import Study, load_study
 from agents.training.api import train
-from agents.training.mixture import varied_problem
+from agents.training.varied import varied_problem
 
 __all__ = [
     "Advice",

@@ -4,12 +4,20 @@ Saved weights depend on these exact values. To change a set, add one under a new
 """
 
 import math
-from collections.abc import Sequence
-from functools import cached_property, partial
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from agents.rl.general_features import (
+    MOST_ARMS,
+    MOST_STEPS,
+    FlatArms,
+    RunProblems,
+    by_run,
+    general_2,
+)
 from agents.rl.reward_scales import (
     BINARY,
     Facts,
@@ -21,7 +29,7 @@ from agents.rl.reward_scales import (
     stabilized_gap,
 )
 from bandit_gym import Problem
-from bandit_gym.core.arrays import Floats, Ints
+from bandit_gym.core.arrays import Floats
 from bandit_gym.wrappers.features import (
     FAR,
     FeatureExtractor,
@@ -36,9 +44,7 @@ from bandit_gym.wrappers.features import (
 )
 
 CONTEST = "contest"
-GENERAL = "general"
-N_GENERAL = 28  # features for each arm
-_MOST_ARMS, _MOST_STEPS = 100, 20_000  # to `general`, more of either looks like this many
+GENERAL = "general-2"
 
 
 def with_prior(problem: Problem, history: History, *, log: bool) -> Features:
@@ -85,7 +91,7 @@ def contest(problem: Problem, history: History) -> Features:
 
     An arm's rival is the leader, and the leader's is the runner-up.
     """
-    facts, pulls = facts_of(problem), history.pulls
+    facts, pulls = _with_least_weight(facts_of(problem)), history.pulls
     pending = np.maximum(history.chosen - pulls, 0)
     mean, worth = estimates(facts, pulls, history.totals)
     known = worth > 0
@@ -132,42 +138,13 @@ def _below(facts: Facts, mean: Floats, best: Floats) -> Floats:
     return gap.clip(-FAR, FAR).reshape(mean.shape)
 
 
-class FlatArms:
-    """The layout of flat arrays in which the arms of many runs lie end to end.
+def general(problem: Problem | RunProblems, history: History) -> Features:
+    """Return a row per arm on any problem, with the rows of all runs end to end.
 
-    Attributes:
-        run, position: For each entry, its run and its arm's number in that run.
+    `general_2` improves on it: this set blurs arms that lie very far apart, and takes the largest
+    variance for every arm.
     """
-
-    def __init__(self, n_arms: Any) -> None:
-        counts = n_arms.astype(np.int64)
-        self.starts = counts.cumsum() - counts
-        self.run = np.repeat(np.arange(len(counts)), counts)
-
-    @cached_property
-    def position(self) -> Ints:
-        position: Ints = np.arange(len(self.run)) - self.starts[self.run]
-        return position
-
-    def flat(self, rows: Any) -> Any:
-        """Return a row for each run as a flat array, without the padding after its arms."""
-        return rows.ravel() if rows.size == len(self.run) else rows[self.run, self.position]
-
-    def highest(self, values: Any) -> Any:
-        return np.maximum.reduceat(values, self.starts)
-
-    def total(self, values: Any) -> Any:
-        return np.add.reduceat(values, self.starts)
-
-
-def general(problem: Problem | Facts, history: History) -> Features:
-    """Return a row per arm that means the same on every problem, of any family, size and scale.
-
-    The runs may be of different problems, whose `Facts` then stand for `problem`. So the rows of
-    all runs lie end to end.
-    """
-    facts = problem if isinstance(problem, Facts) else facts_of(problem)
-    facts = Facts._make(np.full(len(history.left), each) for each in facts)
+    facts = _with_least_weight(by_run(problem, len(history.left)).facts)
     arms = FlatArms(facts.n_arms)
     pulls, totals = arms.flat(history.pulls), arms.flat(history.totals)
     left, batch = np.maximum(history.left, history.batch), history.batch
@@ -226,12 +203,12 @@ def general(problem: Problem | Facts, history: History) -> Features:
         own.outliers / np.sqrt(1 + pulls),
         (offset / scatter[run]).clip(-4, 4) / 2 * known,
     ]
-    by_run = [
-        np.log(np.minimum(left / batch, _MOST_STEPS)) / 4 - 1,
-        np.log(np.minimum(facts.n_arms, _MOST_ARMS)) / 2 - 1,
+    of_run = [
+        np.log(np.minimum(left / batch, MOST_STEPS)) / 4 - 1,
+        np.log(np.minimum(facts.n_arms, MOST_ARMS)) / 2 - 1,
         left / facts.horizon,
         1 - seen / facts.n_arms,
-        np.log(np.minimum(rivals, _MOST_ARMS)) / 2,
+        np.log(np.minimum(rivals, MOST_ARMS)) / 2,
         np.minimum(np.log(scatter**2 / noise), 8) / 4,
         told,
         (above_prior * prior_root).clip(-4, 4) / 2,
@@ -239,20 +216,29 @@ def general(problem: Problem | Facts, history: History) -> Features:
         (facts.kind == BINARY) / np.sqrt(batch),
         np.minimum(np.log1p(left / facts.n_arms / np.maximum(batch, facts.weight)), 10) / 4,
     ]
-    rows = np.empty((N_GENERAL, len(run)), single)
-    for at, values in enumerate(by_arm):
-        rows[at] = values
-    rows[len(by_arm) :] = np.array(by_run, single)[:, run]
-    return rows.T
+    return arms.rows(by_arm, of_run)
 
 
+def _with_least_weight(facts: Facts) -> Facts:
+    """Return the facts with a prior that is worth no less than float32 features can tell."""
+    return facts._replace(weight=np.maximum(facts.weight, 1e-12) * (facts.weight > 0))
+
+
+class MixtureSet(NamedTuple):
+    """A feature set that takes runs of different problems, and its count for each arm."""
+
+    extract: Callable[[Problem | RunProblems, History], Features]
+    width: int
+
+
+MIXTURE_SETS = {"general": MixtureSet(general, 28), GENERAL: MixtureSet(general_2, 34)}
 FEATURE_SETS: dict[str, FeatureExtractor] = {
     "invariant": invariant,
     "prior": partial(with_prior, log=False),
     "log-prior": partial(with_prior, log=True),
     "last-step": last_step,
     CONTEST: contest,
-    GENERAL: general,
+    **{name: each.extract for name, each in MIXTURE_SETS.items()},
 }
 BASIC = ("invariant", "prior", "log-prior")  # any network takes these; they need a variance
 JOINABLE = (*BASIC, "last-step")  # a recurrent network takes several of these, end to end

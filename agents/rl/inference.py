@@ -112,6 +112,7 @@ class NetworkPolicy:
         history, before = self.history, self.pulls_before
         step = step_at(before, self.problem.horizon - history.left)
         history.batch[:] = before[step + 1] - before[step]
+        history.steps_left[:] = len(before) - 1 - step
         arms = self._choose(best_arms)
         if self.problem.delay:
             arms = in_turn(arms, history.chosen, history.pulls)
@@ -195,7 +196,8 @@ class Strider:
         """Return each arm's score after `steps` steps."""
         spent = self.pulls_before[steps]
         left, batch = self.problem.horizon - spent, self.pulls_before[steps + 1] - spent
-        history = History(pulls, totals, totals / np.maximum(pulls, 1), 0, left, batch, -1, 0.0)
+        means, steps_left = totals / np.maximum(pulls, 1), len(self.pulls_before) - 1 - steps
+        history = History(pulls, totals, means, 0, left, batch, -1, 0.0, steps_left)
         return symmetric(self.weights, self.extract(self.problem, history), None)[0]
 
     def choose(

@@ -14,7 +14,7 @@ import numpy as np
 from agents.files.writing import PathLike
 from agents.policies.base import BUILT_IN, Caveat
 from agents.rl import isolated_torch
-from agents.rl.features import BASIC, CONTEST, GENERAL, JOINABLE
+from agents.rl.features import BASIC, CONTEST, JOINABLE, MIXTURE_SETS
 from agents.rl.networks import NETWORKS, Checkpoint, departures, unpack_checkpoint
 from agents.rl.sb3_model import give_statistics, statistics_of
 from agents.rl.trained import TrainedAgent, agent_of, policy_of
@@ -82,7 +82,7 @@ def _check_plays(checkpoint: Checkpoint) -> None:
     if checkpoint.stride is not None:
         check.number("stride", checkpoint.stride, low=0, high=1)
         check.choice("network with a stride", checkpoint.network, ["symmetric"])
-        known = [GENERAL]
+        known = list(MIXTURE_SETS)
     for name in checkpoint.features:
         check.choice("feature set", name, known)
     for each in checkpoint.weights.values():

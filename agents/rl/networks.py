@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agents.files.writing import PathLike, atomic
-from agents.rl.features import CONTEST
+from agents.rl.features import CONTEST, GENERAL
 from bandit_gym import Problem
 from bandit_gym.wrappers.features import Features
 
 FORMAT = "bandit-gym agent"
-VERSION = 3
+VERSION = 4
 MAX_BYTES = 64 * 2**20  # unpacked; a default agent has about 20 kB
 
 Weights = Mapping[str, Features]
@@ -83,7 +83,7 @@ class Checkpoint(NamedTuple):
     Attributes:
         trained_on: The `outline` of its training problem. It is empty after a mixture.
         recipe: How it was trained.
-        stride: The share of an arm's pulls for which a choice holds; for `general` features only.
+        stride: The share of an arm's pulls for which a choice holds; after a mixture only.
     """
 
     network: str
@@ -129,6 +129,8 @@ def write_checkpoint(path: PathLike, checkpoint: Checkpoint) -> None:
     version = 1 if checkpoint.stride is None else 2
     if checkpoint.network == "splitting" or CONTEST in checkpoint.features:
         version = 3
+    if GENERAL in checkpoint.features:
+        version = 4
     text = json.dumps({"format": FORMAT, "version": version, **about})
     with atomic(path) as file:
         np.savez_compressed(file, about=np.array(text), **weights)

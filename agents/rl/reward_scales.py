@@ -75,10 +75,17 @@ def facts_of(problem: Problem) -> Facts:
             noise = (centre**2 + variance) * (spread / level) ** 2
         else:
             noise = (spread**2, centre * (1 - centre) - variance, centre)[kind]
-        weight = min(max(noise / max(variance, 1e-300), 1e-12), 1e18)
+        weight = min(max(noise / max(variance, 1e-300), 1e-200), 1e18)
     return Facts(
         problem.n_arms, problem.horizon, kind, spread, anchor, outliers, centre, weight, ceiling
     )
+
+
+def relative_variances(problem: Problem) -> Floats:
+    """Return each arm's variance over the largest, or 1 for all where their own are not told."""
+    if problem.variances is None or not problem.variance:
+        return np.ones(problem.n_arms)
+    return np.maximum(np.divide(problem.variances, problem.variance), 1e-30)
 
 
 def _moments(prior: Any) -> tuple[float, float]:

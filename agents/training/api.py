@@ -17,7 +17,7 @@ from agents.files.writing import PathLike
 from agents.progress import progress_bar
 from agents.results.statistics import Estimate
 from agents.rl import isolated_torch
-from agents.rl.features import GENERAL
+from agents.rl.features import MIXTURE_SETS
 from agents.rl.networks import NETWORKS, Checkpoint, Weights, outline
 from agents.rl.trained import TrainedAgent, agent_of
 from agents.training import config
@@ -81,7 +81,7 @@ class TrainingPlan(NamedTuple):
 def plan_for(
     env: Any, algo: str, objective: str, changes: Mapping[str, Any], given: Any
 ) -> TrainingPlan:
-    """Return the plan for `train`'s arguments. With `general` features, it is a mixture's."""
+    """Return the plan for `train`'s arguments. With a mixture's features, it is a mixture's."""
     single = None if is_mixture(env) else trainable(env)
     problem = None if single is None else core(single).problem
     network = config.network_of(algo, problem)
@@ -94,7 +94,7 @@ def plan_for(
                 f": here it trains a {network} one"
             )
         changes = start.settings(changes)
-    if single is None or changes.get("features") == GENERAL:
+    if single is None or changes.get("features") in tuple(MIXTURE_SETS):
         mixture = Mixture(env if single is None else [single])
         if start and start.checkpoint.stride is None:
             raise ValueError(

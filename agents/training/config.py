@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from agents.results.records import MEASURES, REGRET
 from agents.rl import require_extra
-from agents.rl.features import BASIC, CONTEST, GENERAL, JOINABLE
+from agents.rl.features import BASIC, CONTEST, GENERAL, JOINABLE, MIXTURE_SETS
 from agents.rl.loading import GENERALIST, Pretrained, load
 from agents.rl.networks import NETWORKS, Checkpoint
 from agents.rl.reward_scales import has_scale
@@ -133,7 +133,7 @@ def settings_for(
     in_parts = problem.split or problem.delay > 0
     features = changes.get("features", _features_for(problem, network.remembers))
     settings["features"] = features
-    per_arm = [*BASIC, CONTEST if in_parts else GENERAL]
+    per_arm = [*BASIC, *([CONTEST] if in_parts else MIXTURE_SETS)]
     for part in [features] if network.per_arm else str(features).split("+"):
         check.choice("features", part, per_arm if network.per_arm else JOINABLE)
     settings["selection_runs"] = max(100, min(10_000, 10**6 // steps))
@@ -152,7 +152,7 @@ def mixed_settings(algo: str, changes: Mapping[str, Any], *, going_on: bool) -> 
         raise ValueError(
             f"{algo} needs one number of arms, so a mixture trains with {' or '.join(_MIXED)}"
         )
-    check.choice("features for a mixture", changes.get("features", GENERAL), [GENERAL])
+    check.choice("features for a mixture", changes.get("features", GENERAL), MIXTURE_SETS)
     check.absent("to a mixture", rollout_buffer_class=changes.get("rollout_buffer_class"))
     settings = ALGORITHMS[algo] | _SHARED | _ANY_MIXTURE | _MIXED[algo]
     settings = _changed(algo, settings, changes, going_on)

@@ -8,7 +8,8 @@ from gymnasium import spaces
 from gymnasium.vector import VectorEnv
 from numpy.random import Generator
 
-from agents.rl.features import N_GENERAL, FlatArms, features_of, general
+from agents.rl.features import MIXTURE_SETS, features_of
+from agents.rl.general_features import FlatArms, RunProblems
 from agents.rl.inference import in_turn, shares_in_turn, shares_of
 from agents.rl.reward_scales import Facts, deviation_at, estimates, stabilized_gap
 from agents.training.config import is_observed
@@ -29,11 +30,10 @@ from bandit_gym.wrappers.features import MOST, Features, History
 
 # A mixture's row for an arm has its features, then hints that only the critic reads, and then
 # three columns that no network reads.
-N_HINTS = 7
+HINTS = -10  # the first of them
 WEIGHT = -3  # the run's importance weight
 COST = -2  # the regret of playing this arm to the end, as a bad run counts it
 POSITION = -1  # the arm's number in its run
-_WIDTH = N_GENERAL + N_HINTS + 3
 
 
 class TrainingEnv(VectorEnv[Any, Any, Any]):
@@ -77,7 +77,9 @@ class TrainingEnv(VectorEnv[Any, Any, Any]):
             self.slots = MixedSlots(problems, settings, rng)
             self.history = History.blank(copies, 2, 1, 1)
             self.single_action_space = spaces.Discrete(2)  # in truth, a slot's own number of arms
-            self.single_observation_space = spaces.Box(-np.inf, np.inf, (_WIDTH,))
+            self.feature_set = MIXTURE_SETS[settings["features"]]
+            width = self.feature_set.width - HINTS
+            self.single_observation_space = spaces.Box(-np.inf, np.inf, (width,))
         else:
             self.slots = SharedSlots(problems, copies, rng)
             self._take_rules(problems)
@@ -170,28 +172,31 @@ class TrainingEnv(VectorEnv[Any, Any, Any]):
 
     def _observations(self) -> Features:
         if isinstance(self.slots, MixedSlots):
-            return self._mixture_rows()
+            return self._mixture_rows(self.slots)
         features: Features = in_pieces(
             lambda slots: self.extract(self.problem, self.history.take(slots)),
             *self.history.pulls.shape,
         )
         return features
 
-    def _mixture_rows(self) -> Features:
+    def _mixture_rows(self, slots: MixedSlots) -> Features:
         """Return a row for each arm. Its hints spare the critic from guessing the instance."""
-        facts, history, unit = self.problem, self.history, self.slots.unit
+        facts, history, unit = slots.problem, self.history, slots.unit
+        history.steps_left[:] = slots.n_steps - self.steps
         arms = FlatArms(facts.n_arms)
-        run, left = arms.run, history.left
-        rows = np.zeros((len(run), _WIDTH), np.float32)
-        rows[:, :N_GENERAL] = general(facts, history)
-        rows[:, WEIGHT] = self.slots.weight[run]
+        run, left, relative = arms.run, history.left, arms.flat(slots.relative_variances)
+        rows = np.zeros((len(run), self.feature_set.width - HINTS), np.float32)
+        problems = RunProblems(facts, slots.relative_variances)
+        rows[:, :HINTS] = self.feature_set.extract(problems, history)
+        rows[:, WEIGHT] = slots.weight[run]
         rows[:, POSITION] = arms.position
         own = Facts._make(each[run] for each in facts)
-        estimated, worth = estimates(own, arms.flat(history.pulls), arms.flat(history.totals))
+        pulls, totals = (arms.flat(each) / relative for each in (history.pulls, history.totals))
+        estimated, worth = estimates(own, pulls, totals)
         if isinstance(self.shaping, ObservedShaping):
             # The truth is barred, so the one hint is what playing an arm to the end seems worth.
             lead = np.nan_to_num(estimated - self.shaping.levels[run]) * (worth > 0)
-            rows[:, N_GENERAL] = np.arcsinh(lead * (left / unit)[run])
+            rows[:, HINTS] = np.arcsinh(lead * (left / unit)[run])
             return rows
         means = arms.flat(self.means)
         best = arms.highest(means)
@@ -202,14 +207,14 @@ class TrainingEnv(VectorEnv[Any, Any, Any]):
         errors = (seen * np.sqrt(worth)).clip(-6, 6) / 2
         hints = [
             np.log(spread * np.sqrt(left) / unit).clip(-6, 6)[run] / 2,
-            np.log1p(gap * np.sqrt(worth)).clip(0, 10),
+            np.log1p(gap * np.sqrt(worth)).clip(0, 6),
             np.log1p(gap * np.sqrt(left)[run]).clip(0, 10) / 2,
             errors,
             gap == 0,
             arms.highest(np.where(gap == 0, errors, -3))[run],
             np.log1p(self.regret / unit)[run],
         ]
-        for column, hint in enumerate(hints, N_GENERAL):
+        for column, hint in enumerate(hints, HINTS):
             rows[:, column] = hint
         rows[:, COST] = (best[run] - means) * (left / unit)[run] * (1 + self.caution)
         return rows

@@ -18,14 +18,13 @@ from stable_baselines3.common.utils import configure_logger, set_random_seed
 from torch import Tensor, nn
 
 from agents.files.writing import PathLike
-from agents.rl.features import N_GENERAL
 from agents.rl.networks import Weights
 from agents.rl.sb3 import SymmetricPolicy, SymmetricQPolicy
 from agents.rl.sb3.algorithms import KINDS, built, own_arguments
 from agents.rl.sb3.symmetric import ActorAndCritic, ArmNetwork, scores_in_pieces, to_numpy
 from agents.rl.sb3.vec_env import VecEnvAdapter
 from agents.training.config import is_observed
-from agents.training.environment import COST, N_HINTS, POSITION, WEIGHT, TrainingEnv
+from agents.training.environment import COST, HINTS, POSITION, WEIGHT, TrainingEnv
 from agents.training.slots import MixedSlots
 from bandit_gym.core import checks as check
 from bandit_gym.core.user_code import dereference
@@ -254,7 +253,8 @@ class MixedPolicy(SymmetricPolicy):
         return (value + value.detach() * (weight - 1))[:, None]
 
     def _networks(self) -> ActorAndCritic:
-        return ActorAndCritic((2, N_GENERAL), (2, N_GENERAL + N_HINTS), self.hidden)
+        shape: Any = self.observation_space.shape
+        return ActorAndCritic((2, shape[0] + HINTS), (2, shape[0] + WEIGHT), self.hidden)
 
 
 class MixedBuffer(RolloutBuffer):

@@ -12,6 +12,7 @@ from agents.files.writing import PathLike
 from agents.results import plots
 from agents.results.statistics import with_margin
 from agents.results.table import Table, plain
+from agents.rl.features import GENERAL
 from agents.training.mixture import Mixture
 from bandit_gym.core.arrays import Floats
 from bandit_gym.core.user_code import name_of
@@ -34,7 +35,7 @@ def command_for(
         names = [
             f"{name}:{','.join(own)}".rstrip(":") for name, own in map(_written, problems.listed)
         ]
-        changes = {"features": "general", **changes} if len(names) == 1 else changes
+        changes = {"features": GENERAL, **changes} if len(names) == 1 else changes
     else:
         names = [problems.source]
     words = ["bandit-gym", "train", *names, "--algo", algo, "--seed", str(seed)]

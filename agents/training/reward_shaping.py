@@ -158,6 +158,8 @@ class LeaderShaping(RewardShaping):
 
 def _is_conjugate(setting: Setting) -> bool:
     family, prior = setting.problem.family, setting.problem.prior or {}
+    if setting.problem != setting.true_problem:  # a posterior from what is told would be wrong
+        return False
     if family == "bernoulli":
         return "alpha" in prior or prior == {"low": 0, "high": 1}
     return family == "gaussian" and "std" in prior and setting.alike

@@ -117,7 +117,7 @@ class Selection:
 
     def _unit(self, setting: Setting, rng: Generator) -> float:
         if self.observed:
-            return regret_unit(setting.problem)
+            return regret_unit(setting.true_problem)
         return reference_regret(setting, setting.draw(rng, 100))
 
     def _job(self, agent: Any, number: int) -> Job:

@@ -16,7 +16,7 @@ from numpy.random import Generator
 
 from agents.engine.environment import core
 from agents.rl.inference import stride_end
-from agents.rl.reward_scales import Facts, facts_of
+from agents.rl.reward_scales import Facts, facts_of, relative_variances
 from agents.training.config import check_held, is_observed
 from agents.training.mixture import Mixture, reference_regret
 from bandit_gym.arms.base import Sampler
@@ -51,7 +51,7 @@ class SharedSlots:
         require_memory(copies, setting.n_phases, problem.n_arms, delayed_steps(problem) * parts)
         self.paths = np.zeros((copies, setting.n_phases, problem.n_arms))
         self.sources = np.zeros((copies, problem.n_arms), np.int64)
-        self.unit = np.full(copies, regret_unit(problem))
+        self.unit = np.full(copies, regret_unit(setting.true_problem))
         self.weight = np.ones(copies)
         self.is_new = np.zeros(copies, bool)
 
@@ -94,6 +94,8 @@ class MixedSlots:
         self.facts = np.zeros((len(Facts._fields), copies))
         self.problem = Facts._make(self.facts)  # views of its rows
         self.padded_means = np.zeros((copies, 2))
+        self.relative_variances = np.ones((copies, 2))
+        self.n_steps = np.zeros(copies, np.int64)
         self.unit, self.weight = np.ones((2, copies))
         self.is_new = np.zeros(copies, bool)
 
@@ -126,8 +128,11 @@ class MixedSlots:
             check_held(self.settings, setting.problem.n_arms)
             padding = (0, 0), (0, more)
             self.padded_means = np.pad(self.padded_means, padding, constant_values=-np.inf)
+            self.relative_variances = np.pad(self.relative_variances, padding)
         self.slots[at] = slot = Slot(setting, self.rng, observed=is_observed(self.settings))
         self.facts[:, at] = facts_of(setting.problem)
+        self.relative_variances[at, : setting.problem.n_arms] = relative_variances(setting.problem)
+        self.n_steps[at] = len(setting.sizes)
         self.unit[at] = slot.unit
 
 
@@ -174,7 +179,7 @@ class Slot:
         self.pulls_before = setting.pulls_before
         self.first_batch = first = self.pulls_before.item(1)
         self.unit = (
-            regret_unit(setting.problem) if observed else reference_regret(setting, instances)
+            regret_unit(setting.true_problem) if observed else reference_regret(setting, instances)
         )
         quick = all(each.compiles and (each.sum or first <= _MOST_PULLS) for each in self.samplers)
         self.has_openings = quick and not observed and (setting.sizes == first).all()

@@ -29,6 +29,7 @@ class History(NamedTuple):
         left, batch: The pulls that are left, and those of the next step.
         last_arm, last_reward: The arm and the reward per pull of the last step to arrive, or -1
             and 0.
+        steps_left: The steps that are left, where a feature set reads them. Otherwise 0.
     """
 
     pulls: Any
@@ -39,12 +40,13 @@ class History(NamedTuple):
     batch: Any
     last_arm: Any
     last_reward: Any
+    steps_left: Any = 0
 
     @classmethod
     def blank(cls, runs: int, n_arms: int, horizon: int, batch: int) -> "History":
         """Return the history of runs that have not begun. `batch` is their first."""
         by_arm = [np.zeros((runs, n_arms), kind) for kind in (np.int64, float, float, np.int64)]
-        return cls(*by_arm, *(np.full(runs, start) for start in (horizon, batch, -1, 0.0)))
+        return cls(*by_arm, *(np.full(runs, start) for start in (horizon, batch, -1, 0.0, 0)))
 
     @classmethod
     def observed(cls, problem: Problem, observation: Any, arm: Any, reward: Any) -> "History":
@@ -67,7 +69,7 @@ class History(NamedTuple):
 
     def restart(self, runs: Ints, horizon: Any, batch: Any) -> None:
         """Make these runs blank again, in place."""
-        for each, start in zip(self, (0, 0, 0, 0, horizon, batch, -1, 0), strict=True):
+        for each, start in zip(self, (0, 0, 0, 0, horizon, batch, -1, 0, 0), strict=True):
             each[runs] = start
 
     def add(self, arms: Ints, rewards: Floats, pulls: Ints) -> None:
