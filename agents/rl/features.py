@@ -10,15 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agents.rl.general_features import (
-    MOST_ARMS,
-    MOST_STEPS,
-    FlatArms,
-    RunProblems,
-    by_run,
-    general_2,
-)
-from agents.rl.reward_scales import (
+from agents.policies.reward_scales import (
     BINARY,
     Facts,
     deviation_at,
@@ -27,6 +19,14 @@ from agents.rl.reward_scales import (
     has_scale,
     skew_at,
     stabilized_gap,
+)
+from agents.rl.general_features import (
+    MOST_ARMS,
+    MOST_STEPS,
+    FlatArms,
+    RunProblems,
+    by_run,
+    general_2,
 )
 from bandit_gym import Problem
 from bandit_gym.core.arrays import Floats

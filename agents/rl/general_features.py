@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agents.rl.reward_scales import (
+from agents.policies.reward_scales import (
     BINARY,
     Facts,
     deviation_at,

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from agents.policies.reward_scales import facts_of, leaders
 from agents.rl.features import JOINABLE, features_of
 from agents.rl.networks import NETWORKS, Checkpoint, symmetric, values_per_run
-from agents.rl.reward_scales import facts_of, leaders
 from bandit_gym import Problem
 from bandit_gym.core.arrays import Floats, Ints, in_pieces, pieces
 from bandit_gym.core.splitting import largest_remainder

@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
+from agents.policies.reward_scales import has_scale
 from agents.results.records import MEASURES, REGRET
 from agents.rl import require_extra
 from agents.rl.features import BASIC, CONTEST, GENERAL, JOINABLE, MIXTURE_SETS
 from agents.rl.loading import GENERALIST, Pretrained, load
 from agents.rl.networks import NETWORKS, Checkpoint
-from agents.rl.reward_scales import has_scale
 from agents.rl.trained import TrainedAgent, checkpoint_of
 from bandit_gym import Problem
 from bandit_gym.core import checks as check

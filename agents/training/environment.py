@@ -8,10 +8,10 @@ from gymnasium import spaces
 from gymnasium.vector import VectorEnv
 from numpy.random import Generator
 
+from agents.policies.reward_scales import Facts, deviation_at, estimates, stabilized_gap
 from agents.rl.features import MIXTURE_SETS, features_of
 from agents.rl.general_features import FlatArms, RunProblems
 from agents.rl.inference import in_turn, shares_in_turn, shares_of
-from agents.rl.reward_scales import Facts, deviation_at, estimates, stabilized_gap
 from agents.training.config import is_observed
 from agents.training.mixture import Mixture
 from agents.training.reward_shaping import (

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from agents.engine.environment import Env, core, describe, is_plain, resolve
-from agents.rl.reward_scales import (
+from agents.policies.reward_scales import (
     deviation_at,
     facts_of,
     has_scale,
@@ -99,7 +99,8 @@ def reference_regret(setting: Setting, instances: Instances) -> float:
     A mixture counts each problem's regret in this unit, so that no scale dominates.
     An arm gets a batch and then the pulls that tell it from the best, up to most of an equal share.
     """
-    problem, facts, means = setting.problem, facts_of(setting.problem), instances.means[:, 0]
+    problem, means = setting.true_problem, instances.means[:, 0]
+    facts = facts_of(problem)
     best = np.repeat(means.max(axis=1), problem.n_arms)
     kind, flat = np.full(means.size, facts.kind), means.ravel()
     squares = stabilized_gap(kind, flat, best, deviation_at(facts, best)).clip(1e-50, 1e50) ** 2

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from agents.rl.reward_scales import estimates, facts_of, leaders
+from agents.policies.reward_scales import estimates, facts_of, leaders
 from agents.training.slots import SharedSlots, Slots
 from bandit_gym.core.arrays import Floats, Ints
 from bandit_gym.envs.delay import Parts

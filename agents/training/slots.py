@@ -15,8 +15,8 @@ import numpy as np
 from numpy.random import Generator
 
 from agents.engine.environment import core
+from agents.policies.reward_scales import Facts, facts_of, relative_variances
 from agents.rl.inference import stride_end
-from agents.rl.reward_scales import Facts, facts_of, relative_variances
 from agents.training.config import check_held, is_observed
 from agents.training.mixture import Mixture, reference_regret
 from bandit_gym.arms.base import Sampler

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from helpers import ROOT, make
 
+from agents.policies.reward_scales import Facts, facts_of
 from agents.rl.features import FEATURE_SETS, contest, general
-from agents.rl.reward_scales import Facts, facts_of
 from bandit_gym import Problem, wrappers
 from bandit_gym.wrappers.features import History
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from helpers import assert_sample_mean, make
 
+from agents.policies.reward_scales import facts_of, leaders
 from agents.rl.inference import stride_end
-from agents.rl.reward_scales import facts_of, leaders
 from agents.training.api import Training
 from agents.training.environment import POSITION, WEIGHT
 from agents.training.slots import Slot, draw_opening

@@ -1,6 +1,7 @@
 """Estimates means and gaps for any reward family, on a scale where one pull's variance is 1."""
 
 import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,13 +70,8 @@ def facts_of(problem: Problem) -> Facts:
             outliers = 1.0  # errors in units of an estimated scale have heavy tails
     centre = weight = 0.0
     if prior:
-        centre, variance = _moments(prior)
-        if kind == SQUARED:
-            level = centre if math.isnan(anchor) else anchor
-            noise = (centre**2 + variance) * (spread / level) ** 2
-        else:
-            noise = (spread**2, centre * (1 - centre) - variance, centre)[kind]
-        weight = min(max(noise / max(variance, 1e-300), 1e-200), 1e18)
+        level = _moments(prior)[0] if math.isnan(anchor) else anchor
+        centre, weight = conjugate_prior(prior, kind, spread / level if kind == SQUARED else spread)
     return Facts(
         problem.n_arms, problem.horizon, kind, spread, anchor, outliers, centre, weight, ceiling
     )
@@ -88,7 +84,21 @@ def relative_variances(problem: Problem) -> Floats:
     return np.maximum(np.divide(problem.variances, problem.variance), 1e-30)
 
 
-def _moments(prior: Any) -> tuple[float, float]:
+def conjugate_prior(prior: Mapping[str, float], kind: int, spread: float) -> tuple[float, float]:
+    """Return a prior's mean, and the pulls that a conjugate one of its mean and variance is worth.
+
+    `spread` is the deviation of one pull; for `SQUARED`, that over its mean.
+
+    >>> conjugate_prior({"mean": 3.0, "std": 0.5}, CONSTANT, 1.0)
+    (3.0, 4.0)
+    """
+    centre, variance = _moments(prior)
+    binary, squared = centre * (1 - centre) - variance, (centre**2 + variance) * spread**2
+    noise = (spread**2, binary, centre, squared)[kind]
+    return centre, min(max(noise / max(variance, 1e-300), 1e-200), 1e18)
+
+
+def _moments(prior: Mapping[str, float]) -> tuple[float, float]:
     if "std" in prior:
         return prior["mean"], prior["std"] ** 2
     if "alpha" in prior:
