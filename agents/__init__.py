@@ -16,6 +16,7 @@ from agents.policies.base import BUILT_IN as _BUILT_IN
 from agents.policies.base import Agent, ManyAgent
 from agents.policies.batch_ucb import BatchUCB as BatchUCB
 from agents.policies.bather import Bather as Bather
+from agents.policies.bayes_ucb import BayesUCB as BayesUCB
 from agents.policies.discounted_ucb import DiscountedUCB as DiscountedUCB
 from agents.policies.dsee import DSEE as DSEE
 from agents.policies.dsee import HeavyDSEE as HeavyDSEE
@@ -24,13 +25,16 @@ from agents.policies.equal_split import EqualSplit as EqualSplit
 from agents.policies.exp3 import Exp3 as Exp3
 from agents.policies.explore_then_commit import ExploreThenCommit as ExploreThenCommit
 from agents.policies.gradient_bandit import GradientBandit as GradientBandit
+from agents.policies.ids import IDS as IDS
 from agents.policies.imed import IMED as IMED
 from agents.policies.index_policy import IndexPolicy
 from agents.policies.kl_ucb import KLUCB as KLUCB
+from agents.policies.knowledge_gradient import KnowledgeGradient as KnowledgeGradient
 from agents.policies.moss import MOSS as MOSS
 from agents.policies.random_play import Random as Random
 from agents.policies.rho import RHO as RHO
 from agents.policies.robust_ucb import RobustUCB as RobustUCB
+from agents.policies.sda import SDA as SDA
 from agents.policies.sliding_window_ucb import SlidingWindowUCB as SlidingWindowUCB
 from agents.policies.softmax import Softmax as Softmax
 from agents.policies.split_policy import SplitPolicy

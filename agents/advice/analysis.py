@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from agents.advice.model import MeansFit, NoiseModel, fit_means, fit_noise
-from agents.policies.posterior_split import chances_of_best
+from agents.policies.chances import chances_of_best
 from bandit_gym.core.arrays import Floats, Ints
 from bandit_gym.data import Rewards
 

@@ -102,6 +102,16 @@ def pick_among(arms: Sequence[ArmState], top: float, rng: Generator) -> int:
     return found
 
 
+def draw_by_index(arms: Sequence[ArmState], rng: Generator) -> int:
+    """Return an arm at random, where each index is a chance."""
+    rest = rng.random()
+    for arm in arms:
+        rest -= arm.index
+        if rest < 0:
+            return arm.number
+    return len(arms) - 1
+
+
 def one_of(count: int, rng: Generator) -> int:
     return int(rng.random() * count)  # Numba's `integers` allocates an array on every call
 

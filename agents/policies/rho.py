@@ -3,7 +3,8 @@
 import math
 
 from agents.policies import grids
-from agents.policies.posterior_split import PosteriorSplit, find_chances, set_normal
+from agents.policies.chances import find_chances, set_normal
+from agents.policies.posterior_split import PosteriorSplit
 from bandit_gym import Problem
 
 _ROUNDS = 12

@@ -5,7 +5,7 @@ import math
 from numpy.random import Generator
 
 from agents.policies import grids
-from agents.policies.arm_state import ArmState
+from agents.policies.arm_state import ArmState, draw_by_index
 from agents.policies.index_policy import IndexPolicy
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
@@ -27,12 +27,7 @@ class SoftmaxPolicy(IndexPolicy):
         return arm.chance
 
     def choose(self, t: float, rng: Generator) -> int:
-        rest = rng.random()
-        for arm in self.arms:
-            rest -= arm.index
-            if rest < 0:
-                return arm.number
-        return len(self.arms) - 1
+        return draw_by_index(self.arms, rng)
 
     def _set_chances(self, temperature: float, floor: float) -> None:
         """Set the chances to the softmax of the preferences, with a share `floor` made uniform."""

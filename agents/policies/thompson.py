@@ -11,7 +11,7 @@ from agents.policies.arm_state import ArmState
 from agents.policies.variance_policy import VariancePolicy
 from bandit_gym import Problem
 
-_LEAST_SHAPE = 0.05  # below this, Numba's Beta sampler parts from NumPy's, and odds overflow
+LEAST_SHAPE = 0.05  # below this, Numba's Beta sampler parts from NumPy's, and odds overflow
 
 
 class Normal(NamedTuple):
@@ -36,7 +36,7 @@ def beta_model(problem: Problem) -> Beta:
 
 def floored_beta_model(problem: Problem) -> Beta:
     """Return the problem's Beta prior, with parameters large enough to sample safely."""
-    return Beta(*(max(each, _LEAST_SHAPE) for each in beta_model(problem)))
+    return Beta(*(max(each, LEAST_SHAPE) for each in beta_model(problem)))
 
 
 def normal_model(problem: Problem, variance: float) -> Normal:

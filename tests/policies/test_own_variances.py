@@ -29,7 +29,7 @@ from agents import (
 )
 from agents.engine.tuning.tuned import candidates_of
 from agents.policies.base import BUILT_IN
-from agents.policies.posterior_split import chances_of_best
+from agents.policies.chances import chances_of_best
 from bandit_gym import Problem
 
 VARIANCES = (0.01, 0.0625, 1, 16, 100)

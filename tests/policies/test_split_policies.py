@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import integrate, optimize, special, stats
 
 from agents import RHO, BaSE, EqualSplit, SplitThompson, TopTwoThompson
-from agents.policies.posterior_split import chances_of_best
+from agents.policies.chances import chances_of_best
 from bandit_gym import Problem
 
 SPLITTERS = [EqualSplit, BaSE, SplitThompson, TopTwoThompson, RHO]
