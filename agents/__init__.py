@@ -56,6 +56,7 @@ from agents.results.tuning import Tuning
 from agents.rl.loading import Pretrained as Pretrained
 from agents.rl.loading import load
 from agents.rl.online import Online as Online
+from agents.rl.sampled import Sampled
 from agents.rl.trained import TrainedAgent
 from agents.scoring.api import benchmark
 from agents.studies.api import run_study
@@ -73,6 +74,7 @@ __all__ = [
     "IndexPolicy",
     "ManyAgent",
     "Result",
+    "Sampled",
     "Score",
     "Scorecard",
     "SplitPolicy",

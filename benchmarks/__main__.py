@@ -11,6 +11,7 @@ GROUPS = [
     "grading",
     "memory",
     "pairing",
+    "policies",
     "release",
     "rivals",
     "scaling",

@@ -55,6 +55,10 @@ PAIRING_PROBLEMS = {
 _LONGEST = {"BayesOptimal": 100, "Minimax": 50}  # steps, for those whose tables grow fast
 
 
+def agent_names():
+    return list(AGENTS)
+
+
 def steps_of(name, horizon):
     if isinstance(kind := AGENTS[name], type) and issubclass(kind, agents.SplitPolicy):
         return 10 if horizon > 100 else 3

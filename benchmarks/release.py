@@ -45,9 +45,9 @@ def both_releases():
             yield today, release
 
 
-def rows(names=cases.AGENTS):
+def rows(names=None):
     with both_releases() as (today, release):
-        for name in names:
+        for name in names or release("agent_names"):  # it has none of the later policies
             for horizon in (1000, 30):
                 runs = release("runs_to_time", name, horizon)
                 today("seconds", name, horizon, runs)

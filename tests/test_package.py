@@ -24,14 +24,14 @@ def test_public_names():
         "Arm Bernoulli Empirical Exponential Gamma Gaussian Laplace Pareto Poisson StudentT Uniform"
     )
     assert " ".join(agents.__all__) == (
-        "Advice Agent Comparison Curve Estimate Floor IndexPolicy ManyAgent Result Score "
+        "Advice Agent Comparison Curve Estimate Floor IndexPolicy ManyAgent Result Sampled Score "
         "Scorecard SplitPolicy Study Sweep TrainedAgent Tuned Tuning WorstCase "
         "advise benchmark compare evaluate load load_study run_study sweep train tune "
         "varied_problem "
-        "AdaUCB BaSE BatchUCB Bather BayesOptimal DSEE DiscountedUCB EpsilonGreedy EqualSplit Exp3 "
-        "ExploreThenCommit Gittins GradientBandit HeavyDSEE IMED KLUCB MOSS Minimax Online "
-        "Pretrained RHO Random RobustUCB SlidingWindowUCB Softmax SplitThompson Thompson "
-        "TopTwoThompson UCB1 UCB1LT UCB1Tuned"
+        "AdaUCB BaSE BatchUCB Bather BayesOptimal BayesUCB DSEE DiscountedUCB EpsilonGreedy "
+        "EqualSplit Exp3 ExploreThenCommit Gittins GradientBandit HeavyDSEE IDS IMED KLUCB "
+        "KnowledgeGradient MOSS Minimax Online Pretrained RHO Random RobustUCB SDA "
+        "SlidingWindowUCB Softmax SplitThompson Thompson TopTwoThompson UCB1 UCB1LT UCB1Tuned"
     )
     assert agents.reports.__all__ == ["write_report"]
     assert agents.optimal.__all__ == ["bayes_reward", "minimax_risk"]

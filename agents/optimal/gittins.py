@@ -17,7 +17,7 @@ from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.index_policy import require_steps
 from agents.policies.thompson import beta_model, has_normal_prior, posterior, start_normal_priors
-from agents.policies.variance_policy import VariancePolicy
+from agents.policies.variance_policy import VariancePolicy, modelled_family
 from bandit_gym import Problem
 from bandit_gym.core.arrays import Floats, Ints
 
@@ -210,7 +210,7 @@ class Gittins(VariancePolicy, name="gittins"):
     def prepare(self) -> None:
         problem, steps = self.problem, len(self.problem.batch_sizes)
         self._batch = problem.horizon / steps  # the mean batch size: one observation
-        self._bernoulli = self._modelled_family() == "bernoulli" and self._batch == 1
+        self._bernoulli = modelled_family(self) == "bernoulli" and self._batch == 1
         require_steps(self, MAX_BERNOULLI_STEPS if self._bernoulli else MAX_GAUSSIAN_STEPS)
         self.assume_variance(
             0.25 if self._bernoulli else self.variance, factor=self.variance_factor

@@ -132,10 +132,10 @@ class Minimax(VariancePolicy, name="minimax"):
             raise unsuitable(self, "its induction is over two arms and equal batches")
         require_steps(self, MAX_BATCHES)
         super().prepare()
-        # This turns a difference of means into a scaled one.
-        self._per_unit = math.sqrt(self.problem.horizon / (sum(self._variances) / 2))
 
     def start_run(self) -> None:
+        variance = sum(arm.known_variance for arm in self.arms) / 2
+        self._per_unit = math.sqrt(self.problem.horizon / variance)  # scales a difference of means
         self._thresholds = _minimax_thresholds(len(self.problem.batch_sizes))
 
     def index(self, arm: ArmState, t: float, rng: Generator) -> float:

@@ -19,7 +19,6 @@ STEP_SIZE = 0.2  # in standard deviations; it leaves errors of about a millionth
 _REACH = 6.0  # standard deviations
 _FALL = _REACH**2 / 2  # of the log density, that far out
 NEGLIGIBLE = 1e-9
-_LEAST_WIDTH = 1e-12  # of the mean: a shorter step would be lost in its rounding
 _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 
 
@@ -53,7 +52,6 @@ def set_normal(arm: ArmState, mean: float, deviation: float) -> None:
 
     Subtract the leader's mean first, or a step could be lost in the rounding of large means.
     """
-    deviation = max(deviation, _LEAST_WIDTH * abs(mean))
     arm.alpha, arm.mode, arm.width = 0.0, mean, deviation
     arm.top, arm.bottom = mean + _REACH * deviation, mean - _REACH * deviation
     arm.log_peak = -math.log(deviation) - _LOG_ROOT_TWO_PI

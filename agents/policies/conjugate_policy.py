@@ -5,7 +5,7 @@ import math
 from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.thompson import LEAST_SHAPE, Beta, floored_beta_model, posterior
-from agents.policies.variance_policy import VariancePolicy
+from agents.policies.variance_policy import VariancePolicy, modelled_family
 from bandit_gym import Problem
 
 
@@ -44,7 +44,7 @@ class ConjugatePolicy(VariancePolicy):
         return grids.assumed_variance(problem, deviation, own_model=True)
 
     def prepare(self) -> None:
-        self._bernoulli = self._modelled_family() == "bernoulli"
+        self._bernoulli = modelled_family(self) == "bernoulli"
         self.assume_variance(
             0.25 if self._bernoulli else self.variance, factor=self.variance_factor
         )

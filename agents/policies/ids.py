@@ -28,7 +28,8 @@ from agents.policies.conjugate_policy import ConjugatePolicy
 from agents.policies.index_policy import unsuitable
 from bandit_gym import Problem
 
-_STEP_SIZE = 0.5  # in standard deviations
+_STEP_SIZE = 0.5  # in standard deviations; it leaves errors of about 1e-4 in the chances
+_LEAST_WIDTH = 1e-12  # of the widest posterior: shorter steps would be lost in rounding
 _MOST_ARMS = 1000
 
 
@@ -81,7 +82,7 @@ class IDS(ConjugatePolicy, name="ids"):
         self._planned = False
         largest = max(self._variances)
         for arm in self.arms:
-            arm.regret = arm.information = arm.share = arm.hazard = arm.weighted_hazard = 0.0
+            arm.regret = arm.information = arm.share = arm.hazard = arm.slope_term = 0.0
             arm.precision = largest / arm.known_variance
 
     def learn(self, arm: ArmState, reward: float, pulls: float) -> None:
@@ -91,7 +92,7 @@ class IDS(ConjugatePolicy, name="ids"):
     def index(self, arm: ArmState, t: float, rng: Generator) -> float:
         if not self._planned:
             leader = self._leader()
-            self._measure(leader, _STEP_SIZE)
+            self._measure(leader)
             self._share_out(leader)
             self._planned = True
         return arm.share
@@ -99,15 +100,18 @@ class IDS(ConjugatePolicy, name="ids"):
     def choose(self, t: float, rng: Generator) -> int:
         return draw_by_index(self.arms, rng)
 
-    def _measure(self, leader: ArmState, step_size: float) -> None:
+    def _measure(self, leader: ArmState) -> None:
         """Set each arm's `chance` of being best, its expected `regret` and its `information`."""
+        least_width = 0.0
+        for arm in self.arms:
+            least_width = max(least_width, _LEAST_WIDTH * arm.error)
         for arm in self.arms:
             alpha, beta = self._counts(arm)
             if not self._bernoulli:
-                set_normal(arm, arm.estimate - leader.estimate, arm.error)
+                set_normal(arm, arm.estimate - leader.estimate, max(arm.error, least_width))
             elif alpha != arm.alpha or beta != arm.beta:
                 set_beta(arm, alpha, beta)
-        rivals_lead = self._integrate(leader, step_size)
+        rivals_lead = self._integrate(leader)
         for arm in self.arms:
             spread = 1 / (arm.alpha + arm.beta) if self._bernoulli else arm.width * arm.width
             own = variance = 0.0
@@ -123,11 +127,12 @@ class IDS(ConjugatePolicy, name="ids"):
         for arm in self.arms:
             arm.regret = leader.regret + (leader.estimate - arm.estimate)
 
-    def _integrate(self, leader: ArmState, step_size: float) -> float:
-        """Set the chances and the ties. Return the best rival's expected lead over `estimate`.
+    def _integrate(self, leader: ArmState) -> float:
+        """Set each arm's `chance`, and the `_ties` below the diagonal.
 
-        That is over the leader's, and counts only where a rival is best. At each point, a value has
-        the trapezoid rule's `weight`, and its slope the weight `correction`.
+        Return the expected lead of the best mean over the leader's `estimate`, counted only where
+        another arm is best. Found so, the leader's small regret is no difference of large numbers.
+        At each point, a value has the trapezoid rule's `weight`, and its slope has `correction`.
         """
         arms, ties = self.arms, self._ties
         for row in range(len(arms)):
@@ -136,7 +141,7 @@ class IDS(ConjugatePolicy, name="ids"):
         x, bottom = start_pass(arms)
         earlier_x, step, all_below, lead = math.inf, 0.0, 1.0, 0.0
         while x > bottom and all_below > NEGLIGIBLE:
-            all_below, next_step = step_down_to(arms, x, step, step_size)
+            all_below, next_step = step_down_to(arms, x, step, _STEP_SIZE)
             weight = all_below * (step + next_step) / 2
             correction = all_below * (step * step - next_step * next_step) / 12
             total = 0.0
@@ -151,16 +156,16 @@ class IDS(ConjugatePolicy, name="ids"):
             for arm in arms:
                 hazard, row = arm.hazard, arm.number
                 if not hazard:
-                    arm.weighted_hazard = 0.0
+                    arm.slope_term = 0.0
                     continue
-                arm.weighted_hazard = hazard * correction * (arm.slope - hazard)
-                wins = hazard * weight + arm.weighted_hazard
+                arm.slope_term = hazard * correction * (arm.slope - hazard)
+                wins = hazard * weight + arm.slope_term
                 arm.chance += wins
                 if row != leader.number:
                     lead += wins * height + hazard * correction * rise
                 for column in range(row):
                     other = arms[column]
-                    ties[row, column] += wins * other.hazard + hazard * other.weighted_hazard
+                    ties[row, column] += wins * other.hazard + hazard * other.slope_term
             earlier_x, step, x = x, next_step, x - next_step
         return lead
 

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.index_policy import unsuitable
-from agents.policies.variance_policy import VariancePolicy
+from agents.policies.variance_policy import VariancePolicy, modelled_family
 from bandit_gym import Problem
 
 GAUSSIAN, BERNOULLI, EXPONENTIAL, POISSON = range(4)
@@ -57,7 +57,7 @@ class FamilyPolicy(VariancePolicy):
         return grids.assumed_variance(problem, deviation, own_model=True)
 
     def prepare(self) -> None:
-        family = self._modelled_family()
+        family = modelled_family(self)
         if family not in KINDS:
             raise unsuitable(
                 self, f"it knows {', '.join(KINDS)} arms; give variance= to treat these as Gaussian"

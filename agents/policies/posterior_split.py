@@ -8,7 +8,7 @@ from agents.policies.arm_state import ArmState
 from agents.policies.chances import STEP_SIZE, find_chances, set_beta, set_normal, start_posteriors
 from agents.policies.split_policy import SplitPolicy
 from agents.policies.thompson import floored_beta_model, posterior, start_normal_priors
-from agents.policies.variance_policy import VariancePolicy
+from agents.policies.variance_policy import VariancePolicy, modelled_family
 
 
 class PosteriorSplit(VariancePolicy, SplitPolicy):
@@ -23,7 +23,7 @@ class PosteriorSplit(VariancePolicy, SplitPolicy):
     _work = 300
 
     def prepare(self) -> None:
-        self._bernoulli = self._modelled_family() == "bernoulli"
+        self._bernoulli = modelled_family(self) == "bernoulli"
         self._beta = floored_beta_model(self.problem)
         self.assume_variance(
             0.25 if self._bernoulli else self.variance, factor=self.variance_factor

@@ -12,7 +12,7 @@ from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
 _MOST_SUMS = 2 * 10**7  # 160 MB
-_ROUNDING = 1e-15  # of a running sum, at each addition
+_ROUNDING = 1e-15  # of a running sum at each addition, which must not hide a draw
 
 
 class SDA(IndexPolicy, name="sda"):
@@ -102,5 +102,5 @@ class SDA(IndexPolicy, name="sda"):
         start = one_of(int(leader.kept) - count + 1, rng)
         own = self._sums[arm.number, count]
         before, after = self._sums[leader.number, start], self._sums[leader.number, start + count]
-        slack = _ROUNDING * count * (abs(own) + abs(before) + abs(after))  # so that draws are seen
-        return bool(own + slack >= after - before)
+        size = abs(own) + abs(before) + abs(after) + abs(self._first_mean)
+        return bool(own + _ROUNDING * count * size >= after - before)

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from agents.policies import grids
 from agents.policies.arm_state import ArmState
-from agents.policies.variance_policy import VariancePolicy
+from agents.policies.variance_policy import VariancePolicy, modelled_family
 from bandit_gym import Problem
 
 LEAST_SHAPE = 0.05  # below this, Numba's Beta sampler parts from NumPy's, and odds overflow
@@ -106,7 +106,7 @@ class Thompson(VariancePolicy, name="thompson"):
         return grids.assumed_variance(problem, deviation, own_model=True)
 
     def prepare(self) -> None:
-        family = self._modelled_family()
+        family = modelled_family(self)
         self._model: Any = None
         self._draw: Callable[[Any, ArmState, Generator], float]
         self.opening_rounds, self.reward_range = 1, (0, math.inf)

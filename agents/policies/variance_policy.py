@@ -26,7 +26,8 @@ class VariancePolicy(IndexPolicy):
     def prepare(self) -> None:
         self.assume_variance(self.variance, factor=self.variance_factor)
 
-    def _modelled_family(self) -> str | None:
-        """Return the problem's family, or Gaussian if an argument sets the variance."""
-        as_told = self.variance is None and self.variance_factor is None
-        return self.problem.family if as_told else "gaussian"
+
+def modelled_family(policy: VariancePolicy) -> str | None:
+    """Return the problem's family, or Gaussian if an argument sets the variance."""
+    as_told = policy.variance is None and policy.variance_factor is None
+    return policy.problem.family if as_told else "gaussian"
