@@ -15,11 +15,9 @@ from bandit_gym import Problem
 PULLS = "arm,reward\nA,1\nB,4\nA,3\nB,6\nB,8\n"
 COINS = "arm,reward\n" + "A,TRUE\nB,FALSE\n" * 8 + "A,FALSE\nB,TRUE\n"
 PLANNERS = {
-    "knowledge-gradient",
-    "sda",
     "ada-ucb", "bayes-optimal", "discounted-ucb", "exp3", "explore-then-commit", "gittins",
     "generalist", "minimax", "moss", "online", "ppo", "robust-ucb", "sliding-window-ucb",
-    "base", "rho",
+    "base", "rho", "knowledge-gradient", "sda",
 }  # fmt: skip
 SPLITTERS = {"base", "equal-split", "rho", "split-thompson", "top-two"}
 OWN_AGENT = """
