@@ -15,12 +15,14 @@ from agents import (
     UCB1,
     UCB1LT,
     BatchUCB,
+    DiscountedUCB,
     EpsilonGreedy,
     Exp3,
     IndexPolicy,
     Online,
     Pretrained,
     Random,
+    SlidingWindowUCB,
     Thompson,
     Tuned,
     compare,
@@ -28,10 +30,11 @@ from agents import (
     sweep,
     tune,
 )
-from agents.engine.tuning.search import Racer, race, rounds
+from agents.engine.tuning.search import Racer, Search, race, rounds
 from agents.engine.tuning.tuned import candidates_of, deviation_of
 from agents.policies.base import BUILT_IN
 from agents.results.records import Block
+from agents.scoring import retune
 
 COINS = "BernoulliBandit-v0"
 FIXED = make("GaussianBandit-v0", means=[0, 1, 3, 2], horizon=3)
@@ -61,11 +64,36 @@ def test_tuning_finds_the_reference_optimum_and_scores_it_on_fresh_runs():
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("env", "expected", "stderr"),
-    [(COINS, 5.514, 0.01), (make("CloseGaussianBandit-v0", gap=3.5), 48.09, 0.13)],
+    [(make(COINS), 5.514, 0.01), (make("CloseGaussianBandit-v0", gap=3.5), 48.09, 0.13)],
 )
-def test_tuned_ucb_meets_the_reference(env, expected, stderr):
-    result = evaluate(Tuned(), env, runs=50_000)
+def test_the_suites_five_kinds_meet_the_reference(env, expected, stderr):
+    chosen = Search(Tuned(), env, 0, kinds=retune.KINDS).run(1, False)
+    result = evaluate(chosen, env, runs=50_000)
     assert_near(result.mean, result.stderr, expected, stderr)
+
+
+@pytest.mark.slow
+def test_tuned_ucb_uses_a_prior_that_is_told():
+    result = evaluate(Tuned(runs=4000), COINS, runs=10_000)
+    assert (result.preparation.outcome.startswith("PosteriorUCB"), result.used_prior) == (
+        True,
+        True,
+    )
+    assert result.mean < 4.85 + 4 * result.stderr
+
+
+@pytest.mark.parametrize(
+    ("env", "forgets"),
+    [
+        (make("GaussianBandit-v0"), False),
+        (make("DriftingBandit-v0"), True),
+        (make("DriftingBandit-v0", change_points=[500]), True),
+    ],
+)
+def test_tuned_ucb_tries_the_policies_that_forget_where_the_means_change(env, forgets):
+    kinds = {each.kind for each in candidates_of(Tuned(), env.unwrapped.setting)}
+    forgetting = {SlidingWindowUCB, DiscountedUCB}
+    assert kinds & forgetting == (forgetting if forgets else set())
 
 
 def test_tuned_makes_the_choice_of_tune_whatever_the_workers_and_the_path():
@@ -169,7 +197,7 @@ def test_the_scale_of_rare_coins_and_of_arms_with_no_variance():
 def test_tuned_ucb_leaves_out_a_policy_that_does_not_suit():
     env = make("HeavyTailedBandit-v0", horizon=40)
     classes = set(tune(Tuned(runs=60), env).to_frame()["class"])
-    assert classes == {"UCB1", "BatchUCB", "MOSS", "AdaUCB"}
+    assert classes == {"UCB1", "BatchUCB", "MOSS", "AdaUCB", "PosteriorUCB"}
 
 
 @pytest.mark.parametrize(("values", "advice"), [([2, 4, 8], "smaller"), ([0.001, 0.2], "larger")])

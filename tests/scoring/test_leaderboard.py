@@ -6,14 +6,15 @@ from helpers import ROOT
 
 from agents import UCB1, BayesOptimal, Thompson, Tuned, benchmark
 from agents.reproduce import pretrained
-from agents.scoring import leaderboard
+from agents.scoring import api, leaderboard, suite
 
 
 @pytest.mark.slow
 def test_the_leaderboard_holds_each_suitable_agent_and_the_floors(cli, monkeypatch):
-    a_few = {"bayes-optimal": BayesOptimal, "thompson": Thompson}  # compiling all takes minutes
-    a_few["ucb1"] = UCB1
+    # Compiling every agent takes minutes.
+    a_few = {"bayes-optimal": BayesOptimal, "thompson": Thompson, "ucb1": UCB1}
     monkeypatch.setattr(leaderboard, "BUILT_IN", a_few)
+    monkeypatch.setattr(api, "suite", lambda: suite.suite()[:2])
     monkeypatch.setattr(leaderboard, "_NETWORK", "thompson")
     monkeypatch.setattr(leaderboard, "_INDEX", "ucb1")
     monkeypatch.setattr(leaderboard, "Tuned", lambda _, runs: Tuned(Thompson, runs=runs))

@@ -18,6 +18,7 @@ from agents.policies.discounted_ucb import DiscountedUCB
 from agents.policies.grids import Grid
 from agents.policies.index_policy import IndexPolicy, mark_as_tuned
 from agents.policies.moss import MOSS
+from agents.policies.posterior_ucb import PosteriorUCB
 from agents.policies.sliding_window_ucb import SlidingWindowUCB
 from agents.policies.ucb1 import UCB1
 from agents.policies.ucb1_lt import UCB1LT
@@ -27,7 +28,7 @@ from bandit_gym.core import checks as check
 from bandit_gym.core.user_code import users_code
 from bandit_gym.problems.setting import Setting
 
-_UCB_KINDS = (UCB1, BatchUCB, UCB1LT, MOSS, AdaUCB)
+_UCB_KINDS = (UCB1, BatchUCB, UCB1LT, MOSS, AdaUCB, PosteriorUCB)
 _FORGETTING_KINDS = (SlidingWindowUCB, DiscountedUCB)
 MAX_CANDIDATES = 10_000
 MAX_TUNING_RUNS = 10**7
