@@ -251,6 +251,6 @@ class Gittins(VariancePolicy, name="gittins"):
 
     def _normal_index(self, arm: ArmState) -> float:
         (mean, deviation), left = posterior(arm), int(self.time_term)
-        seen = int(arm.pulls / self._batch + 0.5) - (arm.prior_pulls == 0)
+        seen = int(arm.pulls / self._batch + 0.5) - self.opening_rounds  # a flat prior takes one
         row = int(arm.first_row) + max(min(seen, self._table.shape[1] - 1 - left), 0)
         return float(mean + deviation * np.float64(self._table[row, left]))

@@ -22,7 +22,6 @@ class IMED(FamilyPolicy, name="imed"):
     """
 
     def start_run(self) -> None:
-        super().start_run()
         self._best_mean = 0.0
         for arm in self.arms:
             arm.log_pulls = arm.weighted_pulls = 0.0

@@ -200,6 +200,9 @@ class IndexPolicy(check.Strict):
         self._latest_choice = None
         self._pulls += pulls
 
+    def _set_arm_constants(self) -> None:
+        """Give the arms a built-in policy's constants. A subclass's `start_run` leaves them set."""
+
     def _score(self, t: float, rng: Generator) -> None:
         kind = type(self)
         for arm in self.arms:
@@ -243,6 +246,7 @@ def start_memory(policy: IndexPolicy) -> None:
     policy.arms = [ArmState(number) for number in range(policy.problem.n_arms)]
     for arm, variance in zip(policy.arms, policy._variances, strict=False):
         arm.known_variance = variance
+    policy._set_arm_constants()
     policy.time_term = 0.0
     _set_up(policy, type(policy).start_run)
 

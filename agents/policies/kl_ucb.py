@@ -68,7 +68,7 @@ class FamilyPolicy(VariancePolicy):
         self._family = Family(kind, max(self._variances) if kind == GAUSSIAN else 1.0)
         self.reward_range = _SUPPORTS.get(kind, (0, math.inf))
 
-    def start_run(self) -> None:
+    def _set_arm_constants(self) -> None:
         # A Gaussian arm's divergence is that of the noisiest arm, times its weight.
         kind, largest = self._family
         for arm in self.arms:

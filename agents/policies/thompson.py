@@ -122,7 +122,7 @@ class Thompson(VariancePolicy, name="thompson"):
             self._draw, self.reward_range = normal_draw, (-math.inf, math.inf)
             self.opening_rounds = 0 if has_normal_prior(self.problem) else 1
 
-    def start_run(self) -> None:
+    def _set_arm_constants(self) -> None:
         if self._draw is normal_draw:
             start_normal_priors(self.arms, self.problem)
 

@@ -118,6 +118,17 @@ def test_gittins_shares_tables_among_many_variances():
         assert found[arm] == pytest.approx(exact, rel=0.03)
 
 
+@pytest.mark.parametrize("kind", [KLUCB, Thompson])
+def test_a_subclass_with_its_own_memory_keeps_the_variances(kind):
+    class Counting(kind):
+        def start_run(self):
+            self.count = 0
+
+    assert indices(Counting(), told(VARIANCES), HISTORY) == pytest.approx(
+        indices(kind(), told(VARIANCES), HISTORY)
+    )
+
+
 class OwnUCB(IndexPolicy):
     def prepare(self):
         self.assume_variance()
