@@ -31,6 +31,7 @@ from agents.policies.index_policy import IndexPolicy
 from agents.policies.kl_ucb import KLUCB as KLUCB
 from agents.policies.knowledge_gradient import KnowledgeGradient as KnowledgeGradient
 from agents.policies.moss import MOSS as MOSS
+from agents.policies.posterior_ucb import PosteriorUCB as PosteriorUCB
 from agents.policies.random_play import Random as Random
 from agents.policies.rho import RHO as RHO
 from agents.policies.robust_ucb import RobustUCB as RobustUCB

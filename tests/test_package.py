@@ -30,7 +30,7 @@ def test_public_names():
         "varied_problem "
         "AdaUCB BaSE BatchUCB Bather BayesOptimal BayesUCB DSEE DiscountedUCB EpsilonGreedy "
         "EqualSplit Exp3 ExploreThenCommit Gittins GradientBandit HeavyDSEE IDS IMED KLUCB "
-        "KnowledgeGradient MOSS Minimax Online Pretrained RHO Random RobustUCB SDA "
+        "KnowledgeGradient MOSS Minimax Online PosteriorUCB Pretrained RHO Random RobustUCB SDA "
         "SlidingWindowUCB Softmax SplitThompson Thompson TopTwoThompson UCB1 UCB1LT UCB1Tuned"
     )
     assert agents.reports.__all__ == ["write_report"]

@@ -4,30 +4,19 @@ import math
 
 from agents.policies import grids
 from agents.policies.arm_state import ArmState
+from agents.policies.reward_scales import BINARY, CONSTANT, conjugate_prior
 from agents.policies.thompson import LEAST_SHAPE, Beta, floored_beta_model, posterior
 from agents.policies.variance_policy import VariancePolicy, modelled_family
 from bandit_gym import Problem
 
 
-def prior_moments(problem: Problem) -> tuple[float, float]:
-    """Return the mean and the variance of the told prior. With none, the variance is infinite."""
-    prior = problem.prior or {}
-    if "std" in prior:
-        return prior["mean"], prior["std"] ** 2
-    if "alpha" in prior:
-        mean = prior["alpha"] / (weight := prior["alpha"] + prior["beta"])
-        return mean, mean * (prior["beta"] / weight) / (weight + 1)
-    if "low" in prior:
-        return (prior["low"] + prior["high"]) / 2, (prior["high"] - prior["low"]) ** 2 / 12
-    return 0.0, math.inf
-
-
 def matched_beta(problem: Problem) -> Beta:
     """Return the Beta prior with the told prior's mean and variance, or else Beta(1, 1)."""
-    mean, variance = prior_moments(problem)
-    weight = mean * (1 - mean) / variance - 1
-    if weight <= 0 or "alpha" in (problem.prior or {}):
+    if not problem.prior or "alpha" in problem.prior:
         return floored_beta_model(problem)
+    mean, weight = conjugate_prior(problem.prior, BINARY, 0.5)
+    if not (weight := round(weight, 12)):  # rounded, U(0, 1) is exactly Beta(1, 1)
+        return Beta()  # no Beta prior is that wide
     return Beta(max(weight * mean, LEAST_SHAPE), max(weight * (1 - mean), LEAST_SHAPE))
 
 
@@ -49,16 +38,16 @@ class ConjugatePolicy(VariancePolicy):
             0.25 if self._bernoulli else self.variance, factor=self.variance_factor
         )
         self._beta = matched_beta(self.problem)
-        self._prior_mean, self._prior_variance = prior_moments(self.problem)
-        self.opening_rounds = 0 if self._bernoulli or self._prior_variance < math.inf else 1
+        self.opening_rounds = 0 if self._bernoulli or self.problem.prior else 1
         self.reward_range = (0, 1) if self._bernoulli else (-math.inf, math.inf)
 
     def start_run(self) -> None:
         for arm in self.arms:
             arm.deviation = math.sqrt(arm.known_variance)
-            arm.prior_pulls = arm.known_variance / self._prior_variance
-            arm.prior_total = arm.prior_pulls * self._prior_mean
-            arm.estimate = arm.error = 0.0
+            arm.prior_pulls = arm.prior_total = arm.estimate = arm.error = 0.0
+            if self.problem.prior:
+                mean, arm.prior_pulls = conjugate_prior(self.problem.prior, CONSTANT, arm.deviation)
+                arm.prior_total = arm.prior_pulls * mean
             if not self.opening_rounds:
                 self._update_posterior(arm)
 

@@ -17,7 +17,7 @@ COINS = "arm,reward\n" + "A,TRUE\nB,FALSE\n" * 8 + "A,FALSE\nB,TRUE\n"
 PLANNERS = {
     "ada-ucb", "bayes-optimal", "discounted-ucb", "exp3", "explore-then-commit", "gittins",
     "generalist", "minimax", "moss", "online", "ppo", "robust-ucb", "sliding-window-ucb",
-    "base", "rho", "knowledge-gradient", "sda",
+    "base", "rho", "knowledge-gradient", "posterior-ucb", "sda",
 }  # fmt: skip
 SPLITTERS = {"base", "equal-split", "rho", "split-thompson", "top-two"}
 OWN_AGENT = """

@@ -18,6 +18,7 @@ from agents import (
     DiscountedUCB,
     Gittins,
     IndexPolicy,
+    PosteriorUCB,
     RobustUCB,
     SlidingWindowUCB,
     SplitPolicy,
@@ -38,7 +39,7 @@ HISTORY = [(arm, 0.3 * arm - 0.1 * step, 1) for arm in range(5) for step in rang
 WITH_A_VARIANCE = [k for k in BUILT_IN.values() if "variance" in inspect.signature(k).parameters]
 ARM_BY_ARM = [
     *(AdaUCB, BatchUCB, DiscountedUCB, IMED, KLUCB, MOSS, RobustUCB, SlidingWindowUCB, Thompson),
-    *(UCB1Tuned, pytest.param(Gittins, marks=pytest.mark.slow)),
+    *(PosteriorUCB, UCB1Tuned, pytest.param(Gittins, marks=pytest.mark.slow)),
 ]
 
 
