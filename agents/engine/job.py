@@ -92,6 +92,8 @@ class Job:
     Attributes:
         seconds: A rough guess at the time of one run.
         slowness: Why a policy that might have been compiled is not.
+        same_instances_as: Another job with this environment, seed and purpose, whose draws of the
+            instances this one may use. Drifting means can take longer to draw than to play.
     """
 
     def __init__(
@@ -116,6 +118,7 @@ class Job:
         self.recorded_values = self.runs * values_per_run(self.record, self.setting.problem)
         check_size(self.recorded_values)
         self.slowness: str | None = None
+        self.same_instances_as: Job | None = None
         self.preparation: Preparation | None = None
         self.caveats: list[Caveat | None] = []
         if isinstance(agent, Chosen):
@@ -155,7 +158,7 @@ class Job:
         """Return the arms that these runs meet."""
         size = instances_per_draw(self.setting)
         parts = [
-            _drawn(self, draw).take(
+            _drawn(self.same_instances_as or self, draw).take(
                 slice(max(runs.start - draw * size, 0), runs.stop - draw * size)
             )
             for draw in range(runs.start // size, (runs.stop - 1) // size + 1)

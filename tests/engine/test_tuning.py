@@ -30,6 +30,7 @@ from agents import (
     sweep,
     tune,
 )
+from agents.engine import job
 from agents.engine.tuning.search import Racer, Search, race, rounds
 from agents.engine.tuning.tuned import candidates_of, deviation_of
 from agents.policies.base import BUILT_IN
@@ -103,6 +104,14 @@ def test_tuned_makes_the_choice_of_tune_whatever_the_workers_and_the_path():
         result = evaluate(Tuned(UCB1, runs=300), COINS, runs=20, seed=3, **options)
         assert result.preparation.values == {"c": best.c}
         assert np.array_equal(result.regrets, expected)
+
+
+def test_compiled_candidates_share_each_draw_of_instances(monkeypatch):
+    search = Search(Tuned(UCB1, grid={"c": [0.01, 0.3, 3]}, runs=50), make(COINS), 0)
+    draws, draw = [], job.draw_instances
+    monkeypatch.setattr(job, "draw_instances", lambda *given: draws.append(given) or draw(*given))
+    search.run(1, False)
+    assert len(draws) == 1
 
 
 class Spy(FixedArm):

@@ -95,6 +95,8 @@ def _play(racers: Sequence[Racer], count: int, workers: int) -> None:
         ]
         if not due:
             continue
+        if compiled:  # so that each draw of instances serves every candidate in turn
+            due.sort(key=lambda each: each[1].runs.start)
         blocks = play_tasks([task for _, task in due], workers, compiled=compiled, play=_timed)
         played = {racer: [racer.losses] for racer, _ in due}
         for (racer, _), (block, seconds) in zip(due, blocks, strict=True):
@@ -152,6 +154,9 @@ class Search:
                 refusals.append(error)
         if not self.racers:
             raise refusals[0]
+        compiled = [each.job for each in self.racers if each.job.compiled]
+        for job in compiled[1:]:  # they play in threads, so they can share memory
+            job.same_instances_as = compiled[0]
         self.runs = tuned.runs or self._default_runs()
 
     def run(self, workers: int, progress: bool) -> Chosen:
