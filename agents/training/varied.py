@@ -13,16 +13,16 @@ from bandit_gym.envs import ENVIRONMENTS
 
 _FAMILIES = {
     "gaussian": 0.37,
-    "bernoulli": 0.25,
-    "exponential": 0.1,
+    "bernoulli": 0.24,
+    "exponential": 0.09,
     "gamma": 0.06,
     "poisson": 0.09,
     "laplace": 0.04,
     "uniform": 0.01,
     "student-t": 0.05,
-    "pareto": 0.03,
+    "pareto": 0.05,
 }
-_SHAPES = {"gamma": (0.25, 12), "student-t": (2.2, 8), "pareto": (2.2, 8)}
+_SHAPES = {"gamma": (0.25, 12), "student-t": (2.2, 8), "pareto": (2.2, 10)}
 _PULL_BY_PULL = ("uniform", "student-t", "pareto")  # a large batch of these is slow to draw
 _SCALED = ("exponential", "gamma", "pareto")
 
@@ -42,7 +42,7 @@ def varied_problem(rng: Generator) -> Env:
         arguments["shape"] = _log_uniform(rng, *_SHAPES[family])
     spread = _spread(rng, n_arms, arguments["horizon"])
     form = rng.random()
-    if form < 0.63:
+    if form < 0.68:
         arguments |= {"n_arms": n_arms, "prior": _prior(rng, family, spread, arguments)}
         if form < 0.18:
             arguments["told"] = {"prior": None}
@@ -51,7 +51,7 @@ def varied_problem(rng: Generator) -> Env:
     else:
         means = _means(rng, family, spread * _gaps(rng, n_arms), arguments)
         arguments |= {"means": means.tolist(), "shuffle": True}
-    if family == "gaussian" and rng.random() < 0.25:
+    if family == "gaussian" and rng.random() < 0.3:
         reach = _log_uniform(rng, 0.7, 7)
         arguments["variance"] = np.exp(rng.uniform(-reach, reach, n_arms)).tolist()
         arguments["shuffle"] = "means" in arguments and rng.random() < 0.15
@@ -77,7 +77,12 @@ def _schedule(rng: Generator, n_arms: int, largest: int) -> dict[str, Any]:
         return {"horizon": round(_log_uniform(rng, fewest, 20_000 if n_arms < 30 else 5000))}
     steps = round(_log_uniform(rng, 3, 200 if rng.random() < 0.75 else 10_000))
     size = round(_log_uniform(rng, 2, largest if steps <= 200 else min(largest, 100)))
-    if rng.random() < 0.85:
+    form = rng.random()
+    if form < 0.08:
+        count, grid = int(rng.integers(3, 13)), "geometric" if form < 0.06 else "minimax"
+        count = count if grid == "geometric" else min(count, 5)
+        return {"horizon": max(count * size, 2**count, 200), "batches": count, "grid": grid}
+    if form < 0.88:
         return {"horizon": steps * size, "batch_size": size}
     first = size * _log_uniform(rng, 0.003, 3)
     sizes = np.ceil(np.geomspace(first, size, min(steps, 200))).astype(int).tolist()
@@ -90,9 +95,9 @@ def _spread(rng: Generator, n_arms: int, horizon: int) -> float:
     Most are within reach of the standard error of an equal split, where choosing is hard.
     """
     kind = rng.random()
-    if kind < 0.66:
+    if kind < 0.6:
         return _log_uniform(rng, 1, 40) * math.sqrt(n_arms / horizon)
-    return _log_uniform(rng, *((0.05, 10) if kind < 0.93 else (10, 10_000)))
+    return _log_uniform(rng, *((0.05, 10) if kind < 0.91 else (10, 10_000)))
 
 
 def _gaps(rng: Generator, n_arms: int) -> Floats:
