@@ -92,7 +92,7 @@ class PosteriorUCB(IndexPolicy, name="posterior-ucb"):
                 arm.added_pulls = 2 * _ANSCOMBE * (self._kind == BINARY)
 
     def time_term_at(self, t: float) -> float:
-        step = min(np.searchsorted(self._ends, t) + self._wait, len(self._ends) - 1)
+        step = min(int(np.searchsorted(self._ends, t)) + self._wait, len(self._ends) - 1)
         left: float = self._ends[-1] - self._ends[step]
         return left / math.sqrt(self.problem.n_arms)
 
