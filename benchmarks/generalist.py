@@ -1,15 +1,15 @@
-"""`python -m benchmarks.generalist [PART ...]` prints the generalist's results."""
+"""`python -m benchmarks.generalist [PART ...]` sets the generalist against other agents."""
 
 import itertools
 import sys
 import warnings
-from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+from joblib import Parallel, delayed
 
-from agents import Pretrained, Thompson, Tuned, benchmark, compare, load
-from benchmarks.fixed_means import fixed_problem
+from agents import PosteriorUCB, Pretrained, compare, evaluate
+from benchmarks.drawn_problems import drawn_problem
 from benchmarks.rl_results import SEED
 
 OPTIONS = {"seed": SEED, "workers": -1}
@@ -19,36 +19,55 @@ HOMES = {
     "gaussian": ("GaussianBandit-v0", 1000),
     "light-tailed": ("LightTailedBandit-v0", 1000),
 }
-OTHER_SEEDS = Path(__file__).with_name("weights")
+PROBLEMS = 200
+WORK = 10**7  # for each agent on each problem: about its steps, and its choices times the arms
+REPLAYED, REPLAY_WORK = 8, 8 * WORK
 
 
-def scorecard():
-    card = benchmark({"generalist": GENERALIST, "thompson": Thompson()}, runs=10_000, **OPTIONS)
-    print(card)
-    for problem, ours in card["generalist"].ratios.items():
-        tail, theirs = card["generalist"].tail_ratios[problem], card["thompson"].ratios[problem]
-        print(f"{problem:<16}{shown(ours)}  tail {shown(tail)}  Thompson {shown(theirs)}")
+def drawn():
+    """The generalist over posterior UCB. The targets are 1.00 overall, and 1.3 at worst."""
+    pair = [GENERALIST, PosteriorUCB()]
+    found = Parallel(-1)(delayed(ratios)(pair, number) for number in range(PROBLEMS))
+    logs = np.log([ratio for ((ratio, _),) in found])
+    for name, part in {"all": logs, "told a prior": logs[::2], "no prior": logs[1::2]}.items():
+        middle = "{:.2f} to {:.2f}".format(*np.exp(np.quantile(part, [0.1, 0.9])))
+        print(f"{name}: {geometric_mean(part)}; the middle 80% from {middle}")
+    # The worst of many noisy ratios is too high, so those problems get new and more runs.
+    worst = np.argsort(-logs)[:REPLAYED].tolist()
+    again = Parallel(-1)(delayed(ratios)(pair, each, REPLAY_WORK, PROBLEMS) for each in worst)
+    for number, (replayed,) in zip(worst, again, strict=True):
+        print(
+            "{:.2f} ± {:.0%}, and on new runs {:.2f} ± {:.0%}:".format(*found[number][0], *replayed)
+        )
+        print(" ", problem_of(number).spec.id, problem_of(number).spec.kwargs, flush=True)
 
 
-def seeds():
-    agents = {path.stem: load(path) for path in sorted(OTHER_SEEDS.glob("generalist-*.npz"))}
-    print(benchmark(agents, runs=5000, **OPTIONS))
+def constant():
+    """Posterior UCB with other values of c, over its default."""
+    agents = [*(PosteriorUCB(c=c) for c in (1, 1.4, 2.2, 3)), PosteriorUCB()]
+    found = Parallel(-1)(delayed(ratios)(agents, number, WORK / 3) for number in range(PROBLEMS))
+    for agent, own in zip(agents, np.array(found)[..., 0].T, strict=False):
+        print(agent, geometric_mean(np.log(own)))
 
 
-def fixed():
-    """Each problem has a seed of its own, so that their errors are independent."""
-    rng, found = np.random.default_rng(SEED), []
-    for number in range(30):
-        env = fixed_problem(rng)
-        agents = {"generalist": GENERALIST, "ucb": Tuned()}
-        results = compare(agents, env, runs=5000, seed=SEED + number, workers=-1)
-        found.append(over(*(results[name] for name in agents)))
-        print("{:.3f} ± {:.1%}".format(*found[-1]), env.spec.kwargs, flush=True)
-    ratios, each = np.transpose(found)
-    logs = np.log(ratios)
-    margins = np.sqrt([np.mean(each**2), 1.96**2 * np.var(logs, ddof=1)]) / np.sqrt(len(logs))
-    print(f"Geometric mean {np.exp(np.mean(logs)):.3f}", end=" ")
-    print("± {:.3f} on these problems, ± {:.3f} on others like them".format(*margins))
+def problem_of(number):
+    return drawn_problem(np.random.default_rng([SEED, number]), with_prior=number % 2 == 0)
+
+
+def ratios(agents, number, work=WORK, seed=0):
+    """Return each agent's regret over the last one's, on a problem that has a seed of its own."""
+    env = problem_of(number)
+    steps, n_arms = len(env.unwrapped.problem.batch_sizes), env.unwrapped.problem.n_arms
+    runs = work / max(2000, 2 * steps + 3 * n_arms * min(steps, 60 + 20 * n_arms))
+    options = {"runs": max(100, round(runs)), "seed": SEED + seed + number}
+    *ours, theirs = (evaluate(each, env, **options) for each in agents)
+    return [over(each, theirs) for each in ours]
+
+
+def geometric_mean(logs):
+    """Return it in words, with a 95% interval for other problems like these."""
+    margin = 1.96 * logs.std(ddof=1) / len(logs) ** 0.5
+    return "{:.3f} ({:.3f} to {:.3f})".format(*np.exp(logs.mean() + np.array([0, -margin, margin])))
 
 
 def specialists():
@@ -71,11 +90,7 @@ def over(ours, theirs):
     return ours.mean / theirs.mean, 1.96 * paired.std() / len(paired) ** 0.5
 
 
-def shown(ratio):
-    return "{:.3f} ({:.3f} to {:.3f})".format(*ratio)
-
-
 if __name__ == "__main__":
-    PARTS = {each.__name__: each for each in (scorecard, seeds, fixed, specialists)}
+    PARTS = {each.__name__: each for each in (drawn, constant, specialists)}
     for part in sys.argv[1:] or PARTS:
         PARTS[part]()

@@ -14,7 +14,9 @@ from agents import (
     BatchUCB,
     Estimate,
     Online,
+    PosteriorUCB,
     Pretrained,
+    Sampled,
     SplitThompson,
     Thompson,
     Tuned,
@@ -29,7 +31,7 @@ CLOSE = "CloseGaussianBandit-v0"
 GAPS = [1, 2, 2.5, 3, 3.5, 4, 5, 7, 10]
 RUNS = {"BernoulliBandit-v0": 200_000, "GaussianBandit-v0": 200_000, "LightTailedBandit-v0": 60_000}
 BASELINES = {"tuned-ucb": Tuned(), "batch-ucb": BatchUCB(), "thompson": Thompson()}
-AGENTS = {"generalist": Pretrained("generalist")} | BASELINES
+AGENTS = {"generalist": Pretrained("generalist"), "posterior-ucb": PosteriorUCB()} | BASELINES
 OUTSIDE = [
     (CLOSE, {"gap": 20}),
     (CLOSE, {"gap": 3.5, "horizon": 150_000}),
@@ -64,11 +66,14 @@ def stock():
         start = time.process_time()
         model = PPO("MlpPolicy", gym.make(env), seed=0).learn(100_000)
         cost = time.process_time() - start
-        if env == CLOSE:
-            score = sweep([model], env, "gap", GAPS, runs=5000, seed=SEED).worst["PPO"].regret
-        else:
-            score = evaluate(model, env, runs=2000, seed=SEED)
-        print(f"stock PPO on {env}: {shown(score)}, {cost:.0f} CPU-seconds", flush=True)
+        for way, agent in {"deterministic": model, "sampled": Sampled(model)}.items():
+            if env == CLOSE:
+                score = (
+                    sweep({way: agent}, env, "gap", GAPS, runs=5000, seed=SEED).worst[way].regret
+                )
+            else:
+                score = evaluate(agent, env, runs=2000, seed=SEED)
+            print(f"stock PPO on {env}, {way}: {shown(score)}, {cost:.0f} CPU-seconds", flush=True)
 
 
 def outside():

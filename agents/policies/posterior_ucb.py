@@ -121,7 +121,9 @@ class PosteriorUCB(IndexPolicy, name="posterior-ucb"):
         z = math.sqrt(level / (n + level * arm.damping))
         if self._kind == CONSTANT:
             return arm.level + z * arm.deviation
-        if self._kind == BINARY:  # sin(asin(sqrt(mean)) + atan(z / 2))^2
+        if self._kind == BINARY:  # sin(asin(sqrt(mean)) + atan(z / 2))^2, up to a right angle
+            if z * arm.level > 2 * arm.deviation:
+                return 1.0
             return (2 * arm.level + z * arm.deviation) ** 2 / (4 + z * z)
         if self._kind == COUNTS:
             return (arm.level + z) ** 2 / 4

@@ -78,8 +78,8 @@ def facts_of(problem: Problem) -> Facts:
 
 
 def relative_variances(problem: Problem) -> Floats:
-    """Return each arm's variance over the largest, or 1 for all where their own are not told."""
-    if problem.variances is None or not problem.variance:
+    """Return each arm's variance over the largest, or 1 where it is untold or follows the mean."""
+    if problem.variances is None or not problem.variance or problem.family in _KINDS:
         return np.ones(problem.n_arms)
     return np.maximum(np.divide(problem.variances, problem.variance), 1e-30)
 

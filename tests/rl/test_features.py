@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 from helpers import ROOT, make
 
-from agents.policies.reward_scales import Facts, facts_of
+from agents.policies.reward_scales import Facts, facts_of, relative_variances
 from agents.rl.features import FEATURE_SETS, contest, general
+from agents.rl.general_features import RunProblems, general_2
 from bandit_gym import Problem, wrappers
 from bandit_gym.wrappers.features import History
 
@@ -20,6 +21,7 @@ PROBLEMS = {
         {"means": [0, 0.3, 0.7], "variance": [1, 2, 3], "shuffle": True, "horizon": 90},
     ),
     "gaussian, batches": ("Gaussian", {"n_arms": 3, "horizon": 505, "batch_size": 10}),
+    "own variances": ("Gaussian", {"variance": [1, 2, 3], "horizon": 90}),
     "close": ("CloseGaussian", {"horizon": 2000}),
     "coins": ("Bernoulli", {}),
     "beta prior": ("Bernoulli", {"prior": {"alpha": 2, "beta": 8}}),
@@ -44,6 +46,7 @@ def history_of(n_arms, pulls, totals, left, batch):
     history = History.blank(1, n_arms, left, batch)
     for arm, (count, total) in enumerate(zip(pulls, totals, strict=True)):
         history.add(np.array([arm]), np.array([total]), np.array([count]))
+    history.steps_left[:] = left // batch
     return history
 
 
@@ -79,6 +82,25 @@ def test_the_general_features_are_pinned(problem):
     assert_pinned(general(known, history)[:4].ravel(), f"features general on {problem}")
 
 
+@pytest.mark.parametrize(
+    "problem", ["gaussian, fixed", "own variances", "beta prior", "gamma", "poisson", "student"]
+)
+def test_the_general_2_features_are_pinned(problem):
+    known = env_of(problem).unwrapped.problem
+    history = history_of(known.n_arms, (9, 4, 1), (6, 2, 0.5), left=60, batch=2)
+    pinned = json.loads((FIXTURES / "format4" / "general-2.json").read_text())[problem]
+    assert general_2(known, history)[:4].ravel().tolist() == pytest.approx(pinned, abs=1e-5)
+
+
+def test_arms_that_are_all_but_known_look_the_same_however_small_the_noise():
+    def features(variance):
+        known = make("GaussianBandit-v0", variance=variance).unwrapped.problem
+        return general_2(known, history_of(10, (9, 4, 1), (6, 2, -0.5), left=60, batch=1))
+
+    assert features(1e-40) == pytest.approx(features(1e-8), abs=1e-3)
+    assert features(1e-40)[-1, 0] == pytest.approx(6 / 9 / 2)  # the untried arms' gap, in the prior
+
+
 def test_the_contest_features_are_pinned():
     history = history_of(3, (100, 44, 0), (30, 9, 0), left=800, batch=100)
     history.chosen[:] = 100, 50, 50
@@ -104,11 +126,13 @@ def test_the_wrappers_features_are_pinned(name, wrap):
     assert_pinned([*observation.ravel(), reward], name)
 
 
-def test_runs_of_different_problems_get_the_general_features_that_they_get_alone():
-    problems = [env_of(name).unwrapped.problem for name in ("gaussian, fixed", "gamma", "coins")]
+@pytest.mark.parametrize("extract", [general, general_2])
+def test_runs_of_different_problems_get_the_features_that_they_get_alone(extract):
+    problems = [env_of(name).unwrapped.problem for name in ("own variances", "gamma", "coins")]
     alone = [history_of(each.n_arms, (9, 4, 1), (6, 2, 0.5), 60, 2) for each in problems]
     padded = (each.widened(12) for each in alone)
     together = History._make(map(np.concatenate, zip(*padded, strict=True)))
     facts = Facts._make(np.array([facts_of(each) for each in problems]).T)
-    expected = np.concatenate(list(map(general, problems, alone)))
-    assert general(facts, together) == pytest.approx(expected, abs=1e-6)
+    relative = np.array([np.resize(relative_variances(each), 12) for each in problems])
+    expected = np.concatenate(list(map(extract, problems, alone)))
+    assert extract(RunProblems(facts, relative), together) == pytest.approx(expected, abs=1e-6)

@@ -100,3 +100,10 @@ def test_a_saved_agent_of_format_2():
     scores = indices(agent, env.unwrapped.problem, [(0, 1.0, 1), (1, 0.0, 1)])
     assert scores == pytest.approx([0.219867, 0.172196], abs=1e-5)
     assert agent.recipe["best_step"] == 40_960
+
+
+def test_a_saved_agent_of_format_4():
+    agent = load(FORMAT_1.with_name("format4") / "general-2.npz")
+    env = make("GaussianBandit-v0", variance=[1, 4], horizon=12)
+    scores = indices(agent, env.unwrapped.problem, [(0, 1.0, 1), (1, 0.0, 1)])
+    assert scores == pytest.approx([0.0143103, 0.0140072], abs=1e-6)

@@ -8,11 +8,10 @@ import torch
 from helpers import make
 
 from agents import BatchUCB, compare, evaluate, load, load_study, run_study, train, varied_problem
-from agents.rl.features import N_GENERAL
 from agents.rl.networks import symmetric
 from agents.scoring.suite import suite
 from agents.training.api import Training
-from agents.training.environment import POSITION, WEIGHT
+from agents.training.environment import HINTS, POSITION, WEIGHT
 from agents.training.learner import Learner
 from bandit_gym.wrappers import LastStep
 
@@ -67,7 +66,7 @@ def test_the_saved_network_is_the_actor_and_it_sees_no_hint():
     _, logs, _ = learner.model.policy.evaluate_actions(
         torch.tensor(rows), torch.ones(16, dtype=int)
     )
-    runs = np.split(rows[:, :N_GENERAL], np.flatnonzero(rows[:, POSITION] == 0)[1:])
+    runs = np.split(rows[:, :HINTS], np.flatnonzero(rows[:, POSITION] == 0)[1:])
     assert {len(each) for each in runs} == {2, 3}
     scores = [symmetric(learner.weights(), each[None], None)[0][0] for each in runs]
     expected = [each[1] - np.log(np.exp(each).sum()) for each in scores]
@@ -108,6 +107,8 @@ def test_varied_problems_vary_and_none_is_in_the_suite():
     assert min(each.n_arms for each in problems) == 2 < 50 < max(each.n_arms for each in problems)
     assert {each.prior is None for each in problems} == {True, False}
     assert {len(set(each.batch_sizes)) > 1 for each in problems} == {True, False}
+    assert {len(set(each.variances or ())) > 1 for each in problems} == {True, False}
+    assert min(len(each.batch_sizes) for each in problems) == 3
     assert not {each.make().unwrapped.problem for each in suite()} & set(problems)
 
 
