@@ -68,9 +68,8 @@ def stock():
         cost = time.process_time() - start
         for way, agent in {"deterministic": model, "sampled": Sampled(model)}.items():
             if env == CLOSE:
-                score = (
-                    sweep({way: agent}, env, "gap", GAPS, runs=5000, seed=SEED).worst[way].regret
-                )
+                over_gap = sweep({way: agent}, env, "gap", GAPS, runs=5000, seed=SEED)
+                score = over_gap.worst[way].regret
             else:
                 score = evaluate(agent, env, runs=2000, seed=SEED)
             print(f"stock PPO on {env}, {way}: {shown(score)}, {cost:.0f} CPU-seconds", flush=True)

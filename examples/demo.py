@@ -1,22 +1,19 @@
-"""RL beside tuned UCB, and policies with their default constants."""
+"""RL beside UCB on the ten-armed testbed: with both told the prior, and then with neither."""
 
-from agents import UCB1LT, BatchUCB, EpsilonGreedy, Pretrained, Thompson, Tuned, compare
+import gymnasium as gym
+
+from agents import UCB1, BatchUCB, PosteriorUCB, Pretrained, Thompson, Tuned, compare
 
 agents = {
     "generalist": Pretrained("generalist"),  # one network for every problem
-    "ppo": Pretrained("ppo"),  # trained on this very problem
-    "tuned ucb": Tuned(runs=4000),  # an eighth of its usual runs, to be quick
-    "tuned ucb1-lt": Tuned(UCB1LT, runs=4000),
-    "untuned ucb1-lt": UCB1LT(),
+    "posterior ucb": PosteriorUCB(),  # one formula for every problem
+    "tuned ucb1": Tuned(UCB1, runs=4000),  # an eighth of its usual runs, to be quick
     "untuned batch-ucb": BatchUCB(),
     "untuned thompson": Thompson(),
-    "untuned epsilon-greedy": EpsilonGreedy(),
 }
 
-for env, path in [
-    ("GaussianBandit-v0", "out/gaussian.png"),
-    ("LightTailedBandit-v0", "out/light-tailed.png"),
-]:
-    comparison = compare(agents, env, runs=2000, seed=0, progress=True)
+for told, path in [({}, "out/told.png"), ({"prior": None}, "out/hidden.png")]:
+    env = gym.make("GaussianBandit-v0", told=told)
+    comparison = compare(agents, env, runs=5000, seed=0, progress=True)
     comparison.plot(path)
     print(f"{comparison}\nSaved {path}\n")

@@ -26,7 +26,9 @@ NO_RL = "import sys; sys.modules.update(stable_baselines3=None, sb3_contrib=None
 CLAIMS = {
     ("lessons", "5"): [
         "comparison['tuned UCB1'].mean < 0.4 * comparison['untuned UCB1'].mean",
-        "comparison['generalist'].mean < comparison['tuned UCB'].mean",
+        "comparison['generalist'].mean < comparison['tuned MOSS'].mean",
+        "0.95 < told['generalist'].mean / told['posterior UCB'].mean < 1.05",
+        "all(0.92 < each.mean / comparison['tuned MOSS'].mean < 1.08 for each in hidden.values())",
     ],
     ("lessons", "6"): [
         "[each.optimal_curve.mean[-1] > 0.5 for each in after_change.values()] == [0, 1, 0]",
