@@ -78,7 +78,7 @@ class Forecast:
         self._left -= amount
         elapsed = time.monotonic() - self._start
         is_first, self._is_first = self._is_first, False
-        if is_first and elapsed < 2 * _SAMPLE_SECONDS:  # it may have been slow only to start up
+        if is_first and (not amount or elapsed < 2 * _SAMPLE_SECONDS):  # that was its start-up
             self._start = time.monotonic()
             return
         self._done += amount

@@ -184,11 +184,11 @@ class Training:
 
             def between_updates(steps: int) -> None:
                 nonlocal shown
-                advance(steps - shown)
-                shown = steps
                 if steps * evaluations >= len(self.curve) * total:
                     evaluate(steps)
                     keep(self._best(finished=False))
+                advance(steps - shown)
+                shown = steps
 
             with learner.reporting(callback, tensorboard_log):
                 self.recipe["versions"] = {name: version(name) for name in _LIBRARIES}

@@ -37,7 +37,8 @@ def varied_problem(rng: Generator) -> Env:
     """
     family = list(_FAMILIES)[rng.choice(len(_FAMILIES), p=list(_FAMILIES.values()))]
     size = rng.random()  # many arms take most of the time, so they are rare
-    n_arms = int(_log_uniform(rng, *(2, 10) if size < 0.77 else (10, 25 if size < 0.96 else 101)))
+    ends = (2, 10) if size < 0.77 else (10, 25) if size < 0.96 else (10, 101)
+    n_arms = int(_log_uniform(rng, *ends))
     arguments = _schedule(rng, n_arms, 20 if family in _PULL_BY_PULL else 3000)
     if family in _SHAPES:
         arguments["shape"] = _log_uniform(rng, *_SHAPES[family])
