@@ -51,6 +51,15 @@ def test_a_slow_pace_is_announced_once(monkeypatch, caplog):
     assert caplog.messages == ["Playing will take another 2.8 hours at its pace so far."]
 
 
+def test_a_long_start_with_no_work_done_is_left_out_of_the_pace(monkeypatch, caplog):
+    now = [0.0]
+    monkeypatch.setattr(forecast.time, "monotonic", lambda: now[0])
+    advance = forecast.Forecast("Training", 1000)
+    for now[0], amount in [(600, 0), (610, 10), (700, 90)]:
+        advance(amount)
+    assert caplog.messages == ["Training will take another 15 minutes at its pace so far."]
+
+
 @given(st.integers(1, 4), st.integers(990, 1100), st.integers(1, 6))
 def test_a_long_schedule_is_made_again_as_it_was(size, steps, last):
     sizes = (size,) * steps + (last,)

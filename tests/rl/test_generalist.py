@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from agents import Pretrained, Random, benchmark, compare, evaluate, load, varied_problem
+from agents import PosteriorUCB, Pretrained, Random, benchmark, compare, evaluate, load, varied_problem
 from agents.reproduce.pretrained import bonuses
 from agents.rl.inference import Strider, stride_end
 from bandit_gym import Problem, arms
@@ -27,6 +27,34 @@ def test_it_beats_tuned_ucb_on_the_suite():
     assert score.interval[1] < 1
     assert score.tail.low < 1.10
     assert max(ratio.low for ratio in score.ratios.values()) < 1.20
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("arguments", "most"),
+    [
+        ({"means": [0, 1, 2, 3, 4], "shuffle": True, "batch_size": 50}, 520),  # batch UCB has 500
+        ({"variance": 1e-8}, 18),  # Thompson has 17
+        ({"variance": 1e-30}, 18),
+        ({"variance": [0.01, 0.0625, 1, 16, 100], "horizon": 500}, 121.8),  # as Thompson
+    ],
+)
+def test_far_apart_arms_and_unequal_variances_cost_it_no_more_than_the_classics(arguments, most):
+    result = evaluate(GENERALIST, make("GaussianBandit-v0", **arguments), runs=1000)
+    assert result.mean < most + 4 * result.stderr
+
+
+@pytest.mark.slow
+def test_on_drawn_problems_it_is_level_with_posterior_ucb():
+    rng, logs = np.random.default_rng(3), []
+    while len(logs) < 30:
+        env = varied_problem(rng)
+        known = env.unwrapped.problem
+        if known.family == "gaussian" and known.n_arms * len(known.batch_sizes) < 2000:
+            ours, theirs = compare([GENERALIST, PosteriorUCB()], env, runs=300).values()
+            logs.append(math.log(ours.mean / theirs.mean))
+    assert np.mean(logs) < 4 * np.std(logs, ddof=1) / math.sqrt(len(logs))
+    assert max(logs) < math.log(1.5)
 
 
 def test_its_recipe_trains_on_drawn_problems_within_the_hour():
