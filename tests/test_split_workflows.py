@@ -178,7 +178,7 @@ def test_the_scorecard_refuses_a_split_policy(agent):
 def test_the_leaderboard_leaves_split_policies_out(monkeypatch):
     monkeypatch.setattr(leaderboard, "benchmark", lambda agents, **_: agents)
     scored = leaderboard._scorecard(leaderboard.Effort(None, 0, 1, progress=False))
-    page = (ROOT / "docs/leaderboard.md").read_text().split("## ")[1]
+    page = (ROOT / "docs/leaderboard.md").read_text().split("## ")[2]
     assert set(scored) == set(re.findall(r"^\|[^|]*\| ([\w-]+) \|", page, re.M)) - {"agent"}
     for split in (False, True):
         problem = make("BernoulliBandit-v0", split=split).unwrapped.problem

@@ -48,7 +48,8 @@ class PosteriorUCB(IndexPolicy, name="posterior-ucb"):
     def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
         own_scale = problem.family in ("bernoulli", "poisson", "exponential")
         missing = {} if own_scale else grids.missing_variance(problem, deviation)
-        return {"c": grids.log_spaced(0.16, 10), **missing}
+        # Regret is flat near the default, and values that tie take the most runs to tell apart.
+        return {"c": [0.2, 0.45, 0.9, 1.25, 1.75, 2.5, 3.5, 6.0, 10.0], **missing}
 
     def prepare(self) -> None:
         problem = self.problem

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
@@ -129,7 +130,10 @@ def test_permuting_the_arms_permutes_the_scores(seed, data):
     order, scores = rng.permutation(n_arms), []
     for names in (np.arange(n_arms), order):
         history = zip(names[played].tolist(), rewards, sizes.tolist(), strict=True)
-        taught(agent := Pretrained("generalist"), setting.problem, history).act(None)
+        known = setting.problem
+        if known.variances:
+            known = replace(known, variances=tuple(np.take(known.variances, names.argsort())))
+        taught(agent := Pretrained("generalist"), known, history).act(None)
         scores.append(agent.indices[names])
     assert np.isfinite(scores).all()
     assert scores[0] == pytest.approx(scores[1], rel=1e-3, abs=1e-2)

@@ -231,7 +231,7 @@ def test_a_choice_is_made_again_when_the_prior_s_file_changes(run):
     run(text := own_problem(PRIOR, TUNED))
     assert run(text) == ([], 0)
     Path("data.csv").write_text("0.1\n0.5\n0.9")
-    assert run(text)[0][0].startswith("To tune: it on own, as its candidates, the problem")
+    assert run(text)[0][0].startswith("To tune: it on own, as its candidates, its objective")
     assert_as_fresh()
 
 
