@@ -24,6 +24,7 @@ from bandit_gym.core.arrays import Floats, Ints
 from bandit_gym.wrappers.features import Features, History
 
 MOST_ARMS, MOST_STEPS = 100, 20_000  # more of either looks like this many
+LEADS = 8  # the feature that is 1 for the arms with the best estimate
 _HUGE = 1e100  # a gap, in deviations of one pull, whose square is still finite
 
 

@@ -14,15 +14,31 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from agents.policies.reward_scales import facts_of, leaders
-from agents.rl.features import JOINABLE, features_of
-from agents.rl.networks import NETWORKS, Checkpoint, symmetric, values_per_run
+from agents.rl.features import GENERAL, JOINABLE, features_of
+from agents.rl.general_features import LEADS
+from agents.rl.networks import NETWORKS, Checkpoint, Scored, values_per_run
 from bandit_gym import Problem
 from bandit_gym.core.arrays import Floats, Ints, in_pieces, pieces
 from bandit_gym.core.splitting import largest_remainder
 from bandit_gym.core.tally import Tally
-from bandit_gym.wrappers.features import History
+from bandit_gym.wrappers.features import MOST, Features, History
 
 _TIE = 1e-4  # scores this close, relative to their size, are a tie
+
+
+def scores_of(checkpoint: Checkpoint, features: Features, memory: Any) -> Scored:
+    """Return the scores by which a network plays, and its memory.
+
+    Training samples from their softmax, where many challengers can outweigh a leader that has the
+    highest score. So with `general-2`, the best challenger scores for all of them together.
+    """
+    scores, memory = NETWORKS[checkpoint.network].forward(checkpoint.weights, features, memory)
+    if checkpoint.features != [GENERAL]:
+        return scores, memory
+    trails = features[..., LEADS] == 0
+    challengers = np.where(trails, scores, -MOST)
+    weights = np.exp((challengers - challengers.max(axis=1, keepdims=True)).clip(-30))
+    return scores + trails * np.log(weights.sum(axis=1, keepdims=True)), memory
 
 
 def untied(scores: Any, uniforms: Floats) -> Any:
@@ -127,14 +143,13 @@ class NetworkPolicy:
 
     def _choose(self, choice: Callable[[Any, Floats], NDArray[Any]]) -> NDArray[Any]:
         """Return the `choice` that each run makes of its scores and its uniforms."""
-        forward = NETWORKS[self.checkpoint.network].forward
         # Under a delay a tie can last many steps, and the same arm must not win them all.
         self.uniforms = self.uniforms + self.uniform_step
         self.uniforms -= self.uniforms >= 1
         found, memories = [], []
         for runs, before in zip(self.pieces, self.memory, strict=True):
             features = self.extract(self.assumed, self.history.take(runs))
-            scores, memory = forward(self.checkpoint.weights, features, before)
+            scores, memory = scores_of(self.checkpoint, features, before)
             if runs.start == 0:
                 self.scores = scores
             found.append(choice(scores, self.uniforms[runs]))
@@ -187,7 +202,7 @@ class Strider:
 
     def __init__(self, checkpoint: Checkpoint, problem: Problem) -> None:
         self.problem = problem
-        self.weights = checkpoint.weights
+        self.checkpoint = checkpoint
         self.stride = checkpoint.stride or 0.0
         self.extract = partial(features_of, checkpoint.features, per_arm=True)
         self.pulls_before = np.cumsum([0, *problem.batch_sizes])
@@ -198,7 +213,7 @@ class Strider:
         left, batch = self.problem.horizon - spent, self.pulls_before[steps + 1] - spent
         means, steps_left = totals / np.maximum(pulls, 1), len(self.pulls_before) - 1 - steps
         history = History(pulls, totals, means, 0, left, batch, -1, 0.0, steps_left)
-        return symmetric(self.weights, self.extract(self.problem, history), None)[0]
+        return scores_of(self.checkpoint, self.extract(self.problem, history), None)[0]
 
     def choose(
         self, pulls: Ints, totals: Floats, steps: Ints, uniforms: Floats
@@ -209,7 +224,7 @@ class Strider:
                 self.scores(pulls[runs], totals[runs], steps[runs]), uniforms[runs]
             ),
             len(pulls),
-            values_per_run(self.weights, pulls.shape[1]),
+            values_per_run(self.checkpoint.weights, pulls.shape[1]),
         )
         had = pulls[np.arange(len(arms)), arms]
         return arms, stride_end(self.pulls_before, steps, self.stride * had)

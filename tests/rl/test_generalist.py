@@ -12,10 +12,23 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from agents import PosteriorUCB, Pretrained, Random, benchmark, compare, evaluate, load, varied_problem
+from agents import (
+    PosteriorUCB,
+    Pretrained,
+    Random,
+    benchmark,
+    compare,
+    evaluate,
+    load,
+    varied_problem,
+)
 from agents.reproduce.pretrained import bonuses
-from agents.rl.inference import Strider, stride_end
+from agents.rl.features import features_of
+from agents.rl.inference import Strider, scores_of, shares_of, stride_end
+from agents.rl.networks import symmetric
+from agents.rl.trained import checkpoint_of
 from bandit_gym import Problem, arms
+from bandit_gym.wrappers.features import History
 
 GENERALIST = Pretrained("generalist")
 EVERY_RECORD = ["means", "pulls", "reward", "switches", "simple_regret", "actions", "rewards"]
@@ -58,11 +71,12 @@ def test_on_drawn_problems_it_is_level_with_posterior_ucb():
     assert max(logs) < math.log(1.5)
 
 
-def test_its_recipe_trains_on_drawn_problems_within_the_hour():
+def test_each_stage_of_its_recipe_trains_on_drawn_problems_within_the_hour():
     recipe = GENERALIST.recipe
-    assert recipe["command"].startswith("bandit-gym train varied --algo ppo")
-    assert recipe["finished"]
-    assert recipe["cpu_seconds"] < 3600
+    for stage in (recipe["start"], recipe):
+        assert stage["command"].startswith("bandit-gym train varied --algo ppo")
+        assert stage["finished"]
+        assert stage["cpu_seconds"] < 3600
 
 
 @pytest.mark.parametrize("with_prior", [False, True])
@@ -137,6 +151,19 @@ def test_permuting_the_arms_permutes_the_scores(seed, data):
         scores.append(agent.indices[names])
     assert np.isfinite(scores).all()
     assert scores[0] == pytest.approx(scores[1], rel=1e-3, abs=1e-2)
+
+
+def test_it_leaves_the_leader_when_sampling_would_more_often_than_not():
+    known = make("GaussianBandit-v0", n_arms=30, horizon=100).unwrapped.problem
+    checkpoint, rng = checkpoint_of(GENERALIST, known), np.random.default_rng(0)
+    history = History.blank(200, 30, 99, 1)
+    history.add(np.zeros(200, int), rng.uniform(0.1, 8, 200), np.ones(200, int))
+    history.steps_left[:] = 99
+    features = features_of(checkpoint.features, known, history, per_arm=True)
+    chance_to_stay = shares_of(symmetric(checkpoint.weights, features, None)[0])[:, 0]
+    stays = scores_of(checkpoint, features, None)[0].argmax(axis=1) == 0
+    assert 0 < stays.mean() < 1
+    assert np.array_equal(stays, chance_to_stay > 0.5)
 
 
 def test_it_favours_no_position():
