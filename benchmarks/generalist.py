@@ -20,8 +20,9 @@ HOMES = {
     "light-tailed": ("LightTailedBandit-v0", 1000),
 }
 PROBLEMS = 200
-WORK = 10**7  # for each agent on each problem: about its steps, and its choices times the arms
-REPLAYED, REPLAY_WORK = 8, 8 * WORK
+WORK = 6 * 10**6  # for each agent on each problem: about its steps, and its choices times the arms
+REPLAYED = 8  # the problems with the highest ratios
+REPLAY_WORK = 8 * WORK
 
 
 def drawn():
@@ -45,7 +46,7 @@ def drawn():
 def constant():
     """Posterior UCB with other values of c, over its default."""
     agents = [*(PosteriorUCB(c=c) for c in (1, 1.4, 2.2, 3)), PosteriorUCB()]
-    found = Parallel(-1)(delayed(ratios)(agents, number, WORK / 3) for number in range(PROBLEMS))
+    found = Parallel(-1)(delayed(ratios)(agents, number, 10**7 / 3) for number in range(PROBLEMS))
     for agent, own in zip(agents, np.array(found)[..., 0].T, strict=False):
         print(agent, geometric_mean(np.log(own)))
 

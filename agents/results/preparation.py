@@ -52,11 +52,13 @@ def cost_of(preparations: Sequence[Preparation]) -> str:
 
 
 def from_recipe(recipe: Mapping[str, Any]) -> Preparation | None:
-    """Return the training that a trained agent's recipe records, if it records one."""
+    """Return the training that a recipe records, if any. Its cost counts that of its start."""
     if not (recipe.keys() >= {"algo", "env", "cpu_seconds"} and recipe.get("curve")):
         return None
-    steps = recipe["curve"][-1]["steps"]
-    return Preparation("trained", recipe["algo"], {}, recipe["env"], steps, recipe["cpu_seconds"])
+    steps, seconds = recipe["curve"][-1]["steps"], recipe["cpu_seconds"]
+    if (start := from_recipe(recipe.get("start", {}))) is not None:
+        steps, seconds = steps + start.steps, seconds + start.cpu_seconds
+    return Preparation("trained", recipe["algo"], {}, recipe["env"], steps, seconds)
 
 
 def mean_preparation(seeds: Sequence[Preparation | None]) -> Preparation | None:

@@ -311,3 +311,10 @@ def test_its_bonus_shrinks_with_an_arms_pulls_and_as_time_runs_out():
         assert young > old + 0.5
         assert early > late + 0.5
     assert found["batch UCB"][0] == pytest.approx(1 - math.sqrt(2 / 98))
+
+
+def test_a_table_gives_the_cost_of_both_its_stages():
+    stages = GENERALIST.recipe, GENERALIST.recipe["start"]
+    cost = evaluate(GENERALIST, make("BernoulliBandit-v0", horizon=2), runs=2).preparation
+    assert cost.steps == sum(stage["curve"][-1]["steps"] for stage in stages)
+    assert cost.cpu_seconds == pytest.approx(sum(stage["cpu_seconds"] for stage in stages))
