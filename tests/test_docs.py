@@ -87,7 +87,7 @@ class Reader:
                 continue
             shrink_settings_files()
             more = f"{SMALLER.get(words[0], '')} {'--workers 1' * (words[0] in WITH_WORKERS)}"
-            written = re.sub(r"--set steps=\d+", "", shlex.join(words))
+            written = re.sub(rf"--set ({'|'.join(TRAINING)})=\d+", "", shlex.join(words))
             status, out, err = self.cli(f"{written} {more}")
             assert (status, bool(out)) == (0, True), f"{line}\n{out}\n{err}"
 
