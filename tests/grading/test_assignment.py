@@ -216,14 +216,18 @@ def test_a_starter_assignment_from_the_teacher_to_the_student_and_back(cli):
     assert "holds something else" in cli("new-assignment hw").err
     seed, other = (read_assignment(Path(each, "assignment.toml")).seed for each in ("hw", "hw2"))
     assert seed != other
+    private, secret = Path("hw/assignment.toml"), 2**62 + 1  # so that the test repeats
+    private.write_text(private.read_text().replace(f"{seed:_}", str(secret)))
     handout = Path("hw/handout/assignment.toml")
     handout.write_text(handout.read_text().replace("runs = 200", "runs = 4").replace("1000", "50"))
     student = shutil.copytree("hw/handout", Path("student"))
     tried = cli(f"check {student}/agent.py --assignment {student}/assignment.toml --seed 5")
     assert (tried.status, "of 8 points on seed 5" in tried.out) == (0, True)
     assert cli(f"check {student} --assignment hw/assignment.toml --seed 5") == tried
-    shutil.copy(student / "agent.py", "hw/submissions/ada.py")
+    Path("hw/submissions/ada.py").write_text(GREEDY_FILE)
     assert cli("grade hw/assignment.toml hw/submissions --workers 1")[::2] == (0, "")
     row = pd.read_csv("grades/gradebook.csv").iloc[0]
     assert (row["out_of"], row["status"]) == (10, "ok")
-    assert f"{row['Ten arms: regret']:.0f} ±" not in tried.out
+    agent, env = build_agent("hw/submissions/ada.py", {}), make("GaussianBandit-v0", horizon=50)
+    expected = evaluate(agent, env, runs=4, seed=secret).mean
+    assert row["Ten arms: regret"] == pytest.approx(expected)
