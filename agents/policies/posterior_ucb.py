@@ -9,14 +9,21 @@ from agents.policies import grids
 from agents.policies.arm_state import ArmState
 from agents.policies.base import optional_positive
 from agents.policies.index_policy import IndexPolicy
-from agents.policies.reward_scales import BINARY, CONSTANT, COUNTS, SQUARED, conjugate_prior
+from agents.policies.reward_scales import (
+    ANSCOMBE,
+    BINARY,
+    CONSTANT,
+    COUNTS,
+    OWN_SCALE,
+    SQUARED,
+    conjugate_prior,
+)
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 
 # Only low rewards make a policy give up on the best arm, and these families have short lower tails.
 # So they need this share of the usual exploration: without a prior, and with one.
 _SHARE_OF_C = {"exponential": (0.5, 1.0), "gamma": (0.5, 1.0), "pareto": (0.25, 0.5)}
-_ANSCOMBE = 0.375  # added to a count where there is no prior, so that 0 does not look certain
 _SLACK = 1.5  # times the distance to the prior's upper end, which the bonus stays under
 
 
@@ -46,8 +53,7 @@ class PosteriorUCB(IndexPolicy, name="posterior-ucb"):
 
     @classmethod
     def default_grid(cls, problem: Problem, deviation: float) -> grids.Grid:
-        own_scale = problem.family in ("bernoulli", "poisson", "exponential")
-        missing = {} if own_scale else grids.missing_variance(problem, deviation)
+        missing = {} if problem.family in OWN_SCALE else grids.missing_variance(problem, deviation)
         # Regret is flat near the default, and values that tie take the most runs to tell apart.
         return {"c": [0.2, 0.45, 0.9, 1.25, 1.75, 2.5, 3.5, 6.0, 10.0], **missing}
 
@@ -89,8 +95,8 @@ class PosteriorUCB(IndexPolicy, name="posterior-ucb"):
                 arm.prior_total = arm.prior_pulls * centre
                 self.learn(arm, 0.0, 0.0)
             elif self._kind in (BINARY, COUNTS):
-                arm.prior_total = _ANSCOMBE
-                arm.added_pulls = 2 * _ANSCOMBE * (self._kind == BINARY)
+                arm.prior_total = ANSCOMBE
+                arm.added_pulls = 2 * ANSCOMBE * (self._kind == BINARY)
 
     def time_term_at(self, t: float) -> float:
         step = min(int(np.searchsorted(self._ends, t)) + self._wait, len(self._ends) - 1)

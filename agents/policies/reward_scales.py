@@ -18,7 +18,8 @@ _KINDS = {
     **dict.fromkeys(("exponential", "gamma", "pareto"), SQUARED),
 }
 _OUTLIERS = {"student-t": 1.0, "pareto": 1.0, "laplace": 0.4}
-_OWN_SCALE = ("bernoulli", "exponential", "poisson")
+OWN_SCALE = ("bernoulli", "exponential", "poisson")  # their mean alone fixes their variance
+ANSCOMBE = 0.375  # added to a count where there is no prior, so that 0 does not look certain
 # Only low rewards make a policy give up on the best arm. This is the share of an exponential's
 # variance that is left when its values under the mean are mirrored about it.
 _DOWNWARD = 2 - 4 / math.e
@@ -49,7 +50,7 @@ class Facts(NamedTuple):
 
 def has_scale(problem: Problem) -> bool:
     """Return whether it tells a variance, or its family's variance follows from the mean."""
-    return problem.variance is not None or problem.family in _OWN_SCALE
+    return problem.variance is not None or problem.family in OWN_SCALE
 
 
 def facts_of(problem: Problem) -> Facts:
@@ -60,7 +61,7 @@ def facts_of(problem: Problem) -> Facts:
     """
     family, prior = problem.family or "", problem.prior or {}
     kind, outliers = _KINDS.get(family, CONSTANT), _OUTLIERS.get(family, 0.0)
-    spread = 1.0 if family in _OWN_SCALE else math.sqrt(problem.variance or _TINY)
+    spread = 1.0 if family in OWN_SCALE else math.sqrt(problem.variance or _TINY)
     ceiling = prior.get("high", 1.0 if kind == BINARY else math.nan)
     anchor = spread if family == "exponential" else ceiling if kind == SQUARED else math.nan
     if family == "exponential" and not prior:
@@ -114,7 +115,7 @@ def estimates(facts: Facts, pulls: Any, totals: Any) -> tuple[Floats, Floats]:
     3/8 keeps counts of 0 from looking certain, and a skewed mean, which is usually low, is raised.
     """
     no_prior = facts.weight == 0
-    added = 0.375 * (no_prior & ((facts.kind == BINARY) | (facts.kind == COUNTS)))
+    added = ANSCOMBE * (no_prior & ((facts.kind == BINARY) | (facts.kind == COUNTS)))
     worth = pulls + facts.weight
     size = worth + 2 * added * (facts.kind == BINARY) - 0.4 * (no_prior & (facts.kind == SQUARED))
     return (totals + added + facts.weight * facts.centre) / np.where(size > 0, size, 1), worth

@@ -8,18 +8,11 @@ from numpy.random import Generator
 
 from agents.policies import grids
 from agents.policies.arm_state import ArmState
+from agents.policies.reward_scales import CONSTANT, conjugate_prior
 from agents.policies.variance_policy import VariancePolicy, modelled_family
 from bandit_gym import Problem
 
 LEAST_SHAPE = 0.05  # below this, Numba's Beta sampler parts from NumPy's, and odds overflow
-
-
-class Normal(NamedTuple):
-    """A Gaussian model, whose prior is worth `prior_pulls` pulls: none if it is flat."""
-
-    deviation: float
-    prior_mean: float
-    prior_pulls: float
 
 
 class Beta(NamedTuple):
@@ -39,21 +32,17 @@ def floored_beta_model(problem: Problem) -> Beta:
     return Beta(*(max(each, LEAST_SHAPE) for each in beta_model(problem)))
 
 
-def normal_model(problem: Problem, variance: float) -> Normal:
-    """Return the Gaussian model. A Beta prior becomes the normal with its mean and variance."""
-    prior = problem.prior or {}
-    if "std" in prior:
-        return Normal(math.sqrt(variance), prior["mean"], variance / prior["std"] ** 2)
-    if "alpha" in prior:
-        mean = prior["alpha"] / (weight := prior["alpha"] + prior["beta"])
-        return Normal(math.sqrt(variance), mean, variance * (weight + 1) / (mean * (1 - mean)))
-    return Normal(math.sqrt(variance), 0.0, 0.0)
-
-
 def start_normal_priors(arms: Sequence[ArmState], problem: Problem) -> None:
-    """Give each arm the Gaussian model for its own variance, which `posterior` reads."""
+    """Give each arm the Gaussian model for its own variance, which `posterior` reads.
+
+    A Beta prior becomes the normal with its mean and variance. A flat prior is worth no pulls.
+    """
+    prior = problem.prior if has_normal_prior(problem) else None
     for arm in arms:
-        arm.deviation, mean, arm.prior_pulls = normal_model(problem, arm.known_variance)
+        arm.deviation = math.sqrt(arm.known_variance)
+        mean, arm.prior_pulls = (
+            conjugate_prior(prior, CONSTANT, arm.deviation) if prior else (0.0, 0.0)
+        )
         arm.prior_total = arm.prior_pulls * mean
 
 
