@@ -26,7 +26,9 @@ Scored = tuple[Features, Any]  # each run's score for each arm, and the memory t
 
 def _linear(weights: Weights, layer: str, x: Features) -> Features:
     # On stacks of small matrices, no run's result depends on its neighbours or on BLAS threads.
-    return x @ weights[f"{layer}.weight"] + weights[f"{layer}.bias"]
+    output = x @ weights[f"{layer}.weight"]
+    output += weights[f"{layer}.bias"]  # a second array of this size costs as much as the product
+    return output
 
 
 def symmetric(weights: Weights, features: Features, memory: None) -> Scored:
