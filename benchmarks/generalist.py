@@ -20,27 +20,35 @@ HOMES = {
     "light-tailed": ("LightTailedBandit-v0", 1000),
 }
 PROBLEMS = 200
+PROBLEMS_SEED = 2027  # no choice of the features, the mixture or the settings saw its problems
 WORK = 6 * 10**6  # for each agent on each problem: about its steps, and its choices times the arms
 REPLAYED = 8  # the problems with the highest ratios
-REPLAY_WORK = 8 * WORK
 
 
 def drawn():
     """The generalist over posterior UCB. The targets are 1.00 overall, and 1.3 at worst."""
+    beside_posterior_ucb(range(PROBLEMS), WORK, REPLAYED)
+
+
+def search():
+    """The same on five times as many other problems, with fewer runs, to find rarer failures."""
+    beside_posterior_ucb(range(PROBLEMS, 6 * PROBLEMS), WORK / 6, 3 * REPLAYED)
+
+
+def beside_posterior_ucb(numbers, work, replayed):
     pair = [GENERALIST, PosteriorUCB()]
-    found = Parallel(-1)(delayed(ratios)(pair, number) for number in range(PROBLEMS))
+    found = Parallel(-1)(delayed(ratios)(pair, number, work) for number in numbers)
     logs = np.log([ratio for ((ratio, _),) in found])
     for name, part in {"all": logs, "told a prior": logs[::2], "no prior": logs[1::2]}.items():
         middle = "{:.2f} to {:.2f}".format(*np.exp(np.quantile(part, [0.1, 0.9])))
         print(f"{name}: {geometric_mean(part)}; the middle 80% from {middle}")
     # The worst of many noisy ratios is too high, so those problems get new and more runs.
-    worst = np.argsort(-logs)[:REPLAYED].tolist()
-    again = Parallel(-1)(delayed(ratios)(pair, each, REPLAY_WORK, PROBLEMS) for each in worst)
-    for number, (replayed,) in zip(worst, again, strict=True):
-        print(
-            "{:.2f} ± {:.0%}, and on new runs {:.2f} ± {:.0%}:".format(*found[number][0], *replayed)
-        )
-        print(" ", problem_of(number).spec.id, problem_of(number).spec.kwargs, flush=True)
+    worst = np.argsort(-logs)[:replayed].tolist()
+    again = Parallel(-1)(delayed(ratios)(pair, numbers[at], 8 * work, numbers.stop) for at in worst)
+    for at, (second,) in zip(worst, again, strict=True):
+        print("{:.2f} ± {:.0%}, and on new runs {:.2f} ± {:.0%}:".format(*found[at][0], *second))
+        spec = problem_of(numbers[at]).spec
+        print(" ", spec.id, spec.kwargs, flush=True)
 
 
 def constant():
@@ -52,7 +60,7 @@ def constant():
 
 
 def problem_of(number):
-    return drawn_problem(np.random.default_rng([SEED, number]), with_prior=number % 2 == 0)
+    return drawn_problem(np.random.default_rng([PROBLEMS_SEED, number]), with_prior=number % 2 == 0)
 
 
 def ratios(agents, number, work=WORK, seed=0):
@@ -92,6 +100,6 @@ def over(ours, theirs):
 
 
 if __name__ == "__main__":
-    PARTS = {each.__name__: each for each in (drawn, constant, specialists)}
+    PARTS = {each.__name__: each for each in (drawn, search, constant, specialists)}
     for part in sys.argv[1:] or PARTS:
         PARTS[part]()

@@ -33,6 +33,7 @@ class Facts(NamedTuple):
         deviation: That of one pull; for `SQUARED`, at the mean `anchor`.
         anchor: NaN where the problem does not tell it, and the best estimate stands in.
         outliers: From 0 for light tails to 1 for heavy ones.
+        floored: Whether no reward falls far under its mean, as on Pareto arms.
         centre, weight: The prior's mean, and its worth in pulls, which is 0 without one.
         ceiling: The largest mean that can occur, or NaN.
     """
@@ -43,6 +44,7 @@ class Facts(NamedTuple):
     deviation: Any
     anchor: Any
     outliers: Any
+    floored: Any
     centre: Any
     weight: Any
     ceiling: Any
@@ -73,8 +75,9 @@ def facts_of(problem: Problem) -> Facts:
     if prior:
         level = _moments(prior)[0] if math.isnan(anchor) else anchor
         centre, weight = conjugate_prior(prior, kind, spread / level if kind == SQUARED else spread)
+    tails = outliers, float(family == "pareto")
     return Facts(
-        problem.n_arms, problem.horizon, kind, spread, anchor, outliers, centre, weight, ceiling
+        problem.n_arms, problem.horizon, kind, spread, anchor, *tails, centre, weight, ceiling
     )
 
 

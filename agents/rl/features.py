@@ -231,7 +231,7 @@ class MixtureSet(NamedTuple):
     width: int
 
 
-MIXTURE_SETS = {"general": MixtureSet(general, 28), GENERAL: MixtureSet(general_2, 34)}
+MIXTURE_SETS = {"general": MixtureSet(general, 28), GENERAL: MixtureSet(general_2, 36)}
 FEATURE_SETS: dict[str, FeatureExtractor] = {
     "invariant": invariant,
     "prior": partial(with_prior, log=False),

@@ -108,6 +108,10 @@ def general_2(problem: Problem | RunProblems, history: History) -> Features:
     gap = np.minimum(stabilized_gap(own.kind, mean, best[run], spread[run]), _HUGE)
     leads = known & (gap <= 0)
     left = np.maximum(history.left, history.batch)
+    leader_relative = arms.highest(np.where(leads, relative, 0))[run]
+    leader_relative[leader_relative == 0] = 1.0  # there is no leader yet
+    # With no estimate, an arm's variance says nothing of its mean, so it looks like the leader's.
+    relative = np.where(known, relative, leader_relative)
     own_left, own_batch = left[run] / relative, history.batch[run] / relative
     precision = np.where(known, worth, own_batch)
     root = np.sqrt(precision)
@@ -115,7 +119,6 @@ def general_2(problem: Problem | RunProblems, history: History) -> Features:
     leader_precision = arms.highest(np.where(leads | ~known, precision, 0))[run]
     paired = errors / np.sqrt(1 + precision / leader_precision)
     rivals = arms.total(np.exp(-0.5 * np.minimum(paired, 8) ** 2))
-    leader_relative = arms.highest(np.where(leads | ~known, relative, 0))[run]
     widest = arms.highest(1 / root)[run]
     cost = (best[run] - mean) / spread[run] * np.sqrt(own_left)
     next_precision = precision + own_batch
@@ -135,6 +138,11 @@ def general_2(problem: Problem | RunProblems, history: History) -> Features:
     above_prior = below(np.where(told, facts.centre, best))
     room_in_prior = room * np.where(told, prior_root, 1)
 
+    # One batch of an arm, against the most that a better arm could gain in the pulls left.
+    headroom = np.maximum(np.where(bounded, facts.ceiling - best, np.inf), 0)[run]
+    headroom += 0.25 * spread[run] / np.sqrt(leader_precision)
+    outlay = (best[run] - mean) * (history.batch / left)[run] / headroom
+
     steps = np.clip(history.steps_left, 1, MOST_STEPS)
     by_arm = [
         np.minimum(errors, 6) / 2,
@@ -152,11 +160,12 @@ def general_2(problem: Problem | RunProblems, history: History) -> Features:
         ((above_prior[run] - gap) * prior_root[run]).clip(-4, 4) / 2,
         bounded[run] / (1 + ((room[run] + gap) * root).clip(0, 100) ** 2 / 2),
         (skew_at(facts, best, spread)[run] / root).clip(-3, 3) / 2,
-        own.outliers / np.sqrt(1 + pulls),
+        own.outliers * (1 - own.floored) / np.sqrt(1 + pulls),
         (offset / scatter[run]).clip(-4, 4) / 2 * known,
         1 / (root * widest),
         np.minimum(np.log1p(gap / widest), 3),
         np.log(relative / leader_relative).clip(-8, 8) / 4,
+        np.minimum(np.log1p(30 * outlay), 6) / 2,
     ]
     of_run = [
         np.log(steps) / 4 - 1,
@@ -173,5 +182,6 @@ def general_2(problem: Problem | RunProblems, history: History) -> Features:
         np.minimum(middle / scatter, 4) / 2,
         np.log(steps / (1 + facts.n_arms - seen)).clip(-4, 4) / 2,
         np.log(left / history.steps_left.clip(1) / history.batch).clip(-4, 4) / 2,
+        facts.floored,
     ]
     return arms.rows(by_arm, of_run)

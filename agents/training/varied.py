@@ -12,17 +12,17 @@ from bandit_gym.core.arrays import Floats
 from bandit_gym.envs import ENVIRONMENTS
 
 _FAMILIES = {
-    "gaussian": 0.37,
+    "gaussian": 0.38,
     "bernoulli": 0.24,
-    "exponential": 0.09,
-    "gamma": 0.06,
-    "poisson": 0.09,
-    "laplace": 0.04,
+    "exponential": 0.08,
+    "gamma": 0.07,
+    "poisson": 0.08,
+    "laplace": 0.03,
     "uniform": 0.01,
-    "student-t": 0.05,
-    "pareto": 0.05,
+    "student-t": 0.04,
+    "pareto": 0.07,
 }
-_SHAPES = {"gamma": (0.25, 12), "student-t": (2.2, 8), "pareto": (2.2, 10)}
+_SHAPES = {"gamma": (0.25, 30), "student-t": (2.2, 8), "pareto": (2.2, 10)}
 _PULL_BY_PULL = ("uniform", "student-t", "pareto")  # a large batch of these is slow to draw
 _SCALED = ("exponential", "gamma", "pareto")
 
@@ -46,15 +46,15 @@ def varied_problem(rng: Generator) -> Env:
     form = rng.random()
     if form < 0.68:
         arguments |= {"n_arms": n_arms, "prior": _prior(rng, family, spread, arguments)}
-        if form < 0.18:
+        if form < 0.22:
             arguments["told"] = {"prior": None}
     elif family == "exponential" and rng.random() < 0.2:  # no upper end, so no variance is told
         arguments |= {"n_arms": n_arms, "prior": partial(_lognormal_means, min(spread, 1.5))}
     else:
         means = _means(rng, family, spread * _gaps(rng, n_arms), arguments)
         arguments |= {"means": means.tolist(), "shuffle": True}
-    if family == "gaussian" and rng.random() < 0.3:
-        reach = _log_uniform(rng, 0.7, 7)
+    if family == "gaussian" and rng.random() < 0.35:
+        reach = rng.uniform(0.5, 7)
         arguments["variance"] = np.exp(rng.uniform(-reach, reach, n_arms)).tolist()
         arguments["shuffle"] = "means" in arguments and rng.random() < 0.15
     name = family.title()
@@ -94,12 +94,12 @@ def _schedule(rng: Generator, n_arms: int, largest: int) -> dict[str, Any]:
 def _spread(rng: Generator, n_arms: int, horizon: int) -> float:
     """Return how far apart the means are, in deviations of one pull.
 
-    Most are within reach of the standard error of an equal split, where choosing is hard.
+    Half are within reach of the standard error of an equal split, where choosing is hard.
     """
     kind = rng.random()
-    if kind < 0.6:
+    if kind < 0.48:
         return _log_uniform(rng, 1, 40) * math.sqrt(n_arms / horizon)
-    return _log_uniform(rng, *((0.05, 10) if kind < 0.91 else (10, 10_000)))
+    return _log_uniform(rng, *((0.05, 10) if kind < 0.9 else (10, 10_000)))
 
 
 def _gaps(rng: Generator, n_arms: int) -> Floats:
@@ -158,9 +158,9 @@ def _prior(
     if family != "bernoulli":
         return {"low": low, "high": high}
     form = rng.random()
-    if form < 0.3:
-        return {"alpha": _log_uniform(rng, 0.3, 10), "beta": _log_uniform(rng, 0.3, 20)}
-    if form < 0.5:
+    if form < 0.4:
+        return {"alpha": _log_uniform(rng, 0.2, 10), "beta": _log_uniform(rng, 0.15, 20)}
+    if form < 0.55:
         return {"low": max(rng.uniform(-0.1, 0.2), 0), "high": min(rng.uniform(0.7, 1.3), 1.0)}
     if form < 0.8:
         return {"low": low, "high": high}

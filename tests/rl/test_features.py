@@ -101,6 +101,14 @@ def test_arms_that_are_all_but_known_look_the_same_however_small_the_noise():
     assert features(1e-40)[-1, 0] == pytest.approx(6 / 9 / 2)  # the untried arms' gap, in the prior
 
 
+def test_an_arm_with_no_estimate_looks_the_same_whatever_its_variance():
+    def features(*untried):
+        env = make("GaussianBandit-v0", means=[0] * 5, variance=[9, 1, 0.1, *untried])
+        return general_2(env.unwrapped.problem, history_of(5, (9, 4, 1), (6, 2, -0.5), 60, 1))
+
+    assert features(1e-4, 9) == pytest.approx(features(1, 1))
+
+
 def test_the_contest_features_are_pinned():
     history = history_of(3, (100, 44, 0), (30, 9, 0), left=800, batch=100)
     history.chosen[:] = 100, 50, 50

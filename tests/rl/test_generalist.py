@@ -58,6 +58,17 @@ def test_far_apart_arms_and_unequal_variances_cost_it_no_more_than_the_classics(
     assert result.mean < most + 4 * result.stderr
 
 
+@pytest.mark.parametrize("batch", [1, 400])
+def test_with_no_prior_it_tries_each_far_apart_arm_once_whatever_their_variances(batch):
+    rng = np.random.default_rng(batch)
+    for n_arms in range(2, 12):
+        means, variance = rng.normal(0, 1e5, n_arms), 10 ** rng.uniform(-2, 2, n_arms)
+        arguments = {"means": means.tolist(), "variance": variance.tolist(), "batch_size": batch}
+        env = make("GaussianBandit-v0", horizon=150 * batch, **arguments)
+        regrets = evaluate(GENERALIST, env, runs=10).regrets
+        assert regrets == pytest.approx(batch * (means.max() - means).sum())
+
+
 @pytest.mark.slow
 def test_on_drawn_problems_it_is_level_with_posterior_ucb():
     rng, logs = np.random.default_rng(3), []
@@ -95,8 +106,8 @@ def test_level_and_scale_change_no_choice(level, scale, with_prior):
 @pytest.mark.slow
 def test_it_uses_a_prior_that_it_is_told():
     told, untold = (
-        evaluate(GENERALIST, make("BernoulliBandit-v0", n_arms=20, horizon=30, prior=prior))
-        for prior in ({"low": 0, "high": 1}, lambda rng, n_arms: rng.random(n_arms))
+        evaluate(GENERALIST, make("GaussianBandit-v0", n_arms=20, horizon=30, told=told))
+        for told in ({}, {"prior": None})
     )
     assert untold.mean - told.mean > 4 * math.hypot(told.stderr, untold.stderr)
 

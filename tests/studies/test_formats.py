@@ -106,4 +106,4 @@ def test_a_saved_agent_of_format_4():
     agent = load(FORMAT_1.with_name("format4") / "general-2.npz")
     env = make("GaussianBandit-v0", variance=[1, 4], horizon=12)
     scores = indices(agent, env.unwrapped.problem, [(0, 1.0, 1), (1, 0.0, 1)])
-    assert scores == pytest.approx([0.0143103, 0.0140072], abs=1e-6)
+    assert scores == pytest.approx([0.0425604, 0.0265863], abs=1e-6)
