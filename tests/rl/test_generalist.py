@@ -26,7 +26,7 @@ from agents.reproduce.pretrained import bonuses
 from agents.rl.features import features_of
 from agents.rl.inference import Strider, scores_of, shares_of, stride_end
 from agents.rl.networks import symmetric
-from agents.rl.trained import checkpoint_of
+from agents.rl.trained import agent_of, checkpoint_of
 from bandit_gym import Problem, arms
 from bandit_gym.wrappers.features import History
 
@@ -82,12 +82,13 @@ def test_on_drawn_problems_it_is_level_with_posterior_ucb():
     assert max(logs) < math.log(1.5)
 
 
-def test_each_stage_of_its_recipe_trains_on_drawn_problems_within_the_hour():
+def test_one_command_on_drawn_problems_trains_it_from_nothing():
     recipe = GENERALIST.recipe
-    for stage in (recipe["start"], recipe):
-        assert stage["command"].startswith("bandit-gym train varied --algo ppo")
-        assert stage["finished"]
-        assert stage["cpu_seconds"] < 3600
+    assert recipe["command"].startswith("bandit-gym train varied --algo ppo")
+    assert recipe["finished"]
+    assert "start" not in recipe
+    page = (ROOT / "docs" / "generalist.md").read_text("utf-8").replace("\\\n    ", "")
+    assert recipe["command"] in page
 
 
 @pytest.mark.parametrize("with_prior", [False, True])
@@ -324,8 +325,10 @@ def test_its_bonus_shrinks_with_an_arms_pulls_and_as_time_runs_out():
     assert found["batch UCB"][0] == pytest.approx(1 - math.sqrt(2 / 98))
 
 
-def test_a_table_gives_the_cost_of_both_its_stages():
-    stages = GENERALIST.recipe, GENERALIST.recipe["start"]
-    cost = evaluate(GENERALIST, make("BernoulliBandit-v0", horizon=2), runs=2).preparation
-    assert cost.steps == sum(stage["curve"][-1]["steps"] for stage in stages)
-    assert cost.cpu_seconds == pytest.approx(sum(stage["cpu_seconds"] for stage in stages))
+def test_a_table_counts_the_training_that_an_agent_started_from():
+    env = make("BernoulliBandit-v0", horizon=2)
+    first, checkpoint = GENERALIST.recipe, checkpoint_of(GENERALIST, env.unwrapped.problem)
+    second = agent_of(checkpoint._replace(recipe=first | {"start": first, "cpu_seconds": 7}))
+    cost = evaluate(second, env, runs=2).preparation
+    assert cost.steps == 2 * first["curve"][-1]["steps"]
+    assert cost.cpu_seconds == pytest.approx(first["cpu_seconds"] + 7)
