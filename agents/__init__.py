@@ -4,6 +4,8 @@ Importing a policy here registers it: that one line gives it its public and comm
 """
 
 from agents.advice.api import advise
+from agents.advice.plan_result import Plan
+from agents.advice.planning import plan
 from agents.advice.result import Advice
 from agents.engine.api import compare, evaluate, sweep
 from agents.engine.tuning.api import tune
@@ -74,6 +76,7 @@ __all__ = [
     "Floor",
     "IndexPolicy",
     "ManyAgent",
+    "Plan",
     "Result",
     "Sampled",
     "Score",
@@ -91,6 +94,7 @@ __all__ = [
     "evaluate",
     "load",
     "load_study",
+    "plan",
     "run_study",
     "sweep",
     "train",

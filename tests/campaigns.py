@@ -1,22 +1,29 @@
 """Simulated experiments that follow the advice, with a look after every batch.
 
-`python tests/campaigns.py [RUNS]` prints the tables of docs/advice.md.
+`python tests/campaigns.py [RUNS]` prints the tables of docs/verdict.md.
 """
 
 import math
 import sys
-from dataclasses import dataclass, replace
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import astuple, dataclass
 
 import numpy as np
+import pandas as pd
 
-from agents.advice.allocation import default_min_shares, split_by_chances, with_min_shares
-from agents.advice.analysis import analyse
+from agents import advise
+from agents.advice.allocation import with_min_shares
+from agents.advice.cells import Cells, cells_of
+from agents.advice.gaps import Pairs
+from agents.advice.model import fit_means, fit_noise
+from agents.advice.posterior import drawn_chances_and_losses
+from agents.advice.verdict import Rule, Verdict
+from bandit_gym.core.splitting import largest_remainder
 from bandit_gym.data import Rewards
 
-KINDS = ("bernoulli", "known", "estimated")
-HARD_KINDS = ("unequal", "skewed", "overdispersed")
+KINDS = ("bernoulli", "known", "estimated", "unequal", "skewed", "overdispersed")
 RATE = 0.1
-DEVIATION = math.sqrt(RATE * (1 - RATE))  # of one pull, for every kind
+DEVIATION = math.sqrt(RATE * (1 - RATE))  # of one pull
 
 
 @dataclass(frozen=True)
@@ -25,7 +32,7 @@ class Campaign:
 
     A batch gives a row for each arm. "unequal" arms have a deviation three times the first's,
     "skewed" ones pay nothing in 19 pulls of 20, and "overdispersed" ones have a rate in each batch
-    that scatter by a third of itself.
+    that scatters by a third of itself.
     """
 
     kind: str
@@ -33,84 +40,119 @@ class Campaign:
     gap: float = 0.0
     trend: float = 0.0
     periods: bool = False
-    min_share: float | None = None
+    aim: str = "reward"
     batches: int = 50
     size: int = 200
 
-    def sums(self, means, pulls, rng):
+    @property
+    def binomial(self):
+        return self.kind in ("bernoulli", "overdispersed")
+
+    @property
+    def variance(self):
+        return DEVIATION**2 if self.kind == "known" else None
+
+    def sums(self, batch, pulls, rng):
+        arms = np.arange(self.n_arms)
+        means = RATE + self.gap * (arms == 0) + self.trend * batch / self.batches
         if self.kind == "overdispersed":
-            return rng.binomial(pulls, rng.beta(8, 8 * (1 - means) / means))
+            return rng.binomial(pulls, rng.beta(8, 8 * (1 - means) / means, pulls.shape))
         if self.kind == "bernoulli":
             return rng.binomial(pulls, means)
         if self.kind == "skewed":
             return rng.gamma(rng.binomial(pulls, 0.05), means / 0.05)
-        scales = np.where(np.arange(self.n_arms) * (self.kind == "unequal"), 3, 1)
+        scales = np.where(arms * (self.kind == "unequal"), 3, 1)
         return rng.normal(pulls * means, scales * DEVIATION * np.sqrt(pulls))
 
-    def play(self, rng):
-        """Return the first verdict and its batch, or None and inf."""
-        family = "bernoulli" if self.kind in ("bernoulli", "overdispersed") else "gaussian"
-        variance = DEVIATION**2 if self.kind == "known" else None
-        names, arms = tuple(map(str, range(self.n_arms))), np.arange(self.n_arms)
-        chances, min_shares, rows = np.full(self.n_arms, math.nan), 0.0, np.zeros((0, 4))
-        for batch in range(self.batches):
-            pulls = with_min_shares(split_by_chances(chances, self.size, rng), min_shares, rng)
-            means = RATE + self.gap * (arms == 0) + self.trend * batch / self.batches
-            new = np.column_stack([arms, pulls, 0 * arms + batch, self.sums(means, pulls, rng)])
-            rows = np.vstack([rows, new[pulls > 0]])
-            played, counts, periods = rows[:, :3].T.astype(np.int64)
-            history = Rewards(names, played, rows[:, 3], counts)
-            history = replace(history, periods=periods) if self.periods else history
-            analysis = analyse(history, family, variance, 0.95, self.n_arms)
-            if analysis.gaps.winner is not None:
-                return analysis.gaps.winner, batch + 1
-            chances = drawn_chances(analysis, rng)
-            min_shares = (
-                default_min_shares(analysis.gaps) if self.min_share is None else self.min_share
-            )
-        return None, math.inf
-
     def outcomes(self, runs, seed=0):
-        """Return the share of runs with a wrong verdict, and each run's batches until any."""
+        """Return the share of runs with a wrong verdict, and each run's batches until any.
+
+        The runs are judged all at once. Each that would stop is then put to `advise` itself.
+        """
         rng = np.random.default_rng(seed)
-        winners, batches = zip(*(self.play(rng) for _ in range(runs)), strict=True)
-        right = (None, 0) if self.gap else (None,)
-        return np.mean([winner not in right for winner in winners]), np.array(batches)
+        winners, batches, going = np.full(runs, -1), np.full(runs, math.inf), np.arange(runs)
+        split = largest_remainder(np.ones((runs, self.n_arms)), self.size, rng)
+        pulls, sums = np.zeros((2, runs, self.batches, self.n_arms))
+        for batch in range(self.batches):
+            pulls[going, batch], sums[going, batch] = split, self.sums(batch, split, rng)
+            so_far = pulls[going, : batch + 1], sums[going, : batch + 1]
+            stops, split = self.judged(cells_of_runs(*so_far, self.periods), rng)
+            for at in np.flatnonzero(stops):
+                advice = self.advice(so_far[0][at], so_far[1][at])
+                split[at] = [arm["next_pulls"] for arm in advice.arms]
+                if advice.winner is not None:
+                    winners[going[at]], batches[going[at]] = int(advice.winner), batch + 1
+            going, split = going[winners[going] < 0], split[winners[going] < 0]
+            if not going.size:
+                break
+        return np.mean(winners >= bool(self.gap)), batches
+
+    def judged(self, cells, rng):
+        """Return which runs would stop, and the next split of each."""
+        fit = fit_means(cells)
+        leaders = fit.means.argmax(-1)
+        pairs = Pairs(cells, leaders, self.binomial, self.variance)
+        verdict = Verdict(Rule(self.n_arms, 0.05), leaders, pairs)
+        if self.aim == "verdict":
+            shares = verdict.quickest_shares()
+        else:
+            noise = fit_noise(fit, self.binomial, self.variance)
+            covariance = fit.covariance(noise.variances)
+            shares = drawn_chances_and_losses(fit.means, covariance, noise.degrees, 256)[0]
+            shares[~noise.variances.all(-1)] = 1
+        split = largest_remainder(shares, self.size, rng)
+        return verdict.stops, with_min_shares(split, verdict.min_shares(), rng)
+
+    def advice(self, pulls, sums):
+        batch, arm = np.nonzero(pulls)
+        rows = {"arm": arm, "pulls": pulls[batch, arm].astype(int), "reward": sums[batch, arm]}
+        return advise(
+            pd.DataFrame(rows | ({"batch": batch} if self.periods else {})),
+            period_column="batch" if self.periods else None,
+            family="bernoulli" if self.binomial else "gaussian",
+            variance=self.variance,
+            split=self.size,
+            aim=self.aim,
+        )
 
 
-def drawn_chances(analysis, rng):
-    """Estimate the chances of being best from normal draws, far quicker than the advice does."""
-    fit, noise = analysis.fit, analysis.noise
-    if noise.variances is None:
-        return np.full_like(fit.means, math.nan)
-    normals = rng.standard_normal((len(fit.means), 500))
-    if fit.inverse is None:
-        errors = np.sqrt(np.maximum(noise.variances, noise.variance) / fit.pulls).T * normals
-    else:
-        errors = np.linalg.cholesky(fit.covariance(noise.variances)) @ normals
-    return np.bincount((fit.means[:, None] + errors).argmax(0), minlength=len(errors)) / 500
+def cells_of_runs(pulls, sums, periods):
+    """Return the cells of arrays by run, batch and arm. Each run's arms pass for further arms."""
+    runs, _, n_arms = pulls.shape
+    run, batch, arm = rows = np.nonzero(pulls)
+    names, counts = ("",) * (runs * n_arms), pulls[rows].astype(int)
+    history = Rewards(names, run * n_arms + arm, sums[rows], counts, periods=batch * periods)
+    grids = [
+        each.reshape(-1, runs, n_arms).swapaxes(0, 1) for each in astuple(cells_of(history))[:-1]
+    ]
+    return Cells(*grids[:2], *(each[:, 0] for each in grids[2:]))
 
 
-def print_tables(runs):
+def print_tables(runs, pool):
+    def outcomes(count, **given):
+        return pool.map(Campaign.outcomes, [Campaign(kind, **given) for kind in KINDS], [count] * 6)
+
     wrong = {
         "no trend": {},
-        "no trend, 5 arms": {"n_arms": 5},
+        "no trend, five arms": {"n_arms": 5},
+        "no trend, aim verdict": {"aim": "verdict"},
         "no trend, periods": {"periods": True},
         "trend, periods": {"trend": 0.2, "periods": True},
         "trend, no periods": {"trend": 0.2},
     }
-    print("Wrong verdicts:", *KINDS, *HARD_KINDS)
+    print("Wrong verdicts:", *KINDS)
     for name, given in wrong.items():
-        shares = (Campaign(kind, **given).outcomes(runs)[0] for kind in KINDS + HARD_KINDS)
-        print(name, *(f"{share:.1%}" for share in shares), sep=" | ", flush=True)
+        print(
+            name, *(f"{share:.1%}" for share, _ in outcomes(runs, **given)), sep=" | ", flush=True
+        )
     print("Median batches to a verdict, and the share of runs that reach one:", *KINDS)
-    for periods in (False, True):
-        for share in (0.5, None, 0):
-            plans = (Campaign(kind, gap=0.1, periods=periods, min_share=share) for kind in KINDS)
-            lengths = [plan.outcomes(runs // 5)[1] for plan in plans]
+    for aim in ("verdict", "reward"):
+        for periods in (False, True):
+            lengths = [each for _, each in outcomes(runs // 5, gap=0.1, periods=periods, aim=aim)]
             cells = (f"{np.median(each):g} ({np.isfinite(each).mean():.0%})" for each in lengths)
-            print(f"periods={periods}, min_share={share}", *cells, sep=" | ", flush=True)
+            print(f"aim {aim}, periods={periods}", *cells, sep=" | ", flush=True)
 
 
 if __name__ == "__main__":
-    print_tables(int(sys.argv[1]) if sys.argv[1:] else 500)
+    with ProcessPoolExecutor() as workers:
+        print_tables(int(sys.argv[1]) if sys.argv[1:] else 1000, workers)

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from agents.advice.analysis import Analysis, GapBounds
-from agents.advice.model import period_sums
+from agents.advice.analysis import Analysis
+from agents.advice.cells import cell_numbers, period_sums
+from agents.advice.verdict import AIMS
 from agents.engine.tuning.tuned import Tuned
 from agents.policies.arguments import changed_arguments
 from agents.policies.base import (
@@ -35,8 +36,6 @@ from bandit_gym.core.splitting import largest_remainder
 from bandit_gym.core.tally import Tally
 from bandit_gym.data import Rewards
 from bandit_gym.data.reading import option
-
-DEFAULT_MIN_SHARE = 0.1  # of an equal share
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,8 @@ class Allocation(NamedTuple):
 class Allocator:
     """The agent that allocates the next batch, and whether it can split one.
 
-    `agent` is None for split Thompson, which uses the same chances that the advice shows.
+    `agent` is None where the split follows the advice's own figures: the chances that it shows for
+    split Thompson, or the shares that aim at a verdict.
     """
 
     name: str
@@ -86,8 +86,15 @@ class Allocator:
         return self.agent is None or is_stock(self.agent)
 
 
-def make_allocator(given: Any, split: int | None) -> Allocator:
-    """Return the allocator for an agent, for an agent written as text, or the default one."""
+def make_allocator(given: Any, split: int | None, aim: str) -> Allocator:
+    """Return the allocator for an agent, for an agent written as text, or the aim's own."""
+    if check.choice("--aim", aim, AIMS) == "verdict":
+        check.absent(f"with {option('aim', aim)}, which makes the split itself", agent=given)
+        if split is None:
+            raise ValueError(
+                f"--aim verdict divides a batch; give its pulls with {option('split')}"
+            )
+        return Allocator("aim-verdict", None, True)
     if given is None:
         given = "batch-ucb" if split is None else "split-thompson"
     agent = build_agent(*split_spec(given)) if isinstance(given, str) else given
@@ -229,45 +236,35 @@ def split_by_chances(chances: Floats, pulls: int, rng: Generator) -> Ints:
     return largest_remainder(shares, pulls, rng)
 
 
-def default_min_shares(gaps: GapBounds) -> Floats:
-    """Return a tenth of an equal share for each arm that has not been ruled out.
-
-    Otherwise a poor arm would get too few pulls ever to be ruled out, and no verdict would come.
-    """
-    return np.where(gaps.low > 0, 0, DEFAULT_MIN_SHARE / len(gaps.low))
-
-
 def with_min_shares(split: Ints, shares: Floats | float, rng: Generator) -> Ints:
     """Return the split with each arm raised to its share. The others give up in proportion.
 
     >>> with_min_shares(np.array([80, 20, 0]), 0.1, np.random.default_rng(0)).tolist()
     [72, 18, 10]
     """
-    pulls = int(split.sum())
-    least = np.ceil(np.broadcast_to(shares, len(split)) * pulls * (1 - 1e-14)).astype(np.int64)
-    least = least.clip(0, pulls // len(split))
-    raised = np.zeros(len(split), dtype=bool)
+    pulls = split.sum(-1, keepdims=True)
+    least = np.ceil(shares * pulls * (1 - 1e-14)).astype(np.int64).clip(0, pulls // split.shape[-1])
+    raised = np.zeros(split.shape, dtype=bool)
     while (short := split < least).any():
         raised |= short
-        left = pulls - int(least[raised].sum())
+        left = pulls[..., 0] - (least * raised).sum(-1)
         rest = largest_remainder(np.where(raised, 0.0, split), left, rng)
         split = np.where(raised, least, rest)
     return split
 
 
-def period_adjusted(analysis: Analysis) -> Rewards:
-    """Return the rows less their periods' levels, for an agent that knows nothing of periods."""
-    fit, history = analysis.fit, analysis.fit.history
-    if history.periods is None:
-        return history
-    rewards = history.rewards - history.pulls * fit.levels[history.periods]
-    if analysis.family == "bernoulli":  # its agents need whole successes, and no more than pulls
-        cells = history.periods * len(history.names) + history.arms
-        by_cell = period_sums(history, rewards).ravel()
-        rewards = _with_totals(history.rewards, history.pulls, cells, by_cell)
-        totals = np.nan_to_num(fit.means) * fit.pulls.sum(0)
-        rewards = _with_totals(rewards, history.pulls, history.arms, totals)
-    return replace(history, rewards=rewards)
+def rows_for_agent(analysis: Analysis) -> Rewards:
+    """Return the rows less their periods' levels, and turned so that larger rewards are better."""
+    fit, history = analysis.fit, analysis.history
+    if history.periods is not None:
+        rewards = history.rewards - history.pulls * fit.levels[history.periods]
+        if analysis.binomial:  # its agents need whole successes, and no more than pulls
+            by_cell = period_sums(history, rewards).ravel()
+            rewards = _with_totals(history.rewards, history.pulls, cell_numbers(history), by_cell)
+            totals = np.nan_to_num(fit.means) * fit.cells.pulls.sum(0)
+            rewards = _with_totals(rewards, history.pulls, history.arms, totals)
+        history = replace(history, rewards=rewards)
+    return history.reversed(analysis.binomial) if analysis.verdict.rule.sign < 0 else history
 
 
 def _with_totals(hits: Floats, pulls: Ints, groups: Ints, totals: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""The entry point `advise`, which checks its arguments and puts the advice together."""
+"""The entry point `advise`, which puts the advice together."""
 
 import math
 from collections.abc import Sequence
@@ -7,30 +7,29 @@ from typing import Any
 
 import numpy as np
 
+from agents.advice import arguments, notes
 from agents.advice.allocation import (
+    Allocation,
     BatchRequest,
-    default_min_shares,
     fallback_allocation,
     make_allocator,
     next_allocation,
-    period_adjusted,
+    rows_for_agent,
+    split_by_chances,
     with_min_shares,
 )
-from agents.advice.analysis import analyse, chances_and_losses
-from agents.advice.model import confidence_intervals, fit_means, fit_noise
-from agents.advice.notes import agent_notes, data_notes, data_warnings, next_batch_notes
+from agents.advice.analysis import LIFTS, analyse, lifts
+from agents.advice.doubts import OtherReadings
+from agents.advice.model import confidence_intervals, fit_noise
+from agents.advice.posterior import chances_and_losses
 from agents.advice.result import Advice
+from agents.advice.verdict import DEFAULT_MIN_SHARE
 from agents.files.writing import PathLike
 from agents.results import plots
 from agents.results.table import plain
 from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Flags
-from bandit_gym.core.problem import schedule
-from bandit_gym.data import Reading, Rewards, arm_name, read
-from bandit_gym.data.reading import option
-from bandit_gym.data.rewards import similar_name_notes
-
-FAMILIES = ("bernoulli", "gaussian")
+from bandit_gym.data import Reading, Rewards, read
 
 
 def advise(
@@ -39,7 +38,10 @@ def advise(
     agent: Any = None,
     split: int | None = None,
     min_share: float | None = None,
+    aim: str = "reward",
     confidence: float = 0.95,
+    tolerance: float | None = None,
+    control: str | None = None,
     minimize: bool = False,
     arm: str | Sequence[str] | None = None,
     exclude: str | Sequence[str] | None = None,
@@ -51,10 +53,15 @@ def advise(
     reward_column: str | None = None,
     pulls_column: str | None = None,
     period_column: str | None = None,
+    period: str | None = None,
+    unit_column: str | None = None,
+    deviation_column: str | None = None,
+    cumulative: bool = False,
+    dismiss: str | Sequence[str] | None = None,
     arm_columns: str | Sequence[str] | None = None,
     reward_is: str | None = None,
     success: str | None = None,
-    sheet: str | None = None,
+    sheet: str | Sequence[str] | None = None,
     skip_incomplete: bool = False,
     skip_rows: int = 0,
     decimal: str | None = None,
@@ -70,7 +77,10 @@ def advise(
         split: The pulls of the next batch, to be divided among the arms.
         min_share: The least share of them for each arm. Without it, split Thompson keeps a tenth
             of an equal share for each arm that is not yet ruled out.
+        aim: What the split is for: `"reward"` on the way, or the soonest `"verdict"`.
         confidence: The confidence level of the verdict, which holds however often one looks.
+        tolerance: A gap, in the rewards' units, that is too small to matter.
+        control: The arm to measure the others' lifts against.
         minimize: Whether lower rewards are better.
         arm, exclude: The names of arms not yet tried, and of arms that have been withdrawn.
         variance: The known variance of one pull.
@@ -78,6 +88,12 @@ def advise(
         horizon, batch_size: The pulls in all, and in each batch to come, for agents that plan.
         arm_column, reward_column, pulls_column: The headers, if they are not those words.
         period_column: The header of the periods within which the arms are compared.
+        period: `"hour"`, `"day"`, `"week"` or `"month"` groups that column's times, and `"round"`
+            takes the periods from the rows' order.
+        unit_column: The header of the users or other units, whose rows are not independent.
+        deviation_column: The header of each batch's standard deviation per pull.
+        cumulative: Whether each row holds its arm's totals to date.
+        dismiss: The doubts to set aside: `"trend"`, `"units"`, `"cumulative"` or `"total"`.
         arm_columns: The arms' headers, where each has a column of its own.
         reward_is: `"single"`, or a batch's `"sum"` or `"mean"`.
         success: The outcome that counts as 1, where there are two.
@@ -85,168 +101,100 @@ def advise(
         seed: The random seed. It is mixed with the number of pulls so far.
         plot: A file to draw the advice in.
     """
-    given = locals()
-    reading = Reading(**{name: given[name] for name in Reading.__dataclass_fields__})
+    reading = Reading.among(locals())
     if split is not None:
         split = check.integer("--split", split, low=1, high=check.MAX_HORIZON)
-    confidence = check.number("--confidence", confidence, low=0.5, high=0.999999)
-    minimize = check.flag("minimize", minimize)
+    rule = arguments.checked_rule(confidence, tolerance, minimize)
     variance = None if variance is None else check.positive("--variance", variance)
     seed = check.integer("--seed", seed, low=0, high=2**128)
     if plot is not None:
         plots.check_target(plot)
-    allocator = make_allocator(agent, split)
+    allocator = make_allocator(agent, split, aim)
 
-    history = _with_untried(read(data, reading), arm)
-    coming = _remaining_batches(history, horizon, batch_size, split)
+    history = arguments.with_untried(read(data, reading), arm)
+    coming = arguments.remaining_batches(history, horizon, batch_size, split)
     done = int(history.pulls.sum())
-    active, kept = _without_excluded(history, exclude)
-    active, family = _with_family(active, family, reading)
-    min_share = _checked_min_share(min_share, split, len(active.names))
-    oriented = active.reversed(family == "bernoulli") if minimize else active
-    analysis = analyse(oriented, family, variance, confidence, len(history.names))
-    chances, losses = chances_and_losses(analysis.fit, analysis.noise)
-    warnings = data_warnings(active, reading, analysis, minimize)
-    # The table shows the rewards with their original sign, and the variance that the agent uses.
-    fit = fit_means(active) if minimize else analysis.fit
-    noise = fit_noise(fit, family, allocator.variance(variance))
+    active, kept = arguments.without_excluded(history, exclude)
+    active, family = arguments.with_family(active, family, reading)
+    names, binomial = active.names, family == "bernoulli"
+    control = arguments.checked_control(control, history.names, names)
+    min_share = arguments.checked_min_share(min_share, split, len(names))
+
+    analysis = analyse(active, binomial, variance, replace(rule, n_arms=len(history.names)))
+    others = OtherReadings(active, reading, analysis)
+    doubts = others.doubts()
+    withheld = any(doubt.withholds for doubt in doubts)
+    fit, verdict = analysis.fit, analysis.verdict
+    chances, losses = chances_and_losses(fit, binomial, variance, rule.sign)
+    # The table shows the variance that the agent uses.
+    known = allocator.variance(variance)
+    shown = fit_noise(fit, binomial, known)
+    shown_variance, source = notes.variance_and_source(shown, binomial, known)
 
     # With the seed alone, every batch of a campaign would get the same random draws.
     rng = np.random.default_rng([seed, done])
-    adjusted = period_adjusted(analysis)
-    request = BatchRequest(adjusted, family, noise.variance, split or 1, coming, allocator.splits)
-    chosen = next_allocation(allocator, request, chances, done, rng)
-    allocation = chosen or fallback_allocation(analysis.fit.means, split, rng)
+    # While a doubt stands, the next batch serves the reading that has yet to be satisfied.
+    waiting = [doubt.other.verdict for doubt in doubts if doubt.withholds]
+    guide = next((each for each in waiting if not each.stops), verdict)
+    chosen: Allocation | None
+    if split is not None and aim == "verdict":
+        shares = guide.quickest_shares() if analysis.leaders else chances
+        chosen = Allocation(split_by_chances(shares, split, rng))
+    else:
+        rows = rows_for_agent(analysis)
+        request = BatchRequest(rows, family, shown_variance, split or 1, coming, allocator.splits)
+        chosen = next_allocation(allocator, request, chances, done, rng)
+    allocation = chosen or fallback_allocation(rule.sign * fit.means, split, rng)
+    floors = DEFAULT_MIN_SHARE / len(names) if withheld else verdict.min_shares()
     by_default = min_share is None and allocator.agent is None
-    min_shares = default_min_shares(analysis.gaps) if by_default else min_share or 0.0
-    pulls = with_min_shares(allocation.pulls, min_shares, rng)
+    pulls = with_min_shares(allocation.pulls, floors if by_default else min_share or 0.0, rng)
 
-    gaps = analysis.gaps
-    withheld = any(each.withholds for each in warnings)
-    low, high = confidence_intervals(fit, noise).T
+    low, high = confidence_intervals(fit, shown, binomial and known is None)
     columns = {"mean": fit.means, "low": low, "high": high, "index": allocation.indices}
     columns |= {"next_pulls": None if split is None else pulls, "chance_best": chances}
-    columns |= {"expected_loss": losses, "behind_low": gaps.low, "behind_high": gaps.high}
+    columns |= {"expected_loss": losses, "behind_low": verdict.low, "behind_high": verdict.high}
+    columns |= dict.fromkeys(LIFTS)
+    if control is not None:
+        columns |= lifts(others.for_lifts[1], names.index(control), confidence)
+    choice = None if withheld or analysis.choice is None else names[analysis.choice]
+    leader = names[analysis.leaders[0]] if len(analysis.leaders) == 1 else None
+    forecast = verdict.forecast(np.ones(len(names)) if split is None else pulls, done)
     advice = Advice(
-        next_arm=active.names[np.lexsort((-analysis.fit.means, -pulls))[0]],
+        next_arm=names[np.lexsort((-rule.sign * fit.means, -pulls))[0]],
         agent=allocator.name,
         chosen_by_agent=chosen is not None,
-        winner=None if withheld or gaps.winner is None else active.names[gaps.winner],
-        leader=None if gaps.leader is None else active.names[gaps.leader],
+        winner=None if choice != leader or (verdict.low <= 0).any() else choice,
+        good_enough=None if tolerance is None else choice,
+        leader=leader,
+        tied=sorted(names[at] for at in analysis.leaders if leader is None),
         withheld=withheld,
-        confidence=confidence,
-        minimize=minimize,
+        pulls_to_verdict=None if withheld else forecast,
+        confidence=float(confidence),
+        tolerance=None if tolerance is None else rule.tolerance,
+        control=control,
+        minimize=rule.sign < 0,
+        aim=aim,
         split=split,
         min_share=min_share,
         seed=seed,
         family=family,
-        variance=noise.variance,
-        variance_source=noise.source,
+        variance=shown_variance,
+        variance_source=source,
         rows=len(history.arms),
         skipped_rows=history.skipped,
-        periods=None if fit.inverse is None else len(fit.levels),
+        periods=None if analysis.history.periods is None else len(fit.levels),
         arms=_arm_records(history, kept, columns),
         notes=[],
-        warnings=[f"Warning: {warning.text}" for warning in warnings],
+        warnings=notes.warnings(doubts, analysis, variance),
     )
-    notes = data_notes(advice, history, active, analysis, reading)
-    notes += agent_notes(advice, allocator, allocation, no_horizon=horizon is None)
-    notes += next_batch_notes(advice, allocator, len(active.names))
-    advice = replace(advice, notes=[*notes, *advice.warnings])
+    lines = notes.data_notes(advice, history, active, analysis, reading)
+    lines += notes.verdict_notes(advice, analysis, others)
+    lines += notes.agent_notes(advice, allocator, allocation, no_horizon=horizon is None)
+    lines += notes.next_batch_notes(advice, allocator, verdict, done)
+    advice = replace(advice, notes=[*lines, *advice.warnings])
     if plot is not None:
         advice.plot(plot)
     return advice
-
-
-def _with_untried(history: Rewards, untried: Any) -> Rewards:
-    """Return the history with the names of the arms that have no rows yet."""
-    names = tuple(dict.fromkeys([*history.names, *_names("arm", untried)]))
-    if len(names) < 2:
-        found = f"only the arm {names[0]!r}" if names else "no rows"
-        raise ValueError(f"the data has {found}; name each arm not yet tried with --arm")
-    check.integer("the number of arms", len(names), low=2, high=check.MAX_ARMS)
-    told = similar_name_notes(history.names)
-    notes = (*(note for note in history.notes if note not in told), *similar_name_notes(names))
-    return replace(history, names=names, notes=notes)
-
-
-def _without_excluded(history: Rewards, excluded: Any) -> tuple[Rewards, Flags]:
-    """Return the history without the withdrawn arms, and a mask of the arms that are kept."""
-    withdrawn = {
-        check.choice("arm to exclude", name, history.names) for name in _names("exclude", excluded)
-    }
-    kept = np.array([name not in withdrawn for name in history.names])
-    if kept.sum() < 2:
-        raise ValueError(f"{option('exclude')} leaves fewer than two arms to choose from")
-    rest = history.only(kept[history.arms])
-    names = tuple(name for name in history.names if name not in withdrawn)
-    return replace(rest, names=names, arms=kept.cumsum()[rest.arms] - 1), kept
-
-
-def _with_family(history: Rewards, given: str | None, reading: Reading) -> tuple[Rewards, str]:
-    """Return the history and its reward family. Bernoulli rates become whole successes."""
-    if given is None:
-        return history, "bernoulli" if history.binary else "gaussian"
-    if check.choice("--family", given, FAMILIES) != "bernoulli":
-        return history, given
-    rates = history.rewards / history.pulls
-    within = (rates >= 0) & (rates <= 1)
-    if reading.reward_is == "mean":
-        for at in np.flatnonzero(~within)[:1]:
-            name = history.names[history.arms[at]]
-            raise ValueError(
-                f"--family bernoulli needs rates from 0 to 1, but {name!r} has {rates[at]:g}"
-            )
-        return replace(history, rewards=history.rewards.round()), given
-    for at in np.flatnonzero(~history.counts)[:1]:
-        name, reward = history.names[history.arms[at]], history.rewards[at]
-        fix = f"; for rates, give {option('reward_is', 'mean')}" if 0 < reward < 1 else ""
-        if not history.batched and reward > 1:
-            fix = f"; if a row is a batch, name its pulls with {option('pulls_column')}"
-        raise ValueError(
-            f"--family bernoulli needs counts of successes, but {name!r} has a reward of "
-            f"{reward:g} from {history.pulls[at]:,} pulls{fix}"
-        )
-    return history, given
-
-
-def _names(flag: str, given: Any) -> list[str]:
-    if given is None:
-        return []
-    several = check.is_list(given) or isinstance(given, set | frozenset)
-    names = [*map(arm_name, given if several else [given])]
-    if "" in names:
-        raise ValueError(f"--{flag} needs a name")
-    return sorted(names) if isinstance(given, set | frozenset) else names
-
-
-def _checked_min_share(given: float | None, split: int | None, n_arms: int) -> float | None:
-    if given is None:
-        return None
-    if split is None:
-        raise ValueError("--min-share is a share of the next batch, so it needs --split")
-    return check.number(f"--min-share, with {n_arms:,} arms,", given, low=0, high=1 / n_arms)
-
-
-def _remaining_batches(
-    history: Rewards, horizon: int | None, batch_size: int | None, split: int | None
-) -> tuple[int, ...] | None:
-    """Return the sizes of the batches that are left, or None if there is no horizon."""
-    done = sum(history.pulls.tolist())
-    check.integer("the pulls so far", done, low=0, high=check.MAX_HORIZON - 1)
-    check.integer("--split", split or 1, low=1, high=check.MAX_HORIZON - done)
-    if horizon is None:
-        if batch_size is not None:
-            raise ValueError("--batch-size divides the pulls left, so it needs --horizon")
-        return None
-    next_ones = "" if split is None else f" and the next {split:,}"
-    name = f"--horizon, which counts the {done:,} pulls so far{next_ones},"
-    left = check.integer(name, horizon, low=done + (split or 1), high=check.MAX_HORIZON) - done
-    if batch_size is None:
-        batch_size = split or (int(history.pulls[-1]) if done else 1)
-    if split is None:
-        return schedule(left, batch_size)
-    return (split, *(schedule(left - split, batch_size) if left > split else ()))
 
 
 def _arm_records(history: Rewards, kept: Flags, columns: dict[str, Any]) -> list[dict[str, Any]]:

@@ -1,19 +1,16 @@
 """The notes and warnings that go with the advice: how the rows were read, and what may mislead."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from agents.advice.allocation import DEFAULT_MIN_SHARE, Allocation, Allocator
+from agents.advice.allocation import Allocation, Allocator
 from agents.advice.analysis import Analysis
-from agents.advice.model import IncomparableError, fit_means, fit_noise
+from agents.advice.doubts import Doubt, OtherReadings, remedy, where
+from agents.advice.model import NoiseModel, fit_noise
 from agents.advice.result import Advice, listed, rivals
-from bandit_gym.core.arrays import Ints
+from agents.advice.verdict import DEFAULT_MIN_SHARE, Verdict
 from bandit_gym.data import Reading, Rewards
-from bandit_gym.data.column_warnings import column_warnings_about, names_a_period
 from bandit_gym.data.reading import option
 
 _SOURCES = {
@@ -21,14 +18,16 @@ _SOURCES = {
     "pooled": "pooled over the arms; --variance gives a known one",
     "bound": "the most that 0s and 1s can have, as it cannot be estimated yet",
 }
-_FIRST_ROWS = 1000  # most columns are ruled out by these
+_STARVED = 1.5  # times the pulls that a split for the verdict would need
 
 
-class DataWarning(NamedTuple):
-    """A sign that the figures mislead. It withholds the verdict if it could change the winner."""
-
-    text: str
-    withholds: bool = False
+def variance_and_source(
+    noise: NoiseModel, binomial: bool, given: float | None
+) -> tuple[float | None, str | None]:
+    """Return the variance that the table and the agent use, and the key of its source."""
+    if noise.variance:
+        return float(noise.variance), "given" if noise.variance == given else "pooled"
+    return (0.25, "bound") if binomial else (None, None)
 
 
 def data_notes(
@@ -38,10 +37,17 @@ def data_notes(
     kind = "mean" if reading.reward_is == "mean" else "sum"
     unit = f"a batch's {kind}" if history.batched else "one pull"
     notes = [f"Rows: {advice.rows:,}, each {unit}. Model: {advice.family}.", *history.notes]
+    if reading.cumulative:
+        notes.append("Each batch is what a row adds to its arm's totals.")
     if history.named_by_file:
-        notes.append("There is no arm column, so each file is an arm; --arm-column names one.")
+        notes.append(
+            "With no arm column, each sheet or each file is an arm; --arm-column names one."
+        )
+    if history.units is not None:
+        units = len(np.unique(history.units))
+        notes.append(f"Units: {units:,}. The ranges rest on how whole units differ.")
     if advice.periods is not None:
-        lone = len(active.arms) - len(analysis.fit.history.arms)
+        lone = len(active.arms) - len(analysis.history.arms)
         notes.append(
             f"Periods: {advice.periods:,}. The means are compared within them, and given at their "
             "average level."
@@ -56,6 +62,33 @@ def data_notes(
     need = "" if advice.chosen_by_agent else f", and {advice.agent} needs it"
     fix = ", or --family bernoulli if the rewards count successes" * _counts(active)
     return [*notes, f"The variance cannot be estimated until {until}{need}. Give --variance{fix}."]
+
+
+def verdict_notes(advice: Advice, analysis: Analysis, others: OtherReadings) -> list[str]:
+    """Return notes on what holds the verdict back, and on how to read the lifts."""
+    notes, names, pairs = [], analysis.history.names, analysis.verdict.pairs
+    unknown = np.flatnonzero(analysis.fit.tried & ~analysis.fit.cells.varied)
+    if analysis.choice is None and pairs.is_estimated and advice.variance and unknown.size:
+        notes.append(
+            f"No two rows of {listed([names[at] for at in unknown], 'or')} differ, so there is no "
+            "telling what it can pay. The verdict waits until they do, or for --variance."
+        )
+    if analysis.choice is None and not advice.withheld:
+        lenient = analysis.lenient(analysis.verdict.leader)
+        for grouping, other in others.within_periods:
+            if other.choice is not None and not lenient.stops:
+                notes.append(
+                    f"The means drift {where(grouping)}. {remedy(grouping)} to stop sooner."
+                )
+                break
+    if advice.control is not None:
+        notes.append(
+            f"Lift: the mean less that of {advice.control}, with a {100 * advice.confidence:.10g}% "
+            "interval for one look. The lift of an arm that was picked for leading runs high."
+        )
+        if (periods := others.for_lifts[0]) is not None:
+            notes.append(f"The shares changed {where(periods)}, and the lifts allow for that.")
+    return notes
 
 
 def agent_notes(
@@ -79,15 +112,18 @@ def agent_notes(
     return notes
 
 
-def next_batch_notes(advice: Advice, allocator: Allocator, n_arms: int) -> list[str]:
-    """Return a note if the next batch keeps pulls for the verdict, or would not bring it nearer."""
-    if advice.winner is not None:
+def next_batch_notes(
+    advice: Advice, allocator: Allocator, verdict: Verdict, done: int
+) -> list[str]:
+    """Return notes if the next batch keeps pulls for the verdict, or would starve it."""
+    if advice.winner or advice.good_enough or advice.aim == "verdict":
         return []
     if advice.split is None:
         hint = "A period with one arm compares nothing; --split divides the next batch."
         return [hint] * (advice.periods is not None)
-    usual_pulls = advice.split * DEFAULT_MIN_SHARE / n_arms
+    notes = []
     if allocator.agent is None and advice.min_share is None:
+        usual_pulls = advice.split * DEFAULT_MIN_SHARE / len(verdict.low)
         kept = [
             arm["arm"]
             for arm in rivals(advice)
@@ -95,108 +131,36 @@ def next_batch_notes(advice: Advice, allocator: Allocator, n_arms: int) -> list[
             and arm["chance_best"] * advice.split + 1 < arm["next_pulls"] < usual_pulls + 1
         ]
         reason = "so that a verdict can come; --min-share 0 follows the chances alone."
-        return [f"The split keeps some pulls for {listed(kept)}, {reason}"] if kept else []
-    short = [arm["arm"] for arm in rivals(advice) if arm["next_pulls"] < int(usual_pulls)]
-    if not short:
-        return []
-    return [
-        f"The verdict waits on {listed(short)}, and this split gives next to nothing there. "
-        "To stop sooner, give a larger --min-share."
-    ]
+        notes += [f"The split keeps some pulls for {listed(kept)}, {reason}"] if kept else []
+    least = None if advice.withheld else verdict.forecast(verdict.quickest_shares(), done)
+    if least and (advice.pulls_to_verdict or math.inf) > max(_STARVED * least, advice.split):
+        notes.append(
+            f"This split starves the verdict. With --aim verdict it would need about {least:,} "
+            "more pulls."
+        )
+    return notes
 
 
 def _counts(history: Rewards) -> bool:
     return history.batched and bool(history.counts.all())
 
 
-def data_warnings(
-    history: Rewards, reading: Reading, analysis: Analysis, minimize: bool
-) -> list[DataWarning]:
-    """Return all the warnings. `history` is as it was read, not negated for `minimize`."""
-    return [
-        *_misreadings(history, reading, analysis, minimize),
-        *_unused_periods(analysis, reading),
-        *_overdispersion(analysis),
-    ]
-
-
-def _misreadings(
-    history: Rewards, reading: Reading, analysis: Analysis, minimize: bool
-) -> Iterator[DataWarning]:
-    """Yield the reader's column warnings, and say where the other reading has another leader."""
-    for warning in column_warnings_about(history, reading):
-        other = replace(history, rewards=warning.rewards, pulls=warning.pulls.astype(np.int64))
-        leader = int(np.nanargmax(fit_means(other.reversed(False) if minimize else other).means))
-        differs = leader != analysis.gaps.leader
-        effect = f" Read that way, {history.names[leader]} leads." if differs else ""
-        yield DataWarning(warning.text + effect, withholds=differs)
-
-
-def _unused_periods(analysis: Analysis, reading: Reading) -> Iterator[DataWarning]:
-    """Yield a warning if a spare column holds periods within which the arms compare otherwise."""
-    plain, history = analysis.fit, analysis.fit.history
-    leader = analysis.gaps.leader
-    if reading.period_column or leader is None:
-        return
-    for header in sorted(history.spare, key=lambda each: not names_a_period(each)):
-        named = names_a_period(header)
-        if (periods := _periods(history, history.spare[header], named)) is None:
-            continue
-        try:
-            fit = fit_means(replace(history, periods=periods))
-        except IncomparableError:
-            continue
-        if fit.inverse is None or not fit.tried[leader]:
-            continue
-        variances = fit_noise(fit, analysis.family, None).variances
-        covariance = 0 * fit.inverse if variances is None else fit.covariance(variances)
-        errors = np.diag(covariance) + covariance[leader, leader] - 2 * covariance[leader]
-        shifts = (fit.means - fit.means[leader]) - (plain.means - plain.means[leader])
-        rounding = 1e-9 * np.nanmax(abs(plain.means))
-        moved = (abs(shifts) > np.sqrt(errors.clip(0)) / 2 + rounding).any()
-        first = int(np.nanargmax(fit.means))
-        if moved and (named or first != leader):
-            result = (
-                f"{history.names[first]} leads" if first != leader else "their gaps are different"
-            )
-            yield DataWarning(
-                f"The arms' shares changed with {header!r}, so a trend can pass for a difference "
-                f"between them. Compared within each {header!r}, {result}. Give "
-                f"{option('period_column', header)}.",
-                withholds=True,
-            )
-            return
-
-
-def _periods(history: Rewards, cells: Any, named: bool) -> Ints | None:
-    """Return a column's values as period numbers, if it is named like periods or is in order."""
-    import pandas as pd
-
-    for rows in (slice(_FIRST_ROWS), slice(None)):
-        texts = [str(cell).strip() for cell in cells[rows]]
-        periods: Ints = pd.factorize(np.array(texts, dtype=object))[0].astype(np.int64)
-        order = history.arms[rows].argsort(kind="stable")
-        returns = (np.diff(periods[order]) < 0) & (np.diff(history.arms[rows][order]) == 0)
-        if (returns.any() and not named) or (periods.max() == _FIRST_ROWS - 1 == len(texts) - 1):
-            return None
-    return periods
-
-
-def _overdispersion(analysis: Analysis) -> Iterator[DataWarning]:
-    """Yield a warning if the rows vary more than a given or a binomial variance allows."""
-    if excess := analysis.excess_over_given:
-        yield DataWarning(
+def warnings(doubts: list[Doubt], analysis: Analysis, given: float | None) -> list[str]:
+    """Return the doubts, and a warning if the rows vary more than their model allows."""
+    texts, fit = [doubt.text for doubt in doubts], analysis.fit
+    if given is not None and (excess := fit_noise(fit, analysis.binomial, given).excess) > 1:
+        texts.append(
             f"The rows vary {_times(excess)} more than {option('variance')} allows, so the 95% "
-            "intervals are too narrow. The chances and the verdict do not use it."
+            "intervals are too narrow. The chances and the verdict use the rows' own scatter."
         )
-    if analysis.noise.excess:
-        text = (
-            f"The counts vary {_times(analysis.noise.excess)} more than binomial counts would. The "
-            "intervals, the chances and the verdict rest on their own scatter instead."
+    elif given is None and (excess := fit_noise(fit, analysis.binomial, None).excess) > 1:
+        texts.append(
+            f"The counts vary {_times(excess)} more than binomial counts would. The intervals, the "
+            "chances and the verdict allow for that."
         )
-        if analysis.fit.inverse is None:
-            text += f" If the rates drift together, give {option('period_column')}."
-        yield DataWarning(text)
+        if analysis.history.periods is None and not doubts:
+            texts[-1] += f" If the rates drift together, give {option('period_column')}."
+    return [f"Warning: {text}" for text in texts]
 
 
 def _times(ratio: float) -> str:

@@ -1,27 +1,22 @@
-"""The result of `advise`, and how it is shown as a table and as a figure."""
+"""The result of `advise`, and how it is shown as a table."""
 
 from __future__ import annotations
 
 import math
-import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from agents.advice.figure import figure_of
 from agents.files.writing import PathLike
 from agents.results import plots
-from agents.results.table import JSON_VERSION, Table
+from agents.results.table import JSON_VERSION, Table, chance_text
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _NOT_FLOATS = ("arm", "excluded", "pulls", "next_pulls")
 _MOST_NAMED = 6
-_MOST_ARMS = 25  # in the figure
-_LONGEST_NAME = 44
-_ACTIVE_COLOUR = plots.COLOURS[0]
-_RULED_OUT_COLOUR = "0.55"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -33,11 +28,14 @@ class Advice:
     Attributes:
         next_arm: The arm for the next batch, or the one with most of a split.
         agent, chosen_by_agent: Who was asked, and whether the data let it answer.
-        winner: The best arm, or `None` to go on.
-        leader: The arm with the best mean so far.
+        winner: The best arm, or `None` if none is known to be.
+        good_enough: With a tolerance, an arm that is within it of the best.
+        leader, tied: The arm with the best mean so far, or else the arms that share it.
+        pulls_to_verdict: A rough forecast of the further pulls, at this split or an equal one.
         arms: A dictionary for each arm, in the order of their first rows: `arm`, `pulls`, `mean`,
             the 95% interval `low` and `high`, the agent's `index`, `next_pulls`, `chance_best`,
-            `expected_loss`, the verdict's range `behind_low` and `behind_high`, and `excluded`.
+            `expected_loss`, the verdict's range `behind_low` and `behind_high`, `excluded`, and
+            with a control `lift`, `lift_low` and `lift_high`, and the same as `lift_percent`.
         periods: How many periods the arms were compared within.
         withheld: Whether a warning must be settled before any verdict.
         warnings: Those of the `notes` which say that the figures may mislead.
@@ -48,10 +46,16 @@ class Advice:
     agent: str
     chosen_by_agent: bool
     winner: str | None
+    good_enough: str | None
     leader: str | None
+    tied: list[str]
     withheld: bool
+    pulls_to_verdict: int | None
     confidence: float
+    tolerance: float | None
+    control: str | None
     minimize: bool
+    aim: str
     split: int | None
     min_share: float | None
     seed: int
@@ -73,8 +77,18 @@ class Advice:
         return frame.astype({key: float for key in frame if key not in _NOT_FLOATS})
 
     def plot(self, path: PathLike | None = None) -> Figure:
-        """Draw the means, the verdict's ranges, the chances and the split."""
-        return plots.save(_figure(self, on_screen=path is None), path)
+        """Draw the means, the verdict's ranges, the chances, the split and the lifts."""
+        figure = figure_of(
+            [arm for arm in _ranked(self) if not arm["excluded"]],
+            [_verdict_text(self), *self.warnings],
+            split=self.split,
+            control=self.control,
+            tolerance=self.tolerance,
+            tied=bool(self.tied),
+            within_periods=self.periods is not None,
+            on_screen=path is None,
+        )
+        return plots.save(figure, path)
 
     def __repr__(self) -> str:
         return str(_table(self))
@@ -90,18 +104,21 @@ def _ranked(advice: Advice) -> list[dict[str, Any]]:
         advice.arms,
         key=lambda arm: (
             arm["excluded"],
-            arm["arm"] != advice.leader,
+            arm["arm"] != advice.leader and arm["arm"] not in advice.tied,
             math.inf if arm["mean"] is None else sign * arm["mean"],
+            -arm["pulls"],
+            arm["arm"] * bool(arm["pulls"]),
         ),
     )
 
 
 def rivals(advice: Advice) -> list[dict[str, Any]]:
-    """Return the arms that may yet be better than the leader."""
+    """Return the arms that may yet be better than the first, by more than any tolerance."""
     return [
         arm
-        for arm in _ranked(advice)
-        if not arm["excluded"] and arm["arm"] != advice.leader and (arm["behind_low"] or 0) <= 0
+        for arm in _ranked(advice)[1:]
+        if not arm["excluded"]
+        and (arm["behind_low"] is None or arm["behind_low"] <= -(advice.tolerance or 0))
     ]
 
 
@@ -119,12 +136,30 @@ def _stop_or_go_on(advice: Advice) -> str:
     level = f"{100 * advice.confidence:.10g}% confidence"
     if advice.winner is not None:
         return f"Stop: {advice.winner} is best, with {level}."
+    if advice.good_enough is not None:
+        return f"Stop: no arm beats {advice.good_enough} by {advice.tolerance:g}, with {level}."
     if advice.withheld:
         return "No verdict until the warning is settled."
+    if advice.tied:
+        return f"Go on: {listed(advice.tied)} are tied."
     if advice.leader is None:
         return "Go on: no arm has a reward yet."
     names = listed([arm["arm"] for arm in rivals(advice)], "or")
     return f"Go on: {advice.leader} leads, but cannot yet be told from {names} with {level}."
+
+
+def _forecast(advice: Advice) -> list[str]:
+    if not advice.pulls_to_verdict:
+        return []
+    split = "an equal split" if advice.split is None else "this split"
+    return [
+        f"A verdict needs about {advice.pulls_to_verdict:,} more pulls at {split}, if the gaps "
+        "stay as they look."
+    ]
+
+
+def _stops(advice: Advice) -> bool:
+    return advice.winner is not None or advice.good_enough is not None
 
 
 def _table(advice: Advice) -> Table:
@@ -132,39 +167,51 @@ def _table(advice: Advice) -> Table:
     number = _number_format(advice)
 
     def span(low: str, high: str) -> Callable[[Any], str]:
-        return lambda arm: "-" if arm[low] is None else f"{number(arm[low])} to {number(arm[high])}"
+        return lambda arm: _span(arm[low], arm[high], number)
 
     columns: dict[str, Callable[[Any], str]] = {
         "arm": lambda arm: arm["arm"] + " (withdrawn)" * arm["excluded"],
         "pulls": lambda arm: f"{arm['pulls']:,}",
         "mean": lambda arm: number(arm["mean"]),
         "95% interval": span("low", "high"),
-        "chance best": lambda arm: _percent(arm["chance_best"]),
+        "chance best": lambda arm: chance_text(arm["chance_best"]),
         "expected loss": lambda arm: number(arm["expected_loss"]),
         "behind by": span("behind_low", "behind_high"),
     }
+    if advice.control is not None:
+        columns["lift"] = lambda arm: _lift(arm, "lift", number)
+        columns["lift in percent"] = lambda arm: _lift(arm, "lift_percent", "{:+z.1f}%".format)
     if advice.split is not None:
         columns["next pulls"] = lambda arm: f"{arm['next_pulls']:,}"
     elif any(arm["index"] is not None for arm in arms):
         columns["index"] = lambda arm: number(arm["index"])
     lines = [_next_batch(advice), _verdict_text(advice)]
-    title = "\n".join([*advice.warnings, *(lines if advice.winner is None else lines[::-1])])
+    lines = lines[::-1] if _stops(advice) else [*lines, *_forecast(advice)]
+    title = "\n".join([*advice.warnings, *lines])
     notes = [note for note in advice.notes if note not in advice.warnings]
     rows = [[cell(arm) for cell in columns.values()] for arm in arms]
     return Table(title, list(columns), rows, [*notes, *_legend(advice)])
 
 
-def _percent(chance: float | None) -> str:
-    if chance is None:
+def _span(low: float | None, high: float | None, number: Callable[[float], str]) -> str:
+    if low is None:
+        return "-" if high is None else f"under {number(high)}"
+    return f"over {number(low)}" if high is None else f"{number(low)} to {number(high)}"
+
+
+def _lift(arm: dict[str, Any], key: str, number: Callable[[float], str]) -> str:
+    if arm[key] is None:
         return "-"
-    return "<0.1%" if chance < 0.001 else ">99.9%" if chance > 0.999 else f"{chance:.1%}"
+    span = _span(arm[f"{key}_low"], arm[f"{key}_high"], number)
+    return number(arm[key]) + f" ({span})" * (span != "-")
 
 
 def _next_batch(advice: Advice) -> str:
-    start = "Next batch" if advice.winner is None else "Next batch, if you go on"
+    start = "Next batch, if you go on" if _stops(advice) else "Next batch"
     if advice.split is not None:
         parts = [f"{a['next_pulls']:,} to {a['arm']}" for a in _ranked(advice) if a["next_pulls"]]
         why = f"by {advice.agent}" if advice.chosen_by_agent else "equally, for want of a variance"
+        why = "for the soonest verdict" if advice.aim == "verdict" else why
         return f"{start}: {listed(parts)} ({why})"
     means = {arm["arm"]: arm["mean"] for arm in advice.arms}
     untried = means[advice.next_arm] is None
@@ -193,82 +240,9 @@ def _legend(advice: Advice) -> list[str]:
         lines.append("Expected loss: what choosing the arm now gives up on each pull.")
     if any(arm["behind_low"] is not None for arm in advice.arms):
         drift = "do not drift" if advice.periods is None else "drift only together"
+        bar = -(advice.tolerance or 0)
         lines += [
-            "Behind by: the gap to the leader. Stop when every range is above 0.",
+            f"Behind by: the gap to the leader. Stop when every range is above {bar:zg}.",
             f"Only those ranges hold however often you look. They assume that the means {drift}.",
         ]
     return lines
-
-
-def _figure(advice: Advice, *, on_screen: bool) -> Figure:
-    """Return a figure with a row for each arm, and panels of means, gaps, chances and pulls."""
-    active = [arm for arm in _ranked(advice) if not arm["excluded"]]
-    arms = active[:_MOST_ARMS]
-    colours = [
-        _RULED_OUT_COLOUR if (arm["behind_low"] or 0) > 0 else _ACTIVE_COLOUR for arm in arms
-    ]
-    count = 3 if advice.split is None else 4
-    figure, panels = plots.new_figure(1, count, on_screen=on_screen, width=2.9)
-    _draw_means(panels[0], arms, colours, advice)
-    _draw_gaps(panels[1], arms, colours, advice)
-    chances = [arm["chance_best"] for arm in arms]
-    _draw_bars(panels[2], chances, [*map(_percent, chances)], colours, "chance of being best")
-    if advice.split is not None:
-        shares = [arm["next_pulls"] / advice.split for arm in arms]
-        labels = [f"{arm['next_pulls']:,}" for arm in arms]
-        _draw_bars(panels[3], shares, labels, colours, f"the next {advice.split:,} pulls")
-    names = [plots.literal(_shortened(arm["arm"]), 2 * _LONGEST_NAME // 3) for arm in arms]
-    for axes in panels:
-        axes.set_yticks(range(len(arms)), names if axes is panels[0] else [""] * len(arms))
-        axes.set_ylim(len(arms) - 0.5, -0.5)
-        axes.tick_params(axis="y", length=0)
-    more = f" The best {len(arms)} of {len(active):,} arms." * (len(arms) < len(active))
-    lines = [_verdict_text(advice) + more, *advice.warnings]
-    title = "\n".join(plots.literal(textwrap.shorten(line, 400), 32 * count) for line in lines)
-    figure.suptitle(title, fontsize="medium")
-    figure.set_figheight(1.5 + 0.4 * len(arms) + 0.18 * title.count("\n"))
-    return figure
-
-
-def _shortened(name: str) -> str:
-    half = _LONGEST_NAME // 2 - 1
-    return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[-half:]}"
-
-
-def _draw_means(axes: Axes, arms: list[Any], colours: list[str], advice: Advice) -> None:
-    for row, (arm, colour) in enumerate(zip(arms, colours, strict=True)):
-        if arm["mean"] is None:
-            _annotate(axes, row, "no mean yet")
-            continue
-        axes.plot(arm["mean"], row, "o", color=colour)
-        if arm["low"] is not None:
-            axes.plot([arm["low"], arm["high"]], [row, row], color=colour)
-    axes.set_xlabel(f"mean{' within periods' * bool(advice.periods)}, 95% interval")
-    axes.locator_params(axis="x", nbins=4)
-
-
-def _draw_gaps(axes: Axes, arms: list[Any], colours: list[str], advice: Advice) -> None:
-    axes.axvline(0, color="0.2", linewidth=1)
-    for row, (arm, colour) in enumerate(zip(arms, colours, strict=True)):
-        if arm["behind_low"] is None:
-            _annotate(axes, row, "the leader" if arm["arm"] == advice.leader else "too few rows")
-        else:
-            ends = arm["behind_low"], arm["behind_high"]
-            axes.plot(ends, [row, row], color=colour, linewidth=5, solid_capstyle="butt")
-    axes.set_xlabel("behind the leader by\n(grey: above 0, so ruled out)")
-    axes.locator_params(axis="x", nbins=4)
-
-
-def _draw_bars(
-    axes: Axes, shares: list[Any], labels: list[str], colours: list[str], name: str
-) -> None:
-    bars = axes.barh(range(len(shares)), [each or 0 for each in shares], 0.55, color=colours)
-    axes.bar_label(bars, labels, padding=3, fontsize="small")
-    axes.set_xticks([0, 0.5, 1], ["0%", "50%", "100%"])
-    axes.set(xlim=(0, 1.3), xlabel=name)
-
-
-def _annotate(axes: Axes, row: int, text: str) -> None:
-    box = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-    place = axes.get_yaxis_transform()
-    axes.text(0.5, row, text, transform=place, ha="center", va="center", color="0.4", bbox=box)

@@ -14,7 +14,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
-from agents.cli import classroom, comparing, experiments, listing
+from agents.cli import analysing, classroom, comparing, experiments, listing
 from agents.files.fingerprint import PACKAGE, versions
 from bandit_gym.core.user_code import is_blamed
 
@@ -38,7 +38,7 @@ _COMMANDS: dict[str, dict[str, Any]] = {
         "run": experiments.run,
         "report": experiments.report,
     },
-    "For analysts": {"advise": experiments.advise},
+    "For analysts": {"plan": analysing.plan, "advise": analysing.advise},
 }
 
 

@@ -169,6 +169,12 @@ def to_json(content: Mapping[str, Any]) -> str:
     return json.dumps(plain({"format_version": JSON_VERSION, **content}), indent=2, default=repr)
 
 
+def chance_text(chance: float | None) -> str:
+    if chance is None:
+        return "-"
+    return "<0.1%" if chance < 0.001 else ">99.9%" if chance > 0.999 else f"{chance:.1%}"
+
+
 def markdown_text(text: str) -> str:
     """Return the text on one line, escaped so that Markdown shows it as it is."""
     return re.sub(r"[\\`*_\[\]<>|$&~]|:(?=//)|(?<=www)\.|@", r"\\\g<0>", " ".join(text.split()))

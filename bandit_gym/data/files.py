@@ -1,15 +1,11 @@
-"""Loading of CSV files, Excel workbooks and data frames as sheets of cells."""
+"""Loading of a user's files or data frame as sheets of cells, and the parsing of CSV."""
 
 import csv
 import io
 import os
 import re
-import warnings
-import zipfile
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +26,7 @@ from bandit_gym.data.reading import (
     positions,
     shown,
 )
+from bandit_gym.data.workbooks import from_workbook, is_workbook
 
 _DELIMITERS = "\t;,|"  # a lone column gets the first, so that a comma stays in its number
 _CONTENT = re.compile(r'[^\s;,|"]')
@@ -39,7 +36,7 @@ _SEP_LINE = re.compile(
 
 
 def sheets_of(data: Any, reading: Reading) -> list[Sheet]:
-    """Return a sheet for each file in `data`, or one for a data frame."""
+    """Return the sheets of the files in `data`, or one for a data frame."""
     import pandas as pd
 
     if isinstance(data, pd.DataFrame):
@@ -57,11 +54,14 @@ def sheets_of(data: Any, reading: Reading) -> list[Sheet]:
             raise ValueError(f"{path} is given twice, so its rows would count twice")
     if (size := sum(path.stat().st_size for path in paths)) > MAX_BYTES:
         raise ValueError(f"the data has {size:,} bytes, over the limit of {MAX_BYTES // 10**6} MB")
-    if reading.sheet is not None and not any(map(_is_workbook, paths)):
+    if reading.sheet is not None and not any(map(is_workbook, paths)):
         raise ValueError(f"{option('sheet')} applies to an .xlsx workbook, and none is given")
     sheets = []
     for path in paths:
-        sheets.append((_from_workbook if _is_workbook(path) else _from_csv)(path, reading))
+        if is_workbook(path):
+            sheets += from_workbook(path, reading, alone=len(paths) == 1)
+        else:
+            sheets.append(_from_csv(path, reading))
         check_rows(sum(len(sheet.rows) for sheet in sheets))
     return sheets
 
@@ -211,86 +211,3 @@ def _too_wide(path: Path, line: int, extra: list[str]) -> ValueError:
 
 def _stripped(cells: Any) -> Any:
     return np.array([cell.strip() for cell in cells], dtype=object)
-
-
-def _is_workbook(path: Path) -> bool:
-    return path.suffix.lower() in (".xlsx", ".xlsm")
-
-
-def _from_workbook(path: Path, reading: Reading) -> Sheet:
-    import pandas as pd
-
-    with path.open("rb") as file:
-        with _workbook_errors(path), zipfile.ZipFile(file) as archive:
-            size = sum(part.file_size for part in archive.infolist())
-        if size > MAX_BYTES:
-            raise ValueError(f"{path} unpacks to over the limit of {MAX_BYTES // 10**6} MB")
-        with _workbook_errors(path):
-            book = pd.ExcelFile(file, engine="openpyxl")
-        with book:
-            worksheet, others = _worksheet(path, book.book.worksheets, reading.sheet)
-            if (worksheet.max_row or 0) * (worksheet.max_column or 0) > MAX_CELLS:
-                raise ValueError(f"{path} is over the limit of {MAX_CELLS:,} cells")
-            with _workbook_errors(path):
-                cells = pd.read_excel(
-                    book, worksheet.title, header=None, dtype=object, na_filter=False
-                )
-    name = f"{path}, sheet {worksheet.title!r}" if others else str(path)
-    notes = []
-    if others and reading.sheet is None:
-        notes = [f"Only {name} was read; {option('sheet')} picks another of {shown(others)}."]
-    try:
-        table = _below_header(name, cells, reading)
-    except ValueError as error:
-        raise ValueError(". ".join([str(error), *notes])) from None
-    return replace(from_frame(table, reading, name), stem=path.stem, notes=tuple(notes))
-
-
-@contextmanager
-def _workbook_errors(path: Path) -> Iterator[None]:
-    """Turn openpyxl's many errors into one that is clear, and hide its warnings about styles."""
-    try:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            yield
-    except Exception as error:
-        raise ValueError(
-            f"{path} cannot be read as an .xlsx workbook ({shown(str(error))}). Save it again as "
-            "one, with no password, or as CSV"
-        ) from None
-
-
-def _worksheet(path: Path, worksheets: list[Any], wanted: str | None) -> tuple[Any, list[str]]:
-    """Return the sheet that is named or else the first visible one, and the others' names."""
-    titles = [worksheet.title for worksheet in worksheets]
-    if wanted is None:
-        found = [worksheet for worksheet in worksheets if worksheet.sheet_state == "visible"]
-    else:
-        found = [worksheet for worksheet in worksheets if folded(worksheet.title) == folded(wanted)]
-    if not found:
-        named = "on show" if wanted is None else repr(wanted)
-        raise ValueError(f"{path} has no sheet {named}. {check.nearest(wanted, titles)}")
-    return found[0], [title for title in titles if title != found[0].title]
-
-
-def _below_header(name: str, cells: Any, reading: Reading) -> Any:
-    """Return the rows under the first that has content, labelled as Excel numbers them."""
-    cells = cells.set_axis(cells.index + 1).iloc[reading.skip_rows :]
-    cells = cells.mask(cells.map(lambda cell: isinstance(cell, str) and not cell.strip()))
-    cells = cells.dropna(how="all")
-    if cells.empty:
-        after = f" after {option('skip_rows', reading.skip_rows)}" if reading.skip_rows else ""
-        raise ValueError(f"{name} is empty{after}; it needs a header, such as arm and reward")
-    top = [
-        [str(cell).strip() if cell == cell else "" for cell in row]
-        for row in cells.iloc[:TITLE_LINES].to_numpy().tolist()
-    ]
-    found = [at for at, row in enumerate(top) if reading.reward_headers & {*map(folded, row)}]
-    if not found:
-        raise no_column(name, top[0], "reward", reading)
-    if found[0]:
-        row = int(cells.index[found[0]])
-        raise ValueError(
-            f"{name} starts with {shown(next(filter(None, top[0])))}, and its header is on row "
-            f"{row}; give {option('skip_rows', row - 1)}"
-        )
-    return cells.iloc[1:].set_axis(top[0], axis=1)

@@ -18,6 +18,7 @@ _BOOLEANS = {"true": 1.0, "yes": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "n": 0.
 _ALLOWED = {
     "reward": f"a number within ±{check.MAX_MAGNITUDE:g}, TRUE, FALSE, yes or no",
     "pulls": f"a whole number from 0 to {check.MAX_HORIZON:,}",
+    "deviation": f"a number from 0 to {check.MAX_MAGNITUDE:g}",
 }
 
 
@@ -92,7 +93,7 @@ def _values(cells: Any, mark: str, role: str) -> Floats:
     if role == "pulls":
         valid = (values >= 0) & (values <= check.MAX_HORIZON) & (values == values.round())
     else:
-        valid = abs(values) <= check.MAX_MAGNITUDE
+        valid = (abs(values) <= check.MAX_MAGNITUDE) & ((values >= 0) | (role == "reward"))
     return np.where(valid, values, math.nan)
 
 

@@ -4,10 +4,10 @@ A sheet has one form, whether it came from a file or from a data frame.
 """
 
 import reprlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,7 +17,9 @@ MAX_BYTES = 200 * 10**6
 MAX_ROWS = 5 * 10**6
 MAX_CELLS = 10**8
 TITLE_LINES = 50  # how far down to look for the header, to say which lines to skip
-ROLES = ("arm", "reward", "pulls", "period")
+ROLES = ("arm", "reward", "pulls", "period", "unit", "deviation")
+PERIODS = ("hour", "day", "week", "month", "round")
+DOUBTS = ("trend", "units", "cumulative", "total")
 _MOST_SPARE = 30
 
 
@@ -46,10 +48,15 @@ class Reading:
     reward_column: str | None = None
     pulls_column: str | None = None
     period_column: str | None = None
+    unit_column: str | None = None
+    deviation_column: str | None = None
+    period: str | None = None
+    cumulative: bool = False
+    dismiss: str | Sequence[str] | None = None
     arm_columns: str | Sequence[str] | None = None
     reward_is: str | None = None
     success: str | None = None
-    sheet: str | None = None
+    sheet: str | Sequence[str] | None = None
     skip_incomplete: bool = False
     skip_rows: int = 0
     decimal: str | None = None
@@ -65,12 +72,27 @@ class Reading:
                 f"with {option('arm_columns')}, where each column is an arm's rewards",
                 arm_column=self.arm_column,
                 reward_column=self.reward_column,
+                deviation_column=self.deviation_column,
             )
+        if check.flag("cumulative", self.cumulative):
+            check.absent(f"with {option('cumulative', True)}", unit_column=self.unit_column)
+        if self.period is not None:
+            by_order = check.choice(option("period"), self.period, PERIODS) == "round"
+            if by_order:
+                check.absent("to rounds of consecutive rows", period_column=self.period_column)
+            elif self.period_column is None:
+                raise ValueError(
+                    f"{option('period', self.period)} groups the times in a column; name it with "
+                    f"{option('period_column')}"
+                )
+        for doubt in self.dismissed:
+            check.choice(option("dismiss"), doubt, DOUBTS)
         if self.reward_is is not None:
             check.choice(option("reward_is"), self.reward_is, ("single", "sum", "mean"))
-        for name, allowed in (("success", "an outcome's text"), ("sheet", "a sheet's name")):
-            given = getattr(self, name)
-            if given is not None and not (isinstance(given, str | int) and str(given).strip()):
+        texts = [("success", self.success, "an outcome's text")] * (self.success is not None)
+        texts += [("sheet", each, "a sheet's name") for each in self.sheets]
+        for name, given, allowed in texts:
+            if not (isinstance(given, str | int) and str(given).strip()):
                 raise TypeError(check.wrong(option(name), given, allowed))
         check.flag("skip_incomplete", self.skip_incomplete)
         check.integer(option("skip_rows"), self.skip_rows, low=0, high=MAX_ROWS)
@@ -81,6 +103,21 @@ class Reading:
         except (LookupError, TypeError):
             allowed = "a text encoding, such as utf-8, cp1252 or utf-16"
             raise ValueError(check.wrong(option("encoding"), self.encoding, allowed)) from None
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> Self:
+        """Return the reading that a function's arguments give. Its other arguments are left."""
+        names = cls.__dataclass_fields__.keys() & arguments.keys()
+        return cls(**{name: arguments[name] for name in names})
+
+    @property
+    def sheets(self) -> list[Any]:
+        return _listed(self.sheet)
+
+    @property
+    def dismissed(self) -> list[str]:
+        """The doubts that the user has dismissed."""
+        return [word.strip() for each in _listed(self.dismiss) for word in str(each).split(",")]
 
     def given(self, role: str) -> Any:
         """Return the header that the user gave for a role, such as `"arm"`, or None."""
@@ -108,8 +145,13 @@ class Reading:
 
     @property
     def roles(self) -> list[str]:
-        """The roles of the columns to look for. Periods are read only when asked for."""
-        return [*ROLES[2 if self.wide else 0 : 4 if self.period_column else 3]]
+        """The roles of the columns to look for. The last three are read only when named."""
+        usual = ROLES[2 if self.wide else 0 : 3]
+        return [role for role in ROLES if role in usual or self.given(role)]
+
+
+def _listed(given: Any) -> list[Any]:
+    return [] if given is None else list(given) if check.is_list(given) else [given]
 
 
 @dataclass(frozen=True)
@@ -211,6 +253,8 @@ def stacked(sheet: Sheet, reading: Reading) -> tuple[Sheet, list[str]]:
 
 
 def _cells(column: Any) -> Any:
+    if column.dtype.kind == "M":  # far quicker than one time after another
+        column = column.astype(str).where(column.notna())
     cells = column.to_numpy(dtype=object, copy=True)
     if column.dtype.kind not in "biuf":
         cells[:] = [cell if isinstance(cell, Real) else str(cell).strip() for cell in cells]

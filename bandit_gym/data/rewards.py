@@ -1,79 +1,30 @@
-"""A user's `Rewards`, and how sheets of cells are checked and turned into them."""
+"""How sheets of cells are checked and turned into a user's `Rewards`."""
 
-import math
 import re
 import unicodedata
+from bisect import bisect
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from bandit_gym.core import checks as check
-from bandit_gym.core.arrays import Flags, Floats, Ints
+from bandit_gym.core.arrays import Floats, Ints
+from bandit_gym.data.cumulative import increments
 from bandit_gym.data.files import check_rows, sheets_of
+from bandit_gym.data.history import BY_ROW, Rewards
 from bandit_gym.data.numbers import numbers, outcomes
-from bandit_gym.data.reading import Reading, Sheet, folded, option, shown, stacked
+from bandit_gym.data.periods import grouped, labelled, rounds, times_in
+from bandit_gym.data.reading import Reading, Sheet, option, shown, stacked
+from bandit_gym.data.totals import refuse_totals
 
 _MARKS = r"""[\s_.,;:!?'"`\-\u2010-\u2015\u2018-\u201f\u3001\u3002]"""
 _PUNCTUATION = re.compile(rf"(?<=\D){_MARKS}|{_MARKS}(?!\d)")  # but not that of -1 or 1.5
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _MISSING = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None"}
-_TOTALS = {"total", "totals", "grand total", "sum"}
-_TEXTS = ("arm", "period")
-
-
-@dataclass(frozen=True)
-class Rewards:
-    """Observed rewards: in row i, `pulls[i]` pulls of `names[arms[i]]` paid `rewards[i]`."""
-
-    names: tuple[str, ...]
-    arms: Ints
-    rewards: Floats
-    pulls: Ints
-    skipped: int = 0
-    notes: tuple[str, ...] = ()  # what the user must be told
-    named_by_file: bool = False
-    periods: Ints | None = None  # each row's, numbered in the order of their first rows
-    spare: Mapping[str, Any] = field(default_factory=dict)  # unread columns, by header
-
-    @property
-    def batched(self) -> bool:
-        return bool((self.pulls > 1).any())
-
-    @property
-    def binary(self) -> bool:
-        """Whether the rows are single pulls that each paid 0 or 1."""
-        return len(self.arms) > 0 and not self.batched and bool(self.counts.all())
-
-    @property
-    def counts(self) -> Flags:
-        """Whether each row's reward could be a count of successes."""
-        could: Flags = self.rewards == self.rewards.round().clip(0, self.pulls)
-        return could
-
-    def by_arm(self, values: Any) -> Floats:
-        """Return the sum of the rows' values for each arm."""
-        return np.bincount(self.arms, values, len(self.names)).astype(np.float64)
-
-    def only(self, rows: Flags) -> Self:
-        """Return the rows that the mask selects, with their periods numbered afresh."""
-        if rows.all():
-            return self
-        periods = self.periods
-        return replace(
-            self,
-            arms=self.arms[rows],
-            rewards=self.rewards[rows],
-            pulls=self.pulls[rows],
-            periods=None if periods is None else np.unique(periods[rows], return_inverse=True)[1],
-            spare={header: cells[rows] for header, cells in self.spare.items()},
-        )
-
-    def reversed(self, successes: bool) -> Self:
-        """Return the rows for minimising: as failures if they are `successes`, or negated."""
-        return replace(self, rewards=self.pulls * successes - self.rewards)
+_TEXTS = ("arm", "period", "unit")
 
 
 def arm_name(cell: object) -> str:
@@ -123,24 +74,28 @@ def read(data: Any, reading: Reading) -> Rewards:
             )
     parts = [_rows(sheet, reading, codes, alone=len(sheets) == 1) for sheet in sheets]
     shared = [header for header in parts[0].spare if all(header in each.spare for each in parts)]
-    periods = [part.periods for part in parts if part.periods is not None]
     similar = [
         note
-        for role in _TEXTS
+        for role in ("arm", "period")
         for note in similar_name_notes([*codes[role]][: check.MAX_ARMS], role)
     ]
+
+    def joined(name: str) -> Any:
+        arrays = [getattr(part, name) for part in parts]
+        return None if arrays[0] is None else np.concatenate(arrays)
+
     whole = Rewards(
         tuple(codes["arm"]),
-        np.concatenate([part.arms for part in parts]),
-        np.concatenate([part.rewards for part in parts]),
-        np.concatenate([part.pulls for part in parts]),
-        sum(part.skipped for part in parts),
-        (*(note for part in parts for note in part.notes), *similar),
-        parts[0].named_by_file,
-        np.concatenate(periods) if periods else None,
-        {header: np.concatenate([part.spare[header] for part in parts]) for header in shared},
+        skipped=sum(part.skipped for part in parts),
+        notes=(*(note for part in parts for note in part.notes), *similar),
+        named_by_file=parts[0].named_by_file,
+        spare={each: np.concatenate([part.spare[each] for part in parts]) for each in shared},
+        **{name: joined(name) for name in BY_ROW},
     )
-    return whole.only(whole.pulls > 0)
+    whole = whole.only(whole.pulls > 0)
+    whole = increments(whole) if reading.cumulative else whole
+    by_order = reading.period == "round"
+    return replace(whole, periods=rounds(whole.arms, whole.pulls)) if by_order else whole
 
 
 def _rows(
@@ -157,50 +112,84 @@ def _rows(
         )
     kept, notes = _complete_rows(sheet, columns, reading)
     arms = np.broadcast_to(arms, len(kept))[kept]
-    sheet = replace(sheet, rows=sheet.rows[kept])
     columns = {role: cells[kept] for role, cells in columns.items()}
     spare = {header: cells[kept] for header, cells in sheet.spare.items()}
-    rewards, pulls, number_notes = _amounts(sheet, columns, reading)
-    labels = [*spare.values(), *([columns["period"]] if "period" in columns else [])]
-    amounts = [rewards, pulls] if "pulls" in columns else [rewards]
-    _refuse_total(sheet, list(codes["arm"]), arms, amounts, labels)
+    if "period" in columns:  # it may label a total, or give the order of totals to date
+        spare[reading.header("period")] = columns["period"]
+    sheet = replace(sheet, rows=sheet.rows[kept], spare=spare)
+    rewards, pulls, squares, number_notes = _amounts(sheet, columns, reading)
+    refuse_totals(sheet, reading, list(codes["arm"]), arms, rewards, pulls)
     if unplayed := int((pulls == 0).sum()):
         notes.append(f"{sheet.name}: left out {_count(unplayed, 'row')} of 0 pulls.")
-    periods = _numbered(columns["period"], codes["period"]) if "period" in columns else None
+    if "period" in columns and reading.period:
+        columns["period"] = _periods_of_times(sheet, columns["period"], reading.period)
+    periods, units = (
+        _numbered(columns[role], codes[role]) if role in columns else None
+        for role in ("period", "unit")
+    )
     skipped = len(kept) - len(arms)
     told = (*sheet.notes, *notes, *number_notes)
-    return Rewards((), arms, rewards, pulls, skipped, told, by_file, periods, spare)
+    return Rewards((), arms, rewards, pulls, skipped, told, by_file, periods, units, squares, spare)
+
+
+def _periods_of_times(sheet: Sheet, cells: Any, period: str) -> Any:
+    """Return the name of the hour, day, week or month of each cell's time."""
+    codes, texts = labelled(cells)
+    if not texts:
+        return cells
+    groupings = [grouped(times, period) for times in times_in(texts)]
+    if not groupings:
+        # The first text that no format fits together with those above it.
+        bad = bisect(range(len(texts)), False, key=lambda at: not times_in(texts[: at + 1]))
+        raise ValueError(
+            f"{sheet.place(int((codes == bad).argmax()))}: {option('period', period)} needs times "
+            f"in one format, such as 2025-03-31 14:05, and cannot read {shown(texts[bad])}"
+        )
+    (groups, names), (other_groups, _) = groupings[0], groupings[-1]
+    if (groups != other_groups).any():
+        raise ValueError(
+            f"{sheet.place(0)}: {shown(texts[0])} may start with the day or with the month, and "
+            f"the {period}s depend on that. Write the dates like 2025-03-31"
+        )
+    return np.array(names, dtype=object)[groups[codes]]
 
 
 def _numbered(cells: Any, codes: dict[str, int]) -> Ints:
     """Return the number of each cell's text, or -1 for none. New texts join `codes`."""
-    labels = [*map(str, cells)]
-    code_of = {
-        label: codes.setdefault(arm_name(label), len(codes))
-        for label in dict.fromkeys(labels)
-        if label
-    }
-    return np.array([code_of.get(label, -1) for label in labels], dtype=np.int64)
+    import pandas as pd
+
+    found, labels = pd.factorize(np.asarray(cells, dtype=object))
+    # One missing cell makes pandas store a column of whole numbers as floats.
+    if all(label.is_integer() for label in labels if isinstance(label, float)):
+        labels = [int(label) if isinstance(label, float) else label for label in labels]
+    names = map(arm_name, labels)
+    numbers = [codes.setdefault(name, len(codes)) if name else -1 for name in names]
+    return np.take(np.array(numbers, dtype=np.int64), np.asarray(found, np.int64))
 
 
 def _columns(sheet: Sheet, reading: Reading, alone: bool) -> dict[str, Any]:
     """Return the sheet's cells by role, or raise if a required column is missing."""
     # A lone file with other columns more likely has its arms under another header.
-    needs_arm = sheet.stem is None or (alone and bool(sheet.spare or reading.period_column))
+    needs_arm = sheet.stem is None or (
+        alone and bool(sheet.spare or reading.period_column or reading.unit_column)
+    )
     if sheet.position(reading.header("reward")) is None:
         needs_arm = False  # the error about the rewards says more
     required = ("arm", "reward") if needs_arm else ("reward",)
     found = {role: sheet.column(role, reading, required=role in required) for role in reading.roles}
     columns = {role: cells for role, cells in found.items() if cells is not None}
     if len(columns) > len(sheet.columns):
-        raise ValueError(
-            "the arm, the reward, the pulls and the period must be in different columns"
-        )
-    if reading.reward_is in ("sum", "mean") and "pulls" not in columns:
-        raise ValueError(
-            f"{option('reward_is', reading.reward_is)} needs each row's pulls, and {sheet.name} "
-            f"has no column 'pulls'; name it with {option('pulls_column')}"
-        )
+        raise ValueError(f"the {', '.join(columns)} must be in different columns")
+    for name in ("reward_is", "cumulative", "deviation_column"):
+        given = getattr(reading, name)
+        if given and given != "single" and "pulls" not in columns:
+            raise ValueError(
+                f"{option(name, given)} needs each row's pulls, and {sheet.name} has no column "
+                f"'pulls'; name it with {option('pulls_column')}"
+            )
+    if "deviation" in columns:  # one pull has none, and programs leave its cell empty
+        lone = np.array([cell in ("0", "1", 0, 1) for cell in columns["pulls"]], dtype=bool)
+        columns["deviation"] = np.where(lone, "0", columns["deviation"])
     return columns
 
 
@@ -229,8 +218,8 @@ def _complete_rows(
 
 def _amounts(
     sheet: Sheet, columns: dict[str, Any], reading: Reading
-) -> tuple[Floats, Ints, list[str]]:
-    """Return each row's summed reward and its pulls, with any notes on the numbers."""
+) -> tuple[Floats, Ints, Floats | None, list[str]]:
+    """Return each row's summed reward, its pulls and any sum of squares, with any notes."""
     numeric = {role: cells for role, cells in columns.items() if role not in _TEXTS}
     if reading.success is not None:
         numeric["reward"] = outcomes(sheet, numeric["reward"], reading.success)
@@ -246,22 +235,8 @@ def _amounts(
             )
     for at in np.flatnonzero((pulls == 0) & (rewards != 0))[:1]:
         raise ValueError(f"{sheet.place(at)}: 0 pulls cannot pay a reward of {rewards[at]:g}")
-    return rewards, pulls, notes
-
-
-def _refuse_total(
-    sheet: Sheet, names: list[str], arms: Ints, amounts: list[Any], labels: list[Any]
-) -> None:
-    """Raise if the last row is a total, which would pass for one more arm or count twice."""
-    if len(arms) < 2:
-        return
-    own = arms[:-1] == arms[-1]
-    above = own if own.any() else ~own
-    if any(math.isclose(each[-1], each[:-1][above].sum(), rel_tol=1e-2) for each in amounts):
-        for label in [cells[-1] for cells in labels] if own.any() else [names[arms[-1]]]:
-            if folded(label).rstrip(":") in _TOTALS:
-                place = sheet.place(-1)
-                raise ValueError(f"{place}: {label!r} sums the rows above it; delete that row")
+    squares = (pulls - 1).clip(0) * values["deviation"] ** 2 if "deviation" in values else None
+    return rewards, pulls, squares, notes
 
 
 def _count(count: int, thing: str) -> str:

@@ -1,0 +1,224 @@
+"""Loading of Excel workbooks as sheets of cells."""
+
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bandit_gym.core import checks as check
+from bandit_gym.data.reading import (
+    MAX_BYTES,
+    MAX_CELLS,
+    MAX_ROWS,
+    TITLE_LINES,
+    Reading,
+    Sheet,
+    folded,
+    from_frame,
+    no_column,
+    option,
+    positions,
+    shown,
+)
+
+_UNSAVED = object()  # stands for a formula whose result is not in the file
+
+
+def is_workbook(path: Path) -> bool:
+    return path.suffix.lower() in (".xlsx", ".xlsm")
+
+
+def from_workbook(path: Path, reading: Reading, *, alone: bool) -> list[Sheet]:
+    """Return the sheets to read. Only a workbook that is `alone` is searched for one per arm."""
+    import openpyxl
+
+    with path.open("rb") as file:
+        with _openpyxl_errors(path), zipfile.ZipFile(file) as archive:
+            size = sum(part.file_size for part in archive.infolist())
+        if size > MAX_BYTES:
+            raise ValueError(f"{path} unpacks to over the limit of {MAX_BYTES // 10**6} MB")
+        with _openpyxl_errors(path):
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+        with closing(book):
+            for worksheet in book.worksheets:
+                worksheet.reset_dimensions()  # the size that a sheet declares is often wrong
+            chosen = _chosen(path, book.worksheets, reading, alone)
+            others = [each.title for each in book.worksheets if each not in chosen]
+            notes = []
+            if others and not reading.sheets:
+                titles = shown([each.title for each in chosen])
+                notes = [
+                    f"Of {path}, only {titles} was read; {option('sheet')} picks from "
+                    f"{shown(others)}."
+                ]
+            try:
+                sheets = [_sheet(path, each, reading, len(book.worksheets) > 1) for each in chosen]
+            except ValueError as error:
+                raise ValueError(". ".join([str(error), *notes])) from None
+    if len(sheets) == 1:
+        return [replace(sheets[0], stem=path.stem, notes=tuple(notes))]
+    return [replace(sheets[0], notes=tuple(notes)), *sheets[1:]]
+
+
+@contextmanager
+def _openpyxl_errors(path: Path) -> Iterator[None]:
+    """Turn openpyxl's many errors into one that is clear, and hide its warnings about styles."""
+    try:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            yield
+    except Exception as error:
+        raise ValueError(
+            f"{path} cannot be read as an .xlsx workbook ({shown(str(error))}). Save it again as "
+            "one, with no password, or as CSV"
+        ) from None
+
+
+def _chosen(path: Path, worksheets: list[Any], reading: Reading, alone: bool) -> list[Any]:
+    """Return the sheets that are named, or one for each arm, or else the first visible one."""
+    by_title = {folded(each.title): each for each in worksheets}
+    for wanted in reading.sheets:
+        if folded(wanted) not in by_title:
+            titles = [each.title for each in worksheets]
+            raise ValueError(f"{path} has no sheet {wanted!r}. {check.nearest(wanted, titles)}")
+    if reading.sheets:
+        return [by_title[title] for title in dict.fromkeys(map(folded, reading.sheets))]
+    visible = [each for each in worksheets if each.sheet_state == "visible"]
+    if not visible:
+        raise ValueError(f"{path} has no sheet on show; name one with {option('sheet')}")
+    if alone and len(visible) > 1 and not reading.wide and not reading.arm_column:
+        headers = [_header_words(path, each, reading) for each in visible]
+        with_rewards = [each for each, words in zip(visible, headers, strict=True) if words]
+        if len(with_rewards) > 1 and not any("arm" in words for words in headers):
+            return with_rewards
+    return visible[:1]
+
+
+def _header_words(path: Path, worksheet: Any, reading: Reading) -> set[str]:
+    """Return the folded cells of the first row that has a reward header, if there is one."""
+    with _openpyxl_errors(path):
+        top = islice(worksheet.iter_rows(values_only=True), reading.skip_rows + TITLE_LINES)
+        rows = [{*map(folded, row)} for row in top]
+    return next((row for row in rows if row & reading.reward_headers), set())
+
+
+def _sheet(path: Path, worksheet: Any, reading: Reading, one_of_several: bool) -> Sheet:
+    import pandas as pd
+
+    name = f"{path}, sheet {worksheet.title!r}" if one_of_several else str(path)
+    cells = _cells(path, worksheet)
+    with _openpyxl_errors(path):
+        merged, unsaved = _merged_and_unsaved(worksheet)
+    for row, column in unsaved:
+        if row < len(cells) and column < cells.shape[1]:
+            cells[row, column] = _UNSAVED
+    filled = np.flatnonzero(pd.notna(cells).any(axis=1))
+    filled = filled[filled >= reading.skip_rows]
+    header = _header(name, cells, filled, reading)
+    amounts = reading.reward_headers | {folded(reading.header(r)) for r in ("pulls", "deviation")}
+    for first, last, column in merged:
+        # A label holds for all the rows that it spans. An amount would then count several times.
+        if filled[0] < first < len(cells) and column < len(header):
+            label = None if folded(header[column]) in amounts else cells[first, column]
+            cells[first + 1 : last + 1, column] = label
+    body = filled[1:]
+    for column in positions(header, reading)[0]:
+        cells[body, column] = _without_errors(name, cells[body, column], body, header[column])
+    frame = pd.DataFrame(cells[body], index=body + 1, columns=header, dtype=object)
+    return replace(from_frame(frame, reading, name), stem=worksheet.title)
+
+
+def _cells(path: Path, worksheet: Any) -> Any:
+    """Return a grid of the values from A1, with None for an empty cell."""
+    import pandas as pd
+    from openpyxl.cell.read_only import EMPTY_CELL
+
+    rows: list[list[Any]] = []
+    width = last = 0
+    with _openpyxl_errors(path):
+        for row in worksheet.iter_rows():
+            rows.append([None if cell is EMPTY_CELL else _value(cell) for cell in row])
+            width = max(width, len(row))
+            last = len(rows) if any(cell is not None for cell in rows[-1]) else last
+            if too_large := len(rows) > MAX_ROWS or len(rows) * width > MAX_CELLS:
+                break
+    if rows and too_large:
+        raise ValueError(f"{path} is over the limit of {MAX_CELLS:,} cells")
+    return pd.DataFrame(rows[: last + TITLE_LINES], dtype=object).to_numpy(copy=True)
+
+
+class _Error(str):
+    """The text of a cell that holds an error, such as `#DIV/0!`."""
+
+
+def _value(cell: Any) -> Any:
+    if cell.data_type == "e":
+        return _Error(cell.value)
+    return (cell.value.strip() or None) if isinstance(cell.value, str) else cell.value
+
+
+def _merged_and_unsaved(worksheet: Any) -> tuple[list[tuple[int, ...]], list[tuple[int, int]]]:
+    """Return what openpyxl's quick reader leaves out, with rows and columns counted from 0.
+
+    These are each merged range's first row, last row and column, and the row and column of each
+    formula that has no saved result.
+    """
+    from openpyxl.utils.cell import range_boundaries
+    from openpyxl.xml.functions import iterparse
+
+    merged: list[tuple[int, ...]] = []
+    unsaved = []
+    with worksheet._get_source() as source:
+        for _, element in iterparse(source):
+            tag = element.tag.rpartition("}")[2]
+            if tag == "mergeCell":
+                column, first, _, last = range_boundaries(element.get("ref"))
+                merged.append((first - 1, last - 1, column - 1))
+            elif tag == "c" and len(element) and element[0].tag.endswith("}f"):
+                # A formula that gave empty text is saved as text, with no value.
+                if element.get("t") != "str" and not element.findtext("{*}v"):
+                    column, row, _, _ = range_boundaries(element.get("r"))
+                    unsaved.append((row - 1, column - 1))
+            elif tag == "row":
+                element.clear()
+    return merged, unsaved
+
+
+def _header(name: str, cells: Any, filled: Any, reading: Reading) -> list[str]:
+    """Return the first of the `filled` rows, or raise an error that says which rows to skip."""
+    if not len(filled):
+        after = f" after {option('skip_rows', reading.skip_rows)}" if reading.skip_rows else ""
+        raise ValueError(f"{name} is empty{after}; it needs a header, such as arm and reward")
+    top = [
+        ["" if cell in (None, _UNSAVED) else str(cell) for cell in row]
+        for row in cells[filled[:TITLE_LINES]].tolist()
+    ]
+    found = [at for at, row in enumerate(top) if reading.reward_headers & {*map(folded, row)}]
+    if not found:
+        raise no_column(name, top[0], "reward", reading)
+    if found[0]:
+        row = int(filled[found[0]]) + 1
+        raise ValueError(
+            f"{name} starts with {shown(next(filter(None, top[0]), ''))}, and its header is on "
+            f"row {row}; give {option('skip_rows', row - 1)}"
+        )
+    return top[0]
+
+
+def _without_errors(name: str, cells: Any, rows: Any, header: str) -> Any:
+    """Return the cells, or raise at the first that a formula failed to fill."""
+    for row, cell in zip(rows, cells, strict=True):
+        place = f"{name}, row {row + 1}: the cell under {header!r}"
+        if cell is _UNSAVED:
+            raise ValueError(
+                f"{place} is a formula with no saved result. Open the workbook in a spreadsheet "
+                "program, and save it again"
+            )
+        if isinstance(cell, _Error):
+            raise ValueError(f"{place} holds the error {cell}. Correct it, or empty the cell")
+    return cells
