@@ -5,6 +5,7 @@ import warnings
 from importlib import import_module
 
 GROUPS = [
+    "advice",
     "environments",
     "engine",
     "extensions",

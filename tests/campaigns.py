@@ -22,13 +22,12 @@ from bandit_gym.core.splitting import largest_remainder
 from bandit_gym.data import Rewards
 
 KINDS = ("bernoulli", "known", "estimated", "unequal", "skewed", "overdispersed")
-RATE = 0.1
-DEVIATION = math.sqrt(RATE * (1 - RATE))  # of one pull
+DEVIATION = 0.3  # of one pull
 
 
 @dataclass(frozen=True)
 class Campaign:
-    """Means are `RATE`, and the first arm leads by `gap`. All rise by `trend` over the batches.
+    """Means are `rate`, and the first arm leads by `gap`. All rise by `trend` over the batches.
 
     A batch gives a row for each arm. "unequal" arms have a deviation three times the first's,
     "skewed" ones pay nothing in 19 pulls of 20, and "overdispersed" ones have a rate in each batch
@@ -37,6 +36,7 @@ class Campaign:
 
     kind: str
     n_arms: int = 2
+    rate: float = 0.1
     gap: float = 0.0
     trend: float = 0.0
     periods: bool = False
@@ -54,7 +54,7 @@ class Campaign:
 
     def sums(self, batch, pulls, rng):
         arms = np.arange(self.n_arms)
-        means = RATE + self.gap * (arms == 0) + self.trend * batch / self.batches
+        means = self.rate + self.gap * (arms == 0) + self.trend * batch / self.batches
         if self.kind == "overdispersed":
             return rng.binomial(pulls, rng.beta(8, 8 * (1 - means) / means, pulls.shape))
         if self.kind == "bernoulli":
@@ -64,31 +64,32 @@ class Campaign:
         scales = np.where(arms * (self.kind == "unequal"), 3, 1)
         return rng.normal(pulls * means, scales * DEVIATION * np.sqrt(pulls))
 
-    def outcomes(self, runs, seed=0):
+    def outcomes(self, runs, confirm=True):
         """Return the share of runs with a wrong verdict, and each run's batches until any.
 
-        The runs are judged all at once. Each that would stop is then put to `advise` itself.
+        The runs are judged all at once. To `confirm`, each that would stop is put to `advise`
+        itself, which may have doubts.
         """
-        rng = np.random.default_rng(seed)
+        rng = np.random.default_rng(0)
         winners, batches, going = np.full(runs, -1), np.full(runs, math.inf), np.arange(runs)
         split = largest_remainder(np.ones((runs, self.n_arms)), self.size, rng)
         pulls, sums = np.zeros((2, runs, self.batches, self.n_arms))
         for batch in range(self.batches):
             pulls[going, batch], sums[going, batch] = split, self.sums(batch, split, rng)
             so_far = pulls[going, : batch + 1], sums[going, : batch + 1]
-            stops, split = self.judged(cells_of_runs(*so_far, self.periods), rng)
-            for at in np.flatnonzero(stops):
+            named, split = self.judged(cells_of_runs(*so_far, self.periods), rng)
+            for at in np.flatnonzero((named >= 0) & confirm):
                 advice = self.advice(so_far[0][at], so_far[1][at])
+                named[at] = int(advice.winner or -1)
                 split[at] = [arm["next_pulls"] for arm in advice.arms]
-                if advice.winner is not None:
-                    winners[going[at]], batches[going[at]] = int(advice.winner), batch + 1
-            going, split = going[winners[going] < 0], split[winners[going] < 0]
+            winners[going], batches[going[named >= 0]] = named, batch + 1
+            going, split = going[named < 0], split[named < 0]
             if not going.size:
                 break
         return np.mean(winners >= bool(self.gap)), batches
 
     def judged(self, cells, rng):
-        """Return which runs would stop, and the next split of each."""
+        """Return the arm that each run would name or -1, and its next split."""
         fit = fit_means(cells)
         leaders = fit.means.argmax(-1)
         pairs = Pairs(cells, leaders, self.binomial, self.variance)
@@ -101,7 +102,9 @@ class Campaign:
             shares = drawn_chances_and_losses(fit.means, covariance, noise.degrees, 256)[0]
             shares[~noise.variances.all(-1)] = 1
         split = largest_remainder(shares, self.size, rng)
-        return verdict.stops, with_min_shares(split, verdict.min_shares(), rng)
+        return np.where(verdict.stops, leaders, -1), with_min_shares(
+            split, verdict.min_shares(), rng
+        )
 
     def advice(self, pulls, sums):
         batch, arm = np.nonzero(pulls)
@@ -137,6 +140,7 @@ def print_tables(runs, pool):
         "no trend, five arms": {"n_arms": 5},
         "no trend, aim verdict": {"aim": "verdict"},
         "no trend, periods": {"periods": True},
+        "no trend, periods, aim verdict": {"periods": True, "aim": "verdict"},
         "trend, periods": {"trend": 0.2, "periods": True},
         "trend, no periods": {"trend": 0.2},
     }

@@ -16,8 +16,9 @@ from agents.advice.model import KNOWN, dispersions, is_excess, least_variance
 from bandit_gym.core.arrays import Floats
 
 # The strengths of the mixture's priors, in pulls, and their weights. No data or option moves them.
-RHOS = {10.0: 0.1, 100.0: 0.2, 1000.0: 0.4, 10000.0: 0.3}
+RHOS = {1: 0.05, 10: 0.05, 100: 0.2, 1000: 0.4, 10000: 0.3}
 _NEWTON_STEPS = 5
+_UNSEEN_SKEW = 1.5  # times a sample's, which mostly falls short where the tail is long
 _CLEAR_LEAD = 3.0  # standard errors of one period
 # Counts often vary a little more than binomial ones, and few rows can't prove it. So their scatter
 # is used from this p-value down, with this many degrees of freedom added to its own.
@@ -90,7 +91,7 @@ class Pairs:
         else:
             own = cells.variances if given is None else np.full_like(cells.squares, given)
             self._variances = both(own)
-            self._skews = both(ratio(cells.cubes, cells.squares) * self.is_estimated)
+            self._skews = both(ratio(_UNSEEN_SKEW * cells.cubes, cells.squares) * self.is_estimated)
         self._degrees = both(cells.degrees if self.is_estimated else np.full_like(own, KNOWN))
         self._varied = both(cells.varied | (not self.is_estimated))
         self._signs = both((cells.lowest >= 0) * 1 - (cells.highest <= 0)) * self.is_estimated
@@ -119,24 +120,26 @@ class Pairs:
         known = (self.information > 0) & (degrees > 0) & ((variances > 0) | self._counts)
         return np.where(known, variances * fractions, math.inf), degrees
 
-    def low(self, sign: int, critical: Critical) -> Floats:
-        """Return a lower bound on each gap times `sign`.
+    def margins(self, sign: int, critical: Critical) -> Floats:
+        """Return how far each of the two means may be off, in the way that lowers `sign` * gap.
 
         A lead that is clear in every period may vary in size, and its scatter is then no reason for
         doubt. So the gaps are also bounded with every lead cut down to a clear one.
         """
         gaps = sign * self._gaps
-        low: Floats = sign * self.gaps - np.hypot(*self.margins(sign, critical))
+        margins = self._margins(sign, critical, gaps)
         if gaps.shape[-2] == 1:
-            return low
+            return margins
         clear = _CLEAR_LEAD * np.sqrt((self._variances * self._fractions).sum(0) * self._periods)
         cut = np.minimum(gaps, clear[..., None, :])
-        safe = (self._weights * cut).sum(-2) - np.hypot(*self.margins(sign, critical, cut))
-        return np.where(self._by_scatter, low, np.maximum(low, safe))
+        _, behind = with_cut = self._margins(sign, critical, cut)[::sign]
+        reach = (self._weights * (gaps - cut)).sum(-2) + np.hypot(*with_cut)
+        better = (reach < np.hypot(*margins)) & ~self._by_scatter
+        ahead = np.sqrt((reach**2 - np.where(better, behind, 0) ** 2).clip(0))
+        return np.where(better, np.array([ahead, behind])[::sign], margins)
 
-    def margins(self, sign: int, critical: Critical, gaps: Floats | None = None) -> Floats:
-        """Return how far each of the two means may be off, in the way that lowers `sign` * gap."""
-        variances, fractions, own, shared = self._noise(self._gaps if gaps is None else gaps)
+    def _margins(self, sign: int, critical: Critical, gaps: Floats) -> Floats:
+        variances, fractions, own, shared = self._noise(gaps)
         ways = np.array([-sign, sign]).reshape((2,) + (1,) * (variances.ndim - 1))
         normal = critical(np.full_like(shared, KNOWN))
         if (own < KNOWN).any():

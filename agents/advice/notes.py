@@ -53,6 +53,8 @@ def data_notes(
             "average level."
         )
         notes += [f"Rows left out, as their period has one arm: {lone:,}."] * bool(lone)
+        if 2 * lone > len(active.arms) and reading.period is None:
+            notes.append("If that column holds clock times, group them, as with --period day.")
     if advice.variance_source is not None:
         notes.append(f"Variance: {advice.variance:.4g}, {_SOURCES[advice.variance_source]}.")
         if advice.family == "gaussian" and advice.variance_source == "pooled" and _counts(active):
@@ -71,7 +73,8 @@ def verdict_notes(advice: Advice, analysis: Analysis, others: OtherReadings) -> 
     if analysis.choice is None and pairs.is_estimated and advice.variance and unknown.size:
         notes.append(
             f"No two rows of {listed([names[at] for at in unknown], 'or')} differ, so there is no "
-            "telling what it can pay. The verdict waits until they do, or for --variance."
+            "telling what it can pay. Its chance of being best is a guess, and the verdict waits "
+            "for more rows, or for --variance."
         )
     if analysis.choice is None and not advice.withheld:
         lenient = analysis.lenient(analysis.verdict.leader)
@@ -160,6 +163,8 @@ def warnings(doubts: list[Doubt], analysis: Analysis, given: float | None) -> li
         )
         if analysis.history.periods is None and not doubts:
             texts[-1] += f" If the rates drift together, give {option('period_column')}."
+        elif analysis.history.periods is not None and analysis.choice is not None:
+            texts[-1] += " The lead is clear all the same, though its size varies."
     return [f"Warning: {text}" for text in texts]
 
 

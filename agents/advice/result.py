@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _NOT_FLOATS = ("arm", "excluded", "pulls", "next_pulls")
 _MOST_NAMED = 6
+_FAR = 20  # times the pulls so far
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -149,13 +150,17 @@ def _stop_or_go_on(advice: Advice) -> str:
 
 
 def _forecast(advice: Advice) -> list[str]:
-    if not advice.pulls_to_verdict:
-        return []
+    """Return a line on the pulls still needed, which names the tolerance if they are very many."""
+    needed, done = advice.pulls_to_verdict, sum(arm["pulls"] for arm in advice.arms)
     split = "an equal split" if advice.split is None else "this split"
-    return [
-        f"A verdict needs about {advice.pulls_to_verdict:,} more pulls at {split}, if the gaps "
-        "stay as they look."
-    ]
+    if needed:
+        line = f"A verdict needs about {needed:,} more pulls at {split}, if the gaps hold."
+    elif advice.withheld or any(arm["behind_low"] is None for arm in rivals(advice)):
+        return []
+    else:
+        line = f"No verdict is in sight at {split}."
+    far = advice.tolerance is None and (needed or math.inf) > _FAR * done
+    return [line + " If a small gap would not matter, give --tolerance." * far]
 
 
 def _stops(advice: Advice) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -70,8 +70,8 @@ class Verdict:
         return leads
 
     def _end(self, sign: int) -> Floats:
-        low = self.pairs.low(sign, lambda count: self.rule.boundary(self.pairs.information, count))
-        return np.where(self._leads, math.nan, low)
+        margins = self.pairs.margins(sign, partial(self.rule.boundary, self.pairs.information))
+        return np.where(self._leads, math.nan, sign * self.pairs.gaps - np.hypot(*margins))
 
     def min_shares(self) -> Floats:
         """Return a tenth of an equal share for each arm that has not been ruled out.

@@ -111,12 +111,9 @@ def _sheet(path: Path, worksheet: Any, reading: Reading, one_of_several: bool) -
     import pandas as pd
 
     name = f"{path}, sheet {worksheet.title!r}" if one_of_several else str(path)
-    cells = _cells(path, worksheet)
     with _openpyxl_errors(path):
         merged, unsaved = _merged_and_unsaved(worksheet)
-    for row, column in unsaved:
-        if row < len(cells) and column < cells.shape[1]:
-            cells[row, column] = _UNSAVED
+    cells = _cells(path, worksheet, unsaved)
     filled = np.flatnonzero(pd.notna(cells).any(axis=1))
     filled = filled[filled >= reading.skip_rows]
     header = _header(name, cells, filled, reading)
@@ -128,28 +125,36 @@ def _sheet(path: Path, worksheet: Any, reading: Reading, one_of_several: bool) -
             cells[first + 1 : last + 1, column] = label
     body = filled[1:]
     for column in positions(header, reading)[0]:
-        cells[body, column] = _without_errors(name, cells[body, column], body, header[column])
+        failed = [cell is _UNSAVED or isinstance(cell, _Error) for cell in cells[body, column]]
+        missing = None if folded(header[column]) == folded(reading.header("arm")) else "#N/A"
+        for row in body[np.flatnonzero(failed)]:
+            _refuse(f"{name}, row {row + 1}", header[column], cells[row, column], reading)
+            cells[row, column] = missing
     frame = pd.DataFrame(cells[body], index=body + 1, columns=header, dtype=object)
     return replace(from_frame(frame, reading, name), stem=worksheet.title)
 
 
-def _cells(path: Path, worksheet: Any) -> Any:
+def _cells(path: Path, worksheet: Any, unsaved: dict[int, list[int]]) -> Any:
     """Return a grid of the values from A1, with None for an empty cell."""
     import pandas as pd
     from openpyxl.cell.read_only import EMPTY_CELL
 
     rows: list[list[Any]] = []
-    width = last = 0
+    width, too_large = 0, False
     with _openpyxl_errors(path):
-        for row in worksheet.iter_rows():
-            rows.append([None if cell is EMPTY_CELL else _value(cell) for cell in row])
-            width = max(width, len(row))
-            last = len(rows) if any(cell is not None for cell in rows[-1]) else last
-            if too_large := len(rows) > MAX_ROWS or len(rows) * width > MAX_CELLS:
-                break
-    if rows and too_large:
+        for number, row in enumerate(worksheet.iter_rows()):
+            values = [None if cell is EMPTY_CELL else _value(cell) for cell in row]
+            for column in unsaved.get(number, ()):
+                values[column] = _UNSAVED
+            # A cell that has only a style may lie far beyond the data.
+            if filled := [at for at, value in enumerate(values) if value is not None]:
+                width = max(width, filled[-1] + 1)
+                if too_large := number >= MAX_ROWS or (number + 1) * width > MAX_CELLS:
+                    break
+                rows += [*[[]] * (number - len(rows)), values[:width]]
+    if too_large:
         raise ValueError(f"{path} is over the limit of {MAX_CELLS:,} cells")
-    return pd.DataFrame(rows[: last + TITLE_LINES], dtype=object).to_numpy(copy=True)
+    return pd.DataFrame(rows, dtype=object).to_numpy(copy=True)
 
 
 class _Error(str):
@@ -162,17 +167,17 @@ def _value(cell: Any) -> Any:
     return (cell.value.strip() or None) if isinstance(cell.value, str) else cell.value
 
 
-def _merged_and_unsaved(worksheet: Any) -> tuple[list[tuple[int, ...]], list[tuple[int, int]]]:
+def _merged_and_unsaved(worksheet: Any) -> tuple[list[tuple[int, ...]], dict[int, list[int]]]:
     """Return what openpyxl's quick reader leaves out, with rows and columns counted from 0.
 
-    These are each merged range's first row, last row and column, and the row and column of each
-    formula that has no saved result.
+    These are each merged range's first row, last row and column, and by row, the columns of the
+    formulas that have no saved result.
     """
     from openpyxl.utils.cell import range_boundaries
     from openpyxl.xml.functions import iterparse
 
     merged: list[tuple[int, ...]] = []
-    unsaved = []
+    unsaved: dict[int, list[int]] = {}
     with worksheet._get_source() as source:
         for _, element in iterparse(source):
             tag = element.tag.rpartition("}")[2]
@@ -183,7 +188,7 @@ def _merged_and_unsaved(worksheet: Any) -> tuple[list[tuple[int, ...]], list[tup
                 # A formula that gave empty text is saved as text, with no value.
                 if element.get("t") != "str" and not element.findtext("{*}v"):
                     column, row, _, _ = range_boundaries(element.get("r"))
-                    unsaved.append((row - 1, column - 1))
+                    unsaved.setdefault(row - 1, []).append(column - 1)
             elif tag == "row":
                 element.clear()
     return merged, unsaved
@@ -210,15 +215,15 @@ def _header(name: str, cells: Any, filled: Any, reading: Reading) -> list[str]:
     return top[0]
 
 
-def _without_errors(name: str, cells: Any, rows: Any, header: str) -> Any:
-    """Return the cells, or raise at the first that a formula failed to fill."""
-    for row, cell in zip(rows, cells, strict=True):
-        place = f"{name}, row {row + 1}: the cell under {header!r}"
-        if cell is _UNSAVED:
-            raise ValueError(
-                f"{place} is a formula with no saved result. Open the workbook in a spreadsheet "
-                "program, and save it again"
-            )
-        if isinstance(cell, _Error):
-            raise ValueError(f"{place} holds the error {cell}. Correct it, or empty the cell")
-    return cells
+def _refuse(place: str, header: str, cell: Any, reading: Reading) -> None:
+    """Raise for a cell that a formula failed to fill, unless its row may be skipped."""
+    if cell is _UNSAVED:
+        raise ValueError(
+            f"{place}: the cell under {header!r} is a formula with no saved result. Open the "
+            "workbook in a spreadsheet program, and save it again"
+        )
+    if not reading.skip_incomplete:
+        raise ValueError(
+            f"{place}: the cell under {header!r} holds the error {cell}. Correct it, or skip such "
+            f"cells with {option('skip_incomplete', True)}"
+        )

@@ -14,7 +14,7 @@ from agents.policies.base import BUILT_IN
 TREND = "week,arm,pulls,reward\n1,A,9000,450\n1,B,1000,60\n2,A,1000,10\n2,B,9000,180\n"
 SENT = "arm,sent,reward\nA,8000,240\nB,2000,100\nA,8000,250\nB,2000,95\n"
 MEANS = "arm,pulls,reward\nA,8000,0.050\nB,2000,0.030\nA,8000,0.051\nB,2000,0.031\n"
-COUNTS = "arm,pulls,reward\nA,5000,150\nB,5000,260\n"
+COUNTS = "arm,pulls,reward\nA,5000,150\nB,5000,205\n"
 CLEAR = "arm,pulls,reward\nA,5000,150\nC,5000,190\nB,5000,460\n"
 COINS = {"family": "bernoulli"}
 
@@ -45,7 +45,7 @@ def test_python_and_the_command_give_the_same(cli):
 def test_the_table_is_sorted_and_the_json_is_not():
     for minimize, order in ((False, "BCA"), (True, "ACB")):
         advice = advise(table(CLEAR), minimize=minimize, **COINS)
-        assert "".join(line[0] for line in str(advice).splitlines()[4:7]) == order
+        assert "".join(line[0] for line in str(advice).split("--\n")[1].splitlines()[:3]) == order
         assert column(advice, "arm") == [*"ACB"]
         assert column(advice, "mean") == [0.03, 0.038, 0.092]
 
@@ -66,9 +66,9 @@ def test_the_split_follows_the_chances_but_starves_no_rival():
     close = advise(table(CLEAR.replace("460", "185").replace("150", "180")), split=10**4, **COINS)
     assert column(close, "next_pulls") == pytest.approx(close.to_frame().chance_best * 10**4, abs=1)
     usual, bare = (advise(table(COUNTS), split=1000, min_share=s, **COINS) for s in (None, 0))
-    assert (column(usual, "next_pulls"), column(bare, "next_pulls")) == ([50, 950], [0, 1000])
+    assert (column(usual, "next_pulls"), column(bare, "next_pulls")) == ([50, 950], [1, 999])
     assert "keeps some pulls for A" in str(usual)
-    assert "The verdict waits on A" in str(bare)
+    assert "This split starves the verdict" in str(usual)
 
 
 @pytest.mark.filterwarnings("ignore:.*outside its training range")
@@ -142,7 +142,7 @@ def test_agents_that_split():
         return column(advise(table(COUNTS), agent=agent, split=41, **COINS, **more), "next_pulls")
 
     assert (split(Fixed([40, 1])), split(Fixed([40, 1]), min_share=0.2)) == ([40, 1], [32, 9])
-    assert split(ByMean()) == split(Planning(), horizon=20_000) == [15, 26]
+    assert split(ByMean()) == split(Planning(), horizon=20_000) == [17, 24]
     assert sorted(split(TopTwoThompson())) == [20, 21]
     with pytest.raises(ValueError, match="give --horizon"):
         split(Planning())
@@ -254,6 +254,12 @@ def test_users_text_stays_text(tmp_path):
         (CLEAR, {"min_share": 0.1}, "needs --split"),
         (CLEAR, {"split": 9, "min_share": 0.4}, "with 3 arms, must be a number from 0 to 0.33"),
         (CLEAR, {"split": 9, "horizon": 15_005}, "15,000 pulls so far and the next 9"),
+        (CLEAR, {"aim": "verdict"}, "give its pulls with --split"),
+        (CLEAR, {"aim": "verdict", "split": 9, "agent": "ucb1"}, "makes the split itself"),
+        (CLEAR, {"tolerance": -1}, "--tolerance must be"),
+        (CLEAR, {"control": "b"}, "Did you mean 'B'"),
+        (CLEAR, {"control": "B", "exclude": "B"}, "is withdrawn"),
+        (CLEAR, {"dismiss": "trends"}, "Did you mean 'trend'"),
         (CLEAR, {"confidence": 95}, "--confidence must be"),
         (CLEAR, {"exclude": "b"}, "Did you mean 'B'"),
         (CLEAR, {"exclude": ["A", "B"]}, "fewer than two arms"),

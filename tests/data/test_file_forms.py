@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bandit_gym.data import Reading, files, read
+from bandit_gym.data import Reading, read, workbooks
 
 ROWS = [("A", 1, 1), ("B", 0, 1), ("A", 0, 1)]
 CELLS = [["arm", "reward"], ["A", True], [], ["B", 0], [" A ", "no"]]
@@ -82,6 +82,11 @@ def test_forms_of_the_same_rewards(text, content, options):
         ("day,arm,reward\n,A,1\n", {"period_column": "day"}, "row 2: the period cell is empty"),
         ("day,reward\n1,1\n", {"period_column": "day"}, "no column 'arm'"),
         ("arm,reward\nA,1\n", {"sheet": "Data"}, "applies to an .xlsx workbook"),
+        ("arm,pulls,reward\nA,4,1\nA,9,2\nA,5,2\n", {"cumulative": True}, "fall from 9 to 5"),
+        ("t,arm,reward\n1.2.25,A,1\nx,B,1\n", {"period_column": "t", "period": "day"}, "row 3"),
+        ("t,arm,reward\n1.2.25,A,1\n2.2.25,B,1", {"period_column": "t", "period": "month"}, "may"),
+        ("arm,reward\nA,1\n", {"period": "day"}, "name it with --period-column"),
+        ("arm,pulls,reward,sd\nA,4,1,-1\n", {"deviation_column": "sd"}, "row 2: the deviation"),
     ],
 )
 def test_a_form_that_needs_something_names_it(text, content, options, message):
@@ -141,6 +146,93 @@ def test_a_workbook_of_several_sheets(book):
             read(path, Reading(sheet=sheet))
 
 
+@pytest.mark.parametrize(
+    ("cell", "message"), [("#DIV/0!", "the error #DIV/0!"), ("=1/2", "no saved result")]
+)
+@pytest.mark.parametrize("header", [["A", "B"], ["arm", "reward"]])
+def test_a_failed_formula_is_no_empty_cell(book, cell, message, header):
+    options = {"arm_columns": "A,B"} if "A" in header else {}
+    path = book(Data=[header, [1, 0], [None, cell]])
+    with pytest.raises(ValueError, match=f"row 3: the cell under '{header[1]}'.*{message}"):
+        read(path, Reading(**options))
+    if cell.startswith("#"):
+        assert read(path, Reading(skip_incomplete=True, **options)).skipped == 1
+
+
+def test_a_merged_name_holds_for_its_rows(tmp_path):
+    rows = pd.DataFrame({"arm": [*"AABB"], "day": [1, 2, 1, 2], "reward": [1, 9, 4, 4]})
+    rows.set_index(["arm", "day"]).to_excel(tmp_path / "r.xlsx")
+    assert rows_of(read(tmp_path / "r.xlsx", Reading())) == rows_of(read(rows, Reading()))
+
+
+def test_the_size_that_a_sheet_declares_does_not_count(book, tmp_path):
+    path = book(Data=CELLS)
+    styled = openpyxl.load_workbook(path)
+    styled.active["XFD20000"].number_format = "0.00"
+    styled.save(path)
+    with zipfile.ZipFile(path) as old, zipfile.ZipFile(tmp_path / "new.xlsx", "w") as new:
+        assert b"A1:XFD20000" in old.read("xl/worksheets/sheet1.xml")
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b"A1:XFD20000", b"A1:AMJ1048576"))
+    assert rows_of(read(tmp_path / "new.xlsx", Reading())) == ROWS
+
+
+def test_a_sheet_for_each_arm(book):
+    path = book(About=[["Read me"]], A=[["reward"], [1], [0]], B=[["reward"], [0]])
+    assert sorted(rows_of(read(path, Reading()))) == sorted(ROWS)
+    assert read(path, Reading(sheet=["B", "A"])).names == ("B", "A")
+
+
+@pytest.mark.parametrize(
+    ("rows", "row"),
+    [
+        ("Red,10000,200 Blue,10000,320 Total:Ads,20000,520 Total:Account,50000,3000", 4),
+        ("Red,10000,200 Blue,10000,320 Total:Account,50000,3000", 4),
+        ("Gesamt,20000,520 Red,10000,200 Blue,10000,320", 2),
+        ("Red,50,2 Blue,70,3 Red,60,4 Blue,10,3 Alle,190,12", 6),
+    ],
+)
+def test_a_total_is_refused_by_its_row(text, rows, row):
+    content = "\n".join(["arm,pulls,reward", *rows.split()])
+    with pytest.raises(ValueError, match=f"row {row}: .* sums other rows"):
+        text(content)
+    assert len(text(content, dismiss="total").arms) == len(rows.split())
+
+
+@given(st.lists(st.tuples(st.integers(1, 99), st.integers(-9, 9)), min_size=2), st.booleans())
+def test_totals_to_date_give_their_batches(batches, newest_first):
+    rows = pd.DataFrame(batches, columns=["pulls", "reward"])
+    rows["arm"] = rows.index % 2
+    totals = rows.groupby("arm").cumsum().assign(arm=rows.arm)[:: -1 if newest_first else 1]
+    seen, expected = read(totals, Reading(cumulative=True)), read(rows, Reading(dismiss="total"))
+    assert sorted(rows_of(seen)) == sorted(rows_of(expected))
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ["2025-03-30 08:00", "2025-03-30 23:59", "2025-03-31 00:00", "2025-04-01 09:00"],
+        [f"2025-{day}:00:00+02:00" for day in ("03-30T00", "03-30T23", "03-31T01", "04-01T09")],
+        ["30.03.2025 08:00", "30.03.2025 23:59", "31.03.2025 00:00", "01.04.2025 09:00"],
+        ["3/30/2025 8:00 AM", "3/30/2025 11:59 PM", "3/31/2025 1:00 AM", "4/1/2025 9:00 AM"],
+        [1743321600, 1743379140, 1743379200, 1743498000],
+    ],
+)
+def test_times_are_grouped(times):
+    rows = pd.DataFrame({"t": times, "arm": [*"ABAB"], "reward": 1})
+    found = [
+        read(rows, Reading(period_column="t", period=each)) for each in ("day", "week", "month")
+    ]
+    assert [each.periods.tolist() for each in found] == [[0, 0, 1, 2], [0, 0, 1, 1], [0, 0, 0, 1]]
+
+
+def test_the_environment_takes_counts_of_successes():
+    data = pd.DataFrame({"arm": [*"ABA"], "pulls": [900, 200, 100], "reward": [30, 10, 10]})
+    env = gym.make("EmpiricalBandit-v0", data=data).unwrapped
+    env.reset(seed=0)
+    assert (env.problem.family, env.means.tolist()) == ("bernoulli", [0.04, 0.05])
+
+
 def test_a_bad_or_huge_workbook_is_refused(book, monkeypatch):
     path = book(Data=CELLS)
     far = openpyxl.load_workbook(path)
@@ -152,7 +244,7 @@ def test_a_bad_or_huge_workbook_is_refused(book, monkeypatch):
         archive.writestr("other.txt", "x" * 1000)
     with pytest.raises(ValueError, match=r"cannot be read as an \.xlsx workbook"):
         read(path, Reading())
-    monkeypatch.setattr(files, "MAX_BYTES", 999)
+    monkeypatch.setattr(workbooks, "MAX_BYTES", 999)
     with pytest.raises(ValueError, match="unpacks to over the limit"):
         read(path, Reading())
 

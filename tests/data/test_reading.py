@@ -96,7 +96,7 @@ def test_other_spellings_give_the_clean_result(write, content, options):
         ("arm;reward\nA;1.5\nA;2.5\nB;2,5\n", "row 4.*decimal mark ','"),
         ("arm,pulls,reward\nA,2.5,1\n", "row 2: the pulls '2.5' is not a whole number"),
         ("arm,pulls,reward\nA,0,1\n", "row 2: 0 pulls cannot pay"),
-        ("arm,reward\nA,1\nB,2\nTotal,3\n", "row 4: 'Total' sums the rows above"),
+        ("arm,reward\nA,1\nB,2\nTotal,3\n", "row 4: 'Total' sums other rows"),
         (CLEAN.encode("cp1252"), "not utf-8 text.*--encoding"),
         ("arm,reward\n".encode("utf-16-le"), "not utf-8 text.*--encoding"),
         (" \n,,\n", "is empty"),
