@@ -78,7 +78,9 @@ nav:
       - Studies: studies.md
       - Reports: report.md
   - Real experiments:
+      - Planning: plan.md
       - Advice: advice.md
+      - How the verdict works: verdict.md
       - Your own data: own-data.md
   - Results:
       - Leaderboard: leaderboard.md

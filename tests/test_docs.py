@@ -38,6 +38,7 @@ TRAINING = {"steps": 64, "copies": 8, "n_steps": 8, "evaluations": 1, "selection
 SMALLER = dict.fromkeys(["compare", "sweep", "tune", "benchmark", "reproduce"], "--runs 2") | {
     "train": " ".join(f"--set {key}={value}" for key, value in TRAINING.items()) + " --force",
     "watch": "--frames 2",
+    "plan": "--runs 20",
 }
 WITH_WORKERS = ("compare", "sweep", "tune", "benchmark", "reproduce", "run", "grade")
 NEEDS_MORE_THAN_THE_PROJECT = ("make", "pip", "docker", "dask")

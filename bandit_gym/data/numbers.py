@@ -10,6 +10,7 @@ import numpy as np
 
 from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Floats
+from bandit_gym.data.periods import labelled
 from bandit_gym.data.reading import Sheet, folded, option, shown
 
 _SPACES = " \u00a0\u202f\u2009'\u2019"
@@ -71,9 +72,11 @@ def outcomes(sheet: Sheet, cells: Any, success: str) -> Any:
 
 def counts_in(cells: Any) -> Floats | None:
     """Return a spare column's numbers, if they could all be pulls."""
-    texts = np.array([str(cell).strip() for cell in cells], dtype=object)
-    fitting = (values for mark in ".," if (values := _parsed({"pulls": texts}, mark)))
-    return next(fitting, {}).get("pulls")
+    codes, texts = labelled(cells)
+    for mark in ".,":
+        if values := _parsed({"pulls": np.array(texts, dtype=object)}, mark):
+            return values["pulls"][codes]
+    return None
 
 
 def _parsed(columns: Mapping[str, Any], mark: str) -> dict[str, Floats] | None:
@@ -99,7 +102,11 @@ def _values(cells: Any, mark: str, role: str) -> Floats:
 
 def _plain(cells: Any, mark: str) -> Floats | None:
     """Return a column of bare numbers, or None. It is several times faster than `_formatted`."""
-    with suppress(TypeError, ValueError):
+    from pandas.api.types import infer_dtype
+
+    with suppress(TypeError, ValueError, OverflowError):
+        if infer_dtype(cells, skipna=False) in ("floating", "integer", "boolean"):
+            return np.array(cells, dtype=np.float64)
         if not re.search(f"[^-+0-9eE{mark}]", "".join(cells)):
             return np.array([float(cell.replace(mark, ".")) for cell in cells], dtype=np.float64)
     return None

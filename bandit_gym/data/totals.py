@@ -24,8 +24,8 @@ def refuse_totals(
         return
     batched = bool((pulls > 1).any())
     slack = _rounding(rewards, pulls, reading)
-    # What is added up: rows, pulls, rewards, the rewards' rounding, and rewards other than 0.
-    figures = [np.ones(len(arms)), pulls, rewards, slack, rewards != 0]
+    # What is added up: rows, pulls, rewards, the rewards' rounding, and the rewards' signs.
+    figures = [np.ones(len(arms)), pulls, rewards, slack, rewards > 0, rewards < 0]
     by_arm = np.array([np.bincount(arms, each) for each in figures], np.float64)
     present = np.flatnonzero(by_arm[0])
     first, last = np.zeros((2, by_arm.shape[1]), np.int64)
@@ -72,15 +72,17 @@ def _neighbours(own: Floats) -> Iterator[Floats]:
 
 def _sums(total: Floats, parts: Floats, batched: bool) -> tuple[Any, Any]:
     """Return where `total` surely sums `parts`, and where it may."""
-    rows, pulls, reward, slack, _ = total
-    part_rows, part_pulls, part_reward, part_slack, terms = parts
+    rows, pulls, reward, slack, *_ = total
+    part_rows, part_pulls, part_reward, part_slack, gains, losses = parts
     several = part_rows >= 2 * rows
     equal = several & (abs(reward - part_reward) <= slack + part_slack) & (reward != 0)
     if batched:
         # A total may also count rows that the file does not show.
         return equal & (pulls == part_pulls), several & (pulls >= 0.99 * part_pulls)
     near = several & np.isclose(reward, part_reward, 0.01, 0)
-    return equal & (rows == 1) & (terms >= _LEAST_TERMS), near
+    # Gains and losses cancel, so their sum is often the size of a single reward.
+    one_signed = (gains * losses == 0) & (gains + losses >= _LEAST_TERMS)
+    return equal & near & (rows == 1) & one_signed, near
 
 
 def _error(sheet: Sheet, row: int, label: str) -> ValueError:

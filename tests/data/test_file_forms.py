@@ -4,6 +4,7 @@ import datetime
 import zipfile
 
 import gymnasium as gym
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -197,6 +198,15 @@ def test_a_total_is_refused_by_its_row(text, rows, row):
     with pytest.raises(ValueError, match=f"row {row}: .* sums other rows"):
         text(content)
     assert len(text(content, dismiss="total").arms) == len(rows.split())
+
+
+@pytest.mark.parametrize(
+    "draw", [lambda rng: rng.choice([-1, 1], 20), lambda rng: rng.normal(size=4000).round(1)]
+)
+def test_rewards_that_cancel_are_no_totals(draw):
+    for seed in range(30):
+        rows = pd.DataFrame({"reward": draw(np.random.default_rng(seed))})
+        assert len(read(rows.assign(arm=rows.index % 2), Reading()).arms) == len(rows)
 
 
 @given(st.lists(st.tuples(st.integers(1, 99), st.integers(-9, 9)), min_size=2), st.booleans())
