@@ -23,6 +23,10 @@ class IncomparableError(ValueError):
     """Raised when the periods do not let the arms be compared."""
 
 
+class DisconnectedError(IncomparableError):
+    """Raised when that is because some arms never share a period with the rest."""
+
+
 @dataclass(frozen=True)
 class Cells:
     """Two grids, and figures for each arm on how its rows scatter within the grids' cells.
@@ -85,7 +89,7 @@ def comparable(history: Rewards) -> Rewards:
     played = period_sums(history, history.pulls) > 0
     shared = played.sum(1) > 1
     if not shared.any():
-        raise IncomparableError(
+        raise DisconnectedError(
             "no period has two arms, so none can be compared within one. Group times with "
             f"{option('period', 'day')}, name longer periods with {option('period_column')}, or "
             "leave it out"
@@ -102,7 +106,7 @@ def _check_connected(names: tuple[str, ...], played: Floats) -> None:
         reached |= more
     if (apart := tried & ~reached).any():
         ours, theirs = ([names[at] for at in np.flatnonzero(each)] for each in (reached, apart))
-        raise IncomparableError(
+        raise DisconnectedError(
             f"no period has one of {shown(ours)} beside one of {shown(theirs)}, so they cannot be "
             f"compared. Play them together, or withdraw some with {option('exclude')}"
         )

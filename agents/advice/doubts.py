@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agents.advice.analysis import Analysis, analyse
-from agents.advice.cells import ROUNDING, IncomparableError, ratio
+from agents.advice.cells import ROUNDING, DisconnectedError, IncomparableError, ratio
 from bandit_gym.data import Reading, Rewards
 from bandit_gym.data.other_amounts import other_amounts
 from bandit_gym.data.other_groups import Grouping, possible_periods, possible_units
@@ -44,16 +44,22 @@ class OtherReadings:
         return [max(doubts, key=lambda doubt: doubt.withholds) for doubts in kinds if doubts]
 
     @cached_property
-    def within_periods(self) -> list[tuple[Grouping, Analysis]]:
-        """The periods that the rows may have, each with the analysis within them."""
-        found: list[tuple[Grouping, Analysis]] = []
+    def within_periods(self) -> list[tuple[Grouping, Analysis | None]]:
+        """The periods that the rows may have, each with the analysis within them.
+
+        There is none if the periods are times, and the arms were played one after the other.
+        """
+        found: list[tuple[Grouping, Analysis | None]] = []
         if self._history.periods is not None or "trend" in self._reading.dismissed:
             return found
         for grouping in possible_periods(self._history):
             if any(_are_alike(grouping, earlier) for earlier, _ in found):
                 continue
-            with suppress(IncomparableError):
+            try:
                 found.append((grouping, self._analyse(grouping.history)))
+            except IncomparableError as error:
+                if isinstance(error, DisconnectedError) and grouping.is_timed:
+                    found.append((grouping, None))
         return found
 
     @cached_property
@@ -62,6 +68,8 @@ class OtherReadings:
         from scipy.special import chdtrc
 
         for grouping, other in self.within_periods:
+            if other is None:
+                continue
             pulls = other.fit.cells.pulls[:, other.fit.tried]
             expected = np.outer(pulls.sum(1), pulls.sum(0)) / pulls.sum()
             statistic = ((pulls - expected) ** 2 / expected).sum()
@@ -94,7 +102,7 @@ class OtherReadings:
         own = self._analysis
         plain, dismissal = own.verdict.pairs, option("dismiss", "trend")
         for grouping, other in self.within_periods:
-            if grouping.successive:
+            if other is None:
                 text = (
                     f"By {grouping.header!r}, the arms were played one after the other, so a trend "
                     f"can pass for a gap. Play them together, or give {dismissal} if the means "
@@ -103,16 +111,18 @@ class OtherReadings:
                 yield from [Doubt(text, True, own)] * (own.choice is not None)
                 continue
             within = other.beside(own.leaders[0])
-            moves = abs(within.gaps - plain.gaps) * (within.information > 0)
+            shared = within.information > 0
+            moves = abs(within.gaps - plain.gaps) * shared
             moves[moves <= ROUNDING * abs(plain.means).max()] = 0
-            errors = [np.sqrt(each.errors()[0].sum(0)) for each in (plain, within)]
-            if not (moves > _MOVED * np.nan_to_num(np.minimum(*errors), posinf=0)).any():
+            before, after = (np.sqrt(each.errors()[0].sum(0)) for each in (plain, within))
+            moved = moves > _MOVED * np.nan_to_num(np.minimum(before, after), posinf=0)
+            if not (moved | (~shared & (plain.information > 0))).any():
                 continue
             sign = f"The arms' shares changed {where(grouping)}, so a trend can pass for a gap."
             fix = f"{remedy(grouping)}, or {dismissal} if the means cannot drift."
             # With too few rows for a variance, it is a change of leader that is evident.
-            unknown = np.isinf(errors[1][own.leaders[0] - 1]) and own.leaders != other.leaders
-            evident = unknown or (moves > _EVIDENT * errors[1]).any()
+            unknown = np.isinf(after).all() and own.leaders != other.leaders
+            evident = unknown or (moves > _EVIDENT * after).any()
             yield from self._doubt(sign, fix, other, evident)
 
     def _units(self) -> Iterator[Doubt]:

@@ -66,9 +66,7 @@ class Pairs:
         self, cells: Cells, reference: Any, binomial: bool, given: float | None, power: float = 1
     ) -> None:
         def both(values: Any) -> Any:
-            at = np.reshape(
-                reference, np.shape(reference) + (1,) * (values.ndim - np.ndim(reference))
-            )
+            at = np.expand_dims(reference, [*range(np.ndim(reference), values.ndim)])
             return np.stack(np.broadcast_arrays(np.take_along_axis(values, at, -1), values))
 
         pulls = both(cells.pulls)
@@ -139,6 +137,7 @@ class Pairs:
         return np.where(better, np.array([ahead, behind])[::sign], margins)
 
     def _margins(self, sign: int, critical: Critical, gaps: Floats) -> Floats:
+        """Return the two margins, where the periods' differences scatter as `gaps` do."""
         variances, fractions, own, shared = self._noise(gaps)
         ways = np.array([-sign, sign]).reshape((2,) + (1,) * (variances.ndim - 1))
         normal = critical(np.full_like(shared, KNOWN))

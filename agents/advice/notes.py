@@ -79,7 +79,7 @@ def verdict_notes(advice: Advice, analysis: Analysis, others: OtherReadings) -> 
     if analysis.choice is None and not advice.withheld:
         lenient = analysis.lenient(analysis.verdict.leader)
         for grouping, other in others.within_periods:
-            if other.choice is not None and not lenient.stops:
+            if other is not None and other.choice is not None and not lenient.stops:
                 notes.append(
                     f"The means drift {where(grouping)}. {remedy(grouping)} to stop sooner."
                 )

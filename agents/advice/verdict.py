@@ -83,8 +83,9 @@ class Verdict:
     def quickest_shares(self) -> Floats:
         """Return the shares that aim at a verdict, in proportion.
 
-        A rival's is its chance of passing the leader. The leader's is the root of the sum of their
-        squares, which balances what a pull of it tells about all the gaps.
+        A rival's is the root of its chance of passing the leader. The chance itself would swing the
+        shares from batch to batch, which wastes pulls within periods. The leader's is the root of
+        the sum of those chances, which balances what a pull of it tells about all the gaps.
         """
         from scipy.special import log_ndtr
 
@@ -92,9 +93,9 @@ class Verdict:
         scores = ratio(leads, np.sqrt(self.pairs.errors()[0].sum(0)))
         scores = np.where(np.isfinite(self.low), scores, 0)
         wanted = np.where(self.stops[..., None], ~self._leads, self.rivals)
-        logs = np.where(wanted, log_ndtr(-scores), -math.inf)
-        chances = np.exp(logs - logs.max(-1, keepdims=True))
-        shares: Floats = chances + self._leads * np.linalg.norm(chances, axis=-1, keepdims=True)
+        logs = np.where(wanted, log_ndtr(-scores) / 2, -math.inf)
+        roots = np.exp(logs - logs.max(-1, keepdims=True))
+        shares: Floats = roots + self._leads * np.linalg.norm(roots, axis=-1, keepdims=True)
         return shares
 
     def forecast(self, split: Any, done: int) -> int | None:

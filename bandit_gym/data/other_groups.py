@@ -20,13 +20,13 @@ _FIRST_ROWS = 1000  # most columns are ruled out by these
 class Grouping(NamedTuple):
     """The rows with periods or units, and the values of the options that would give those.
 
-    `header` is None for the rows' order. Arms are `successive` if their times never overlap.
+    `header` is None for the rows' order. `is_timed` says that its column holds times.
     """
 
     history: Rewards
     header: str | None = None
     period: str | None = None
-    successive: bool = False
+    is_timed: bool = False
 
 
 def possible_periods(history: Rewards) -> Iterator[Grouping]:
@@ -60,16 +60,21 @@ def _times(cells: Any) -> tuple[Ints, Any] | None:
 
 
 def _periods_of_times(history: Rewards, header: str, codes: Ints, times: Any) -> Iterator[Grouping]:
-    """Yield the days, hours, weeks and months, where most pulls share theirs with another arm."""
+    """Yield the days, hours, weeks and months, where most pulls share theirs with another arm.
+
+    If the arms came one after the other, longer periods would hide that, and only days are given.
+    """
     seen = {1}
     for period in ("day", "hour", "week", "month"):
         groups, names = grouped(times, period)
-        periods = groups[codes]
-        if len(names) not in seen and _mostly_shared(history, periods):
+        periods, is_new = groups[codes], len(names) not in seen
+        apart = is_new and period == "day" and _are_successive(history, times.asi8[codes])
+        if apart or (is_new and _mostly_shared(history, periods)):
             plain = len(names) == len(times) and period == "day"
-            yield Grouping(replace(history, periods=periods), header, None if plain else period)
-        elif period == "day" and len(names) > 1 and _are_successive(history, times.asi8[codes]):
-            yield Grouping(history, header, successive=True)
+            rows = replace(history, periods=periods)
+            yield Grouping(rows, header, None if plain else period, is_timed=True)
+        if apart:
+            return
         seen.add(len(names))
 
 

@@ -66,6 +66,15 @@ def test_arms_that_were_played_one_after_the_other():
     assert (advise(rows).winner, advise(rows, dismiss="trend").winner) == (None, "B")
 
 
+@pytest.mark.parametrize("last_day", ["C", "CD"])
+def test_arms_that_came_only_after_the_others(last_day):
+    rows = [("2025-01-0" + day, arm, 1000, 50) for day in "12" for arm in "AB"]
+    rows += [("2025-01-09", arm, 1000, 200 if arm == "C" else 50) for arm in last_day]
+    rows = pd.DataFrame(rows, columns=["dt", "arm", "pulls", "reward"]).sort_values("arm")
+    found = [advise(rows, family="bernoulli", dismiss=each).winner for each in (None, "trend")]
+    assert found == [None, "C"]
+
+
 def test_a_real_lead_under_changing_shares_stops():
     rows = pulls_with_a_trend()
     rows["reward"] |= (rows.arm == "B") & (rows.index % 3 == 0)
