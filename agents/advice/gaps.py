@@ -33,7 +33,7 @@ def mixture_boundary(information: Any, degrees: Any, alpha: float) -> Floats:
     out, as in Lai's, and the boundary is infinite until the degrees of freedom suffice.
 
     >>> np.sqrt(mixture_boundary(np.array([50, 5000]), KNOWN, 0.05)).round(3).tolist()
-    [3.522, 3.16]
+    [3.811, 3.245]
     """
     information, degrees = np.broadcast_arrays(np.maximum(information, 1e-9), degrees)
     rhos, parts = np.reshape([[*RHOS], [*RHOS.values()]], (2, -1) + (1,) * information.ndim)

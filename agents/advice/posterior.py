@@ -96,7 +96,8 @@ def drawn_chances_and_losses(
 
     values, vectors = np.linalg.eigh(covariance)
     strata, normals = _draws(means.shape[-1], count)
-    errors = vectors * np.sqrt(values.clip(0))[..., None, :] @ normals
+    # The symmetric root is the same on every machine, which the vectors' signs are not.
+    errors = vectors * np.sqrt(values.clip(0))[..., None, :] @ vectors.swapaxes(-1, -2) @ normals
     degrees = np.broadcast_to(degrees, means.shape[:-1])
     if (few := degrees <= _MANY_DEGREES).any():
         distinct, which = np.unique(degrees[few].clip(1), return_inverse=True)

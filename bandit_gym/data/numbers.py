@@ -26,9 +26,9 @@ _ALLOWED = {
 def _number_format(mark: str, other: str) -> tuple[re.Pattern[str], dict[int, Any]]:
     """Return the pattern of a number with this decimal mark, and a table to make it plain."""
     grouped = rf"[1-9]\d{{0,2}}([{other}{_SPACES}])(?:\d\d\1)*\d{{3}}(?:\1\d{{3}})*"
-    digits = rf"(?:(?:\d+|{grouped})(?:[{mark}]\d*)?|[{mark}]\d+)"
+    bare = rf"(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
     plain = str.maketrans(f"{mark}\u2212", ".-", other + _SPACES)
-    return re.compile(rf"[-+\u2212]?{digits}(?:[eE][-+]?\d+)?"), plain
+    return re.compile(rf"[-+\u2212]?(?:{grouped}(?:[{mark}]\d*)?|{bare})"), plain
 
 
 _FORMATS = {".": _number_format(".", ","), ",": _number_format(",", ".")}

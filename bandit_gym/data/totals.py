@@ -41,7 +41,7 @@ def refuse_totals(
     if reading.cumulative:
         return
     for rows in (last, first):  # each arm's own total, below or above its rows
-        row = np.array([each[rows] for each in figures])
+        row = np.array([each[rows] for each in figures], np.float64)
         sure, likely = _sums(row, own - row, batched)
         for at in rows[likely]:
             for cells in sheet.spare.values():

@@ -236,6 +236,10 @@ def test_times_are_grouped(times):
     assert [each.periods.tolist() for each in found] == [[0, 0, 1, 2], [0, 0, 1, 1], [0, 0, 0, 1]]
 
 
+def test_a_number_with_an_exponent_has_no_thousands(text):
+    assert rows_of(text("arm,pulls,reward\nA,1.155E+03,7\n")) == [("A", 7, 1155)]
+
+
 def test_the_environment_takes_counts_of_successes():
     data = pd.DataFrame({"arm": [*"ABA"], "pulls": [900, 200, 100], "reward": [30, 10, 10]})
     env = gym.make("EmpiricalBandit-v0", data=data).unwrapped
