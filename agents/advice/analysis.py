@@ -40,14 +40,18 @@ class Analysis:
     def beside(self, arm: int, power: float = 1) -> Pairs:
         return Pairs(self.fit.cells, arm, self.binomial, self.variance, power)
 
-    def lenient(self, arm: int) -> Verdict:
-        """Return the verdict on an arm by which this reading bears out another.
+    def contradicts(self, other: "Analysis") -> bool:
+        """Return whether another reading has a verdict that this one does not bear out.
 
-        Two readings of sound data cross their boundaries at slightly different times, so it has
-        twice the chance of error.
+        Two readings of sound data cross their boundaries at slightly different times, so this one
+        is allowed twice the chance of error.
         """
-        rule = replace(self.verdict.rule, alpha=min(2 * self.verdict.rule.alpha, 0.5))
-        return Verdict(rule, arm, self.beside(arm))
+        if other.choice is None:
+            return False
+        rule = other.verdict.rule
+        tolerance = 0.0 if other.verdict.has_winner else rule.tolerance
+        rule = replace(rule, alpha=min(2 * rule.alpha, 0.5), tolerance=tolerance)
+        return not Verdict(rule, other.choice, self.beside(other.choice)).stops
 
 
 def analyse(history: Rewards, binomial: bool, variance: float | None, rule: Rule) -> Analysis:

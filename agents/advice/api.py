@@ -163,7 +163,7 @@ def advise(
         next_arm=names[np.lexsort((-rule.sign * fit.means, -pulls))[0]],
         agent=allocator.name,
         chosen_by_agent=chosen is not None,
-        winner=None if choice != leader or (verdict.low <= 0).any() else choice,
+        winner=choice if verdict.has_winner else None,
         good_enough=None if tolerance is None else choice,
         leader=leader,
         tied=sorted(names[at] for at in analysis.leaders if leader is None),

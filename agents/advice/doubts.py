@@ -84,7 +84,7 @@ class OtherReadings:
     def _doubt(self, sign: str, fix: str, other: Analysis, evident: bool) -> Iterator[Doubt]:
         """Yield a doubt if the other reading changes the verdict, or if the signs are `evident`."""
         own = self._analysis
-        withholds = _contradicts(own, other) or _contradicts(other, own)
+        withholds = other.contradicts(own) or own.contradicts(other)
         withholds = withholds or (bool(evident) and own.leaders != other.leaders)
         if withholds or evident:
             yield Doubt(f"{sign}{_outcome(own, other) * withholds} {fix}", withholds, other)
@@ -150,18 +150,11 @@ def _are_alike(one: Grouping, other: Grouping) -> bool:
     return first is not None and second is not None and np.array_equal(first, second)
 
 
-def _contradicts(first: Analysis, second: Analysis) -> bool:
-    """Return whether the first has a verdict that the second does not bear out."""
-    if first.choice is None or second.choice == first.choice:
-        return False
-    return not second.lenient(first.choice).stops
-
-
 def _outcome(own: Analysis, other: Analysis) -> str:
     """Return a sentence on what the other reading gives."""
     name = other.history.names[other.leaders[0]]
     if other.choice is not None:
-        return f" Read that way, the verdict is {name}."
+        return f" Read that way, {name} is {'best' if other.verdict.has_winner else 'good enough'}."
     if other.leaders != own.leaders and len(other.leaders) == 1:
         return f" Read that way, {name} leads."
     return " Read that way, there is no verdict yet."

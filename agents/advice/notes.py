@@ -77,9 +77,8 @@ def verdict_notes(advice: Advice, analysis: Analysis, others: OtherReadings) -> 
             "for more rows, or for --variance."
         )
     if analysis.choice is None and not advice.withheld:
-        lenient = analysis.lenient(analysis.verdict.leader)
         for grouping, other in others.within_periods:
-            if other is not None and other.choice is not None and not lenient.stops:
+            if other is not None and analysis.contradicts(other):
                 notes.append(
                     f"The means drift {where(grouping)}. {remedy(grouping)} to stop sooner."
                 )

@@ -65,6 +65,11 @@ class Verdict:
         return ~self.rivals.any(-1)
 
     @property
+    def has_winner(self) -> bool:
+        """Whether the leader is best, and not merely good enough."""
+        return not (self.low <= 0).any()
+
+    @property
     def _leads(self) -> Flags:
         leads: Flags = np.arange(self.pairs.gaps.shape[-1]) == np.asarray(self.leader)[..., None]
         return leads

@@ -54,6 +54,11 @@ def test_a_trend_under_changing_shares(form, options):
     assert advise(rows, dismiss="trend").winner == "B"
 
 
+def test_an_arm_that_is_only_good_enough_within_periods_is_no_winner():
+    advice = advise(pulls_with_a_trend(), tolerance=0.2)
+    assert (advice.winner, "B is good enough" in advice.warnings[0]) == (None, True)
+
+
 def test_the_lift_allows_for_shares_that_changed_along_the_rows():
     rows = pulls_with_a_trend().drop(columns="dt")
     assert advise(rows, control="A").arms[1]["lift"] == pytest.approx((181 / 900 - 0.2) / 2)
