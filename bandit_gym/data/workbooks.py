@@ -136,10 +136,9 @@ def _sheet(path: Path, worksheet: Any, reading: Reading, one_of_several: bool) -
 
 def _cells(path: Path, worksheet: Any, unsaved: dict[int, list[int]]) -> Any:
     """Return a grid of the values from A1, with None for an empty cell."""
-    import pandas as pd
     from openpyxl.cell.read_only import EMPTY_CELL
 
-    rows: list[list[Any]] = []
+    rows: dict[int, list[Any]] = {}
     width, too_large = 0, False
     with _openpyxl_errors(path):
         for number, row in enumerate(worksheet.iter_rows()):
@@ -151,10 +150,13 @@ def _cells(path: Path, worksheet: Any, unsaved: dict[int, list[int]]) -> Any:
                 width = max(width, filled[-1] + 1)
                 if too_large := number >= MAX_ROWS or (number + 1) * width > MAX_CELLS:
                     break
-                rows += [*[[]] * (number - len(rows)), values[:width]]
+                rows[number] = values[:width]
     if too_large:
         raise ValueError(f"{path} is over the limit of {MAX_CELLS:,} cells")
-    return pd.DataFrame(rows, dtype=object).to_numpy(copy=True)
+    grid = np.full((max(rows, default=-1) + 1, width), None)
+    for number, values in rows.items():
+        grid[number, : len(values)] = values
+    return grid
 
 
 class _Error(str):
