@@ -7,7 +7,7 @@ import numpy as np
 
 from agents.advice.cells import ROUNDING, cells_of, comparable, ratio
 from agents.advice.gaps import Pairs
-from agents.advice.model import MeansFit, dispersions, fit_means, is_excess
+from agents.advice.model import MeansFit, fit_means, is_excess, pooled_dispersion
 from agents.advice.verdict import Rule, Verdict
 from bandit_gym.core.arrays import Floats
 from bandit_gym.data import Rewards
@@ -60,10 +60,8 @@ def analyse(history: Rewards, binomial: bool, variance: float | None, rule: Rule
     cells = cells_of(history)
     fit = fit_means(cells)
     if variance is not None:
-        found = dispersions(cells, np.full_like(fit.means, variance), counts=False)
-        degrees = cells.cluster_degrees
-        if is_excess(ratio(found @ degrees, degrees.sum()), degrees.sum()):
-            variance = None
+        within = pooled_dispersion(cells, np.full_like(fit.means, variance), counts=False)
+        variance = None if is_excess(*within) else variance
     leaders = _leaders(rule.sign * fit.means, cells.pulls.sum(0), history.names)
     first = leaders[0] if leaders else 0
     verdict = Verdict(rule, first, Pairs(cells, first, binomial, variance))

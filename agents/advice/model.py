@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from agents.advice.cells import ROUNDING, Cells, ratio
-from agents.results.statistics import t_quantile
+from agents.results.statistics import share_curve, t_quantile
 from bandit_gym.core.arrays import Flags, Floats
 
 KNOWN = 1e12  # the degrees of freedom of a variance that is not estimated
@@ -153,6 +153,13 @@ def dispersions(cells: Cells, variances: Floats, *, counts: bool) -> Floats:
     return ratio(cells.cluster_variances, np.maximum(variances, least))
 
 
+def pooled_dispersion(cells: Cells, variances: Floats, *, counts: bool) -> tuple[Any, Any]:
+    """Return the dispersion of all the arms together, with its degrees of freedom."""
+    degrees = cells.cluster_degrees
+    statistic = (dispersions(cells, variances, counts=counts) * degrees).sum(-1)
+    return ratio(statistic, degrees.sum(-1)), degrees.sum(-1)
+
+
 def is_excess(dispersion: Any, degrees: Any) -> Any:
     """Return whether Pearson's test rejects a model that the data exceed by this factor."""
     from scipy.special import chdtrc
@@ -163,16 +170,14 @@ def is_excess(dispersion: Any, degrees: Any) -> Any:
 def _excess(fit: MeansFit, variances: Floats, *, counts: bool) -> tuple[Any, Any]:
     """Return the excess within or between periods, with its degrees of freedom, or 1 and KNOWN."""
     cells = fit.cells
-    within_degrees = cells.cluster_degrees.sum(-1)
-    within = (dispersions(cells, variances, counts=counts) * cells.cluster_degrees).sum(-1)
+    within = pooled_dispersion(cells, variances, counts=counts)
     expected = variances[..., None, :]
     if counts:
         rates = ratio(cells.totals.sum(-1, keepdims=True), cells.pulls.sum(-1, keepdims=True))
         expected = np.maximum(expected, rates * (1 - rates)).clip(least_variance(cells.pulls))
     between = (cells.pulls * fit.errors**2 / expected).sum((-2, -1))
     excess, degrees = np.ones_like(between), np.full_like(between, KNOWN)
-    for statistic, count in ((within, within_degrees), (between, fit.degrees)):
-        dispersion = ratio(statistic, count)
+    for dispersion, count in (within, (ratio(between, fit.degrees), fit.degrees)):
         worse = is_excess(dispersion, count) & (dispersion > excess)
         excess, degrees = np.where(worse, dispersion, excess), np.where(worse, count, degrees)
     return excess, degrees
@@ -191,9 +196,8 @@ def confidence_intervals(fit: MeansFit, noise: NoiseModel, binomial: bool) -> Fl
         if cells.has_units:  # Korn and Graubard's effective number of pulls
             design = ratio(cells.cluster_variances, means * (1 - means)).clip(1)
             pulls = pulls / design * (z / stdtrit(cells.cluster_degrees, 0.975)) ** 2
-        centres = (means * pulls + z * z / 2) / (pulls + z * z)  # Wilson's
-        margins = z * np.sqrt(pulls * means * (1 - means) + z * z / 4) / (pulls + z * z)
-        return np.array([(centres - margins).clip(0, means), (centres + margins).clip(means, 1)])
+        wilson = share_curve(np.arange(len(pulls)), means * pulls, pulls)
+        return np.array([wilson.low, wilson.high])
     else:
         if cells.has_units:
             variances = np.maximum(cells.variances, cells.cluster_variances)

@@ -149,13 +149,14 @@ def _counts(history: Rewards) -> bool:
 
 def warnings(doubts: list[Doubt], analysis: Analysis, given: float | None) -> list[str]:
     """Return the doubts, and a warning if the rows vary more than their model allows."""
-    texts, fit = [doubt.text for doubt in doubts], analysis.fit
-    if given is not None and (excess := fit_noise(fit, analysis.binomial, given).excess) > 1:
+    texts = [doubt.text for doubt in doubts]
+    excess = fit_noise(analysis.fit, analysis.binomial, given).excess
+    if excess > 1 and given is not None:
         texts.append(
             f"The rows vary {_times(excess)} more than {option('variance')} allows, so the 95% "
             "intervals are too narrow. The chances and the verdict use the rows' own scatter."
         )
-    elif given is None and (excess := fit_noise(fit, analysis.binomial, None).excess) > 1:
+    elif excess > 1:
         texts.append(
             f"The counts vary {_times(excess)} more than binomial counts would. The intervals, the "
             "chances and the verdict allow for that."

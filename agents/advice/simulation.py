@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from agents.advice.gaps import Pairs
 from agents.advice.model import MeansFit, fit_means, fit_noise
 from agents.advice.posterior import drawn_chances_and_losses
 from agents.advice.verdict import Rule, Verdict
-from bandit_gym.core.arrays import Floats, Ints
+from bandit_gym.core.arrays import Flags, Floats, Ints
 from bandit_gym.core.splitting import largest_remainder
 
 _DRAWS = 256  # for the chances of being best, which only guide the split
@@ -134,7 +134,7 @@ def _simulate(
             break
         shares = verdict.quickest_shares() if aim == "verdict" else _chances(fit, arms, rule.sign)
         going, shares, floors = going[~stops], shares[~stops], verdict.min_shares()[~stops]
-        earlier = Cells(*(each[~stops] for each in _arrays(cells)))
+        earlier = _only(cells, ~stops)
     return outcomes
 
 
@@ -144,27 +144,22 @@ def _chances(fit: MeansFit, arms: TrueArms, sign: int) -> Floats:
     return drawn_chances_and_losses(sign * fit.means, covariance, noise.degrees, _DRAWS)[0]
 
 
-def _arrays(cells: Cells) -> list[Any]:
-    return [getattr(cells, field.name) for field in fields(cells) if field.name != "has_units"]
+def _only(cells: Cells, runs: Flags) -> Cells:
+    arrays: dict[str, Any] = {name: each for name, each in vars(cells).items() if np.ndim(each)}
+    return replace(cells, **{name: each[runs] for name, each in arrays.items()})
 
 
 def _joined(earlier: Cells | None, new: Cells) -> Cells:
     """Return the cells with one more period."""
     if earlier is None:
         return new
-
-    def stacked(*grids: Floats) -> Floats:
-        return np.concatenate(grids, axis=-2)
-
-    joins: list[Any] = [
-        stacked,
-        stacked,
-        np.add,
-        np.add,
-        np.add,
-        np.minimum,
-        np.maximum,
-        *[np.add] * 3,
-    ]
-    pairs = zip(joins, _arrays(earlier), _arrays(new), strict=True)
-    return Cells(*(join(one, other) for join, one, other in pairs))
+    return replace(
+        earlier,
+        pulls=np.concatenate([earlier.pulls, new.pulls], axis=-2),
+        totals=np.concatenate([earlier.totals, new.totals], axis=-2),
+        squares=earlier.squares + new.squares,
+        cubes=earlier.cubes + new.cubes,
+        degrees=earlier.degrees + new.degrees,
+        lowest=np.minimum(earlier.lowest, new.lowest),
+        highest=np.maximum(earlier.highest, new.highest),
+    )

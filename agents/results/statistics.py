@@ -184,7 +184,7 @@ def t_curve(pulls: Ints, total: Floats, squares: Floats, count: Ints | int) -> C
     return Curve(pulls, mean, mean - margin, mean + margin)
 
 
-def share_curve(pulls: Ints, hits: Floats, count: Ints | int) -> Curve:
+def share_curve(pulls: Ints, hits: Floats, count: Ints | Floats | int) -> Curve:
     """Return the share of hits with Wilson's interval, which keeps a width at shares of 0 and 1.
 
     A split batch scores a part of a hit. Parts vary less than whole hits, so it then errs wide.
