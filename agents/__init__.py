@@ -10,6 +10,8 @@ from agents.advice.result import Advice
 from agents.engine.api import compare, evaluate, sweep
 from agents.engine.tuning.api import tune
 from agents.engine.tuning.tuned import Tuned
+from agents.grading.api import check
+from agents.grading.findings import Findings
 from agents.optimal.bayes import BayesOptimal as BayesOptimal
 from agents.optimal.gittins import Gittins as Gittins
 from agents.optimal.minimax import Minimax as Minimax
@@ -73,6 +75,7 @@ __all__ = [
     "Comparison",
     "Curve",
     "Estimate",
+    "Findings",
     "Floor",
     "IndexPolicy",
     "ManyAgent",
@@ -90,6 +93,7 @@ __all__ = [
     "WorstCase",
     "advise",
     "benchmark",
+    "check",
     "compare",
     "evaluate",
     "load",

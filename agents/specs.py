@@ -9,7 +9,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from agents.arguments import parse_arguments
@@ -58,38 +57,34 @@ def find_class(path: Path, name: str | None) -> type[Any]:
     """Return the named class or, without a name, the file's one agent."""
     if not path.is_file():
         raise ValueError(f"there is no agent file {path}")
-    return class_in(run_file(path), path.name, name)
-
-
-def class_in(
-    module: ModuleType,
-    file: str,
-    name: str | None,
-    score: Callable[[type[Any]], int] = stepping_methods,
-    methods: str = "reset, act and update",
-) -> type[Any]:
-    """Return the module's named class or, without a name, the one with most of the `methods`.
-
-    `score` counts how many of them a class has.
-    """
+    module = run_file(path)
     classes = {key: value for key, value in vars(module).items() if isinstance(value, type)}
     own = {key: kind for key, kind in classes.items() if kind.__module__ == module.__name__}
     if name is not None:
         if name not in classes:
-            raise ValueError(f"{file} has no class {name!r}. {check.nearest(name, own)}")
+            raise ValueError(f"{path.name} has no class {name!r}. {check.nearest(name, own)}")
         return classes[name]
-    scores = {kind: score(kind) for kind in own.values()}
-    best = [kind for kind, count in scores.items() if count == max(scores.values()) > 0]
-    leaves = [kind for kind in best if not any(kind in other.__mro__[1:] for other in best)]
-    if not leaves:
-        raise ValueError(f"{file} has no class with the methods {methods}")
+    if not (leaves := agent_classes(own.values())):
+        raise ValueError(f"{path.name} has no class with the methods reset, act and update")
     if len(leaves) > 1:
         names = [kind.__name__ for kind in leaves]
         raise ValueError(
-            f"{file} has several agents ({', '.join(names)}); "
-            f"keep one, or name it as in {file}:{names[0]}"
+            f"{path.name} has several agents ({', '.join(names)}); "
+            f"keep one, or name it as in {path.name}:{names[0]}"
         )
     return leaves[0]
+
+
+def agent_classes(
+    classes: Iterable[type[Any]], score: Callable[[type[Any]], int] = stepping_methods
+) -> list[type[Any]]:
+    """Return the classes with most of an agent's methods, but for those that others build on.
+
+    `score` counts how many of the methods a class has.
+    """
+    scores = {kind: score(kind) for kind in classes}
+    best = [kind for kind, count in scores.items() if count == max(scores.values()) > 0]
+    return [kind for kind in best if not any(kind in other.__mro__[1:] for other in best)]
 
 
 def saved_seeds(source: str, statistics: Any, folder: Path) -> list[tuple[Path, Any]]:

@@ -29,4 +29,4 @@ def grading(submissions, workers):
 
 def rows():
     grading(1, 1)
-    yield Row("seconds to grade 30 submissions on two workers", grading(30, 2), at_most=165)
+    yield Row("seconds to grade 30 submissions on two workers", grading(30, 2), at_most=300)

@@ -14,7 +14,8 @@ from helpers import GREEDY_FILE, ROOT
 from markdown_it import MarkdownIt
 
 from agents.engine.tuning import search
-from agents.grading.assignment import ExerciseSet, read_assignment
+from agents.grading.assignment import read_assignment
+from agents.grading.exercises import ExerciseSet
 from bandit_gym.envs import ENVIRONMENTS
 
 PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/**/*.md")])]

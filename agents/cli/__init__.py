@@ -14,21 +14,25 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
-from agents.cli import analysing, classroom, comparing, experiments, listing
+from agents.cli import analysing, classroom, comparing, coursework, experiments, listing
 from agents.files.fingerprint import PACKAGE, versions
 from bandit_gym.core.user_code import is_blamed
 
 __all__: list[str] = []
 
 _COMMANDS: dict[str, dict[str, Any]] = {
-    "For everyone": {"list": listing.list_all, "compare": comparing.compare},
+    "For everyone": {
+        "examples": classroom.examples,
+        "list": listing.list_all,
+        "compare": comparing.compare,
+    },
     "For students": {
         "play": classroom.play,
         "watch": classroom.watch,
         "reproduce": classroom.reproduce,
-        "check": classroom.check,
+        "check": coursework.check,
     },
-    "For teachers": {"new-assignment": classroom.new_assignment, "grade": classroom.grade},
+    "For teachers": {"new-assignment": coursework.new_assignment, "grade": coursework.grade},
     "For researchers": {
         "sweep": comparing.sweep,
         "tune": comparing.tune,

@@ -1,23 +1,20 @@
-"""The commands for students and teachers, from `play` to `grade`."""
+"""The commands for students: `play`, `watch`, `reproduce` and `examples`."""
 
-import os
 import secrets
 import shlex
+import shutil
 import sys
-import textwrap
 import time
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
+import agents
 from agents.arguments import parse_arguments
 from agents.cli import options
-from agents.engine.environment import core, describe, make, resolve
-from agents.files.writing import check_writable
-from agents.grading.checks import check_first_suitable, default_environments
-from agents.grading.faults import Fault, Kind, Limits, printable
-from agents.grading.uploads import is_code, is_zip
+from agents.engine.environment import core, make
+from agents.files.writing import check_writable, claim
 from agents.policies.batch_ucb import BatchUCB
 from agents.policies.ucb1 import UCB1
 from agents.reproduce import REPRODUCTIONS
@@ -30,8 +27,7 @@ from bandit_gym.core import checks
 
 _SHORT_GAME = 30  # steps
 _REPLAYS = 200
-_OUT = Path("grades")
-_CPU_SECONDS = 10
+_EXAMPLES_IN_A_WHEEL = "bandit_gym_examples"  # pyproject.toml puts them there
 
 
 def watch(
@@ -155,116 +151,17 @@ def reproduce(
     print(f"\nSaved {target}")
 
 
-def check(
-    agent: Annotated[
-        str,
-        Argument(
-            metavar="FILE", help="A .py file, my_agent.py:MyAgent, a notebook, zip or folder."
-        ),
-    ],
-    assignment: Annotated[
-        Path | None, Option(metavar="FILE", help="Try this assignment's public problems.")
-    ] = None,
-    seed: Annotated[
-        int | None, Option(help="With --assignment, a seed of your own; 0 by default.")
-    ] = None,
-    env: Annotated[
-        str | None, Option(metavar="ID", help="Check on this environment, not on Bernoulli arms.")
-    ] = None,
-    env_arg: options.EnvArguments = None,
-    cpu_seconds: Annotated[
-        float | None, Option(help=f"The limit on processor time; {_CPU_SECONDS} by default.")
-    ] = None,
+def examples(
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="A new or empty folder.")],
 ) -> None:
-    """Find an agent's mistakes, or try it on an assignment.
-
-    It says in plain words what is wrong. The exit status is 1 if anything is.
-    """
-    _require_posix()
-    file, name = _agent_and_class(agent)
-    if assignment is not None:
-        if env or env_arg or cpu_seconds is not None:
-            raise ValueError("an assignment sets its own problems and limits; give only --seed")
-        _try_assignment(file, name, assignment, seed or 0)
-        return
-    if seed is not None:
-        raise ValueError("--seed needs --assignment")
-    if env_arg and env is None:
-        raise ValueError("--env-arg needs --env")
-    seconds = _CPU_SECONDS if cpu_seconds is None else cpu_seconds
-    limits = Limits.of(checks.number("--cpu-seconds", seconds, above=0, high=10**6))
-    envs = [resolve(options.make_env(env, env_arg))] if env else default_environments()
-    played, faults = check_first_suitable(file, name, envs, limits)
-    count = f"{len(faults) or 'no'} problem{'s' * (len(faults) != 1)}"
-    print(f"{printable(agent)}: {count} found on {describe(played)}.")
-    _show(faults)
-    if faults:
-        raise Exit(1)
-
-
-def _require_posix() -> None:
-    if os.name != "posix":
-        raise ValueError("check and grade need Linux or macOS; on Windows, run them in WSL")
-
-
-def _agent_and_class(text: str) -> tuple[Path, str | None]:
-    start, _, name = text.rpartition(":")
-    file, name = (Path(start), name) if is_code(Path(start)) else (Path(text), "")
-    if not file.exists():
-        raise ValueError(f"there is no agent file {file}")
-    if not (is_code(file) or is_zip(file) or file.is_dir()):
-        raise ValueError(f"{file} is not a .py file, a notebook, a zip or a folder")
-    return file, name or None
-
-
-def _try_assignment(file: Path, name: str | None, assignment: Path, seed: int) -> None:
-    from agents.grading.marking import try_assignment
-
-    seed = checks.integer("--seed", seed, low=0, high=checks.MAX_SEED)
-    table, mark = try_assignment(file, name, assignment, seed)
-    print(table)
-    _show([*mark.faults, *mark.advice])
-    if mark.faults or any(each.kind is not Kind.BUILT_IN for each in mark.advice):
-        raise Exit(1)
-
-
-def _show(faults: list[Fault]) -> None:
-    for fault in faults:
-        print(f"\n{fault.kind.capitalize()}")
-        print(textwrap.indent("\n".join(textwrap.wrap(fault.message, 90)), "  "))
-        for line in fault.lines:
-            print(f"    {line}")
-
-
-def grade(
-    assignment: Annotated[Path, Argument(help="A TOML assignment file.")],
-    submissions: Annotated[
-        Path, Argument(help="The course site's zip, or a folder with each student's work.")
-    ],
-    out: Annotated[Path, Option(metavar="DIR", help="The folder for the results.")] = _OUT,
-    workers: options.Workers = -1,
-) -> None:
-    """Grade a class, with a gradebook and feedback pages.
-
-    Submissions run as you: this is no sandbox.
-    """
-    from agents.grading.grading import GRADEBOOK, PAGES, grade_class
-
-    _require_posix()
-    print(grade_class(assignment, submissions, out, workers))
-    print(f"\nSaved {out / GRADEBOOK}, and a page for each submission in {out / PAGES}")
-
-
-def new_assignment(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
-) -> None:
-    """Write a starter assignment, with a student's template."""
-    from agents.grading.assignment import ASSIGNMENT, HANDOUT, SUBMISSIONS, write_starter
-
-    write_starter(folder)
-    grading = shlex.join(
-        ["bandit-gym", "grade", str(folder / ASSIGNMENT), str(folder / SUBMISSIONS)]
+    """Copy out the examples, the lessons and their data."""
+    claim(folder, marker="")
+    root = Path(agents.__file__).parents[1]
+    source = root / ("examples" if (root / "pyproject.toml").exists() else _EXAMPLES_IN_A_WHEEL)
+    clutter = shutil.ignore_patterns("__pycache__", ".*")
+    shutil.copytree(
+        source, folder, ignore=clutter, copy_function=shutil.copyfile, dirs_exist_ok=True
     )
-    print(f"Keep {folder / ASSIGNMENT} to yourself: it holds the seed and a hidden problem.")
-    print(f"Give students {folder / HANDOUT}: the public problems, and agent.py to start from.")
-    print(f"Put their work in {folder / SUBMISSIONS}, and then run\n\n    {grading}")
+    lessons = shlex.quote(str(folder / "lessons"))
+    print(f"Copied the examples to {folder}. To open the lessons, run\n")
+    print(f"    pip install jupyterlab\n    jupyter lab {lessons}")

@@ -1,79 +1,97 @@
-"""Reads an assignment with its handout, builds its exercises, and writes a starter for teachers."""
+"""Reads an assignment with its handout, and writes a starter for teachers."""
 
 import secrets
-from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, Literal, Self
 
-import numpy as np
-from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, Field, PrivateAttr, ValidationInfo, model_validator
 
-from agents.arguments import located
-from agents.engine.api import Entry, run_entries
-from agents.engine.environment import Env, core, make, resolve
 from agents.files.toml import Name, Section, Seed, read_toml
 from agents.files.writing import claim, write_atomically
-from agents.grading.faults import Limits
-from agents.grading.loading import NEWEST_FORMAT
-from agents.policies.base import STEPPING, lacks
-from agents.results.result import Result
-from agents.specs import build_agent, find_class, signature_error, split_spec
-from bandit_gym import Problem
-from bandit_gym.core.arrays import Floats
-from bandit_gym.core.user_code import is_blamed
+from agents.grading.faults import LOAD_SECONDS, Limits
+from agents.grading.submissions.sites import SITES
+from agents.results.records import KINDS, MEASURES, REGRET, in_words, is_per
+from bandit_gym.core import checks as check
+from bandit_gym.core.user_code import is_reference, split_file
 
-MAX_STEPS = 10**8  # of one submission on one problem: about an hour
+NEWEST_FORMAT = 2
 MAX_RUNS = 100_000
 MAX_PROBLEMS = 20
 ASSIGNMENT = "assignment.toml"
 HANDOUT = "handout"
 SUBMISSIONS = "submissions"
-_DRAWS = 100
-_NEARLY_ALWAYS = 0.9
+_MEASURES = (REGRET, *(name for name in KINDS if is_per("run", name)))
 _TEMPLATES = {
     ASSIGNMENT: "teacher.toml",
     f"{HANDOUT}/{ASSIGNMENT}": "handout.toml",
     f"{HANDOUT}/agent.py": "agent.py.txt",
 }
 
+
+def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    assert isinstance(info.context, Path)
+    return info.context.parent.absolute() / path
+
+
 Runs = Annotated[int, Field(ge=2, le=MAX_RUNS)]
 Amount = Annotated[float, Field(gt=0, le=10**6)]
+Number = Annotated[float, Field(allow_inf_nan=False)]
+OwnFile = Annotated[Path, Field(strict=False), AfterValidator(_beside_the_file)]
+Site = Annotated[str, AfterValidator(lambda name: check.choice("site", name, SITES))]
+Measure = Annotated[str, AfterValidator(lambda name: check.choice("measure", name, _MEASURES))]
 
 
 class LimitsEntry(Section):
     cpu_seconds: Amount = 60
     wall_seconds: Amount | None = None
+    load_seconds: Amount = LOAD_SECONDS
     memory_mb: Annotated[int, Field(ge=256, le=2**20)] = 1024
     output_mb: Annotated[int, Field(ge=1, le=10_000)] = 50
 
     def resolved(self) -> Limits:
-        return Limits.of(self.cpu_seconds, self.wall_seconds, self.memory_mb, self.output_mb)
+        return Limits.of(**self.model_dump())
 
 
 class Threshold(Section):
-    """The points for a mean regret of at most `regret`, or of `ratio` times a baseline's."""
+    """The points for a mean that is as good as a fixed value, or as `ratio` times a baseline's."""
 
     baseline: Name | None = None
-    regret: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
+    regret: Annotated[Number, Field(ge=0)] | None = None
+    value: Number | None = None
+    measure: Measure = REGRET
+    better: Literal["lower", "higher"] | None = None
     name: Name | None = None
     ratio: Amount = 1
     points: Amount
 
     @property
+    def level(self) -> float | None:
+        """The fixed value to reach, if there is no baseline."""
+        return self.value if self.regret is None else self.regret
+
+    @property
+    def higher_is_better(self) -> bool:
+        return self.better == "higher" if self.better else self.measure == "reward"
+
+    @property
     def label(self) -> str:
-        return self.name or self.baseline or "a fixed regret"
+        return self.name or self.baseline or "a fixed value"
 
     @property
     def target(self) -> str:
-        return f"{self.ratio:g} × the regret of {self.label}" if self.baseline else self.label
+        if self.baseline is None:
+            return self.label
+        return f"{self.ratio:g} × the {in_words(self.measure)} of {self.label}"
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        if (self.baseline is None) == (self.regret is None):
-            raise ValueError("a threshold needs either a baseline or a regret")
+        if [self.baseline, self.regret, self.value].count(None) != 2:
+            raise ValueError("a threshold needs either a baseline or a regret, or else a value")
         if self.baseline is None and "ratio" in self.model_fields_set:
-            raise ValueError("ratio goes with a baseline, not with a regret")
+            raise ValueError("ratio goes with a baseline, not with a regret or a value")
+        if self.regret is not None and self.measure not in MEASURES:
+            raise ValueError(f"{self.measure} is no regret; write value = {self.regret:g}")
         return self
 
 
@@ -83,13 +101,8 @@ class _AgentKeys(Section):
     agent_file: Name | None = None
     agent_class: Name | None = None
     agent_args: dict[str, Any] | None = None
-    adapter: Annotated[Path, Field(strict=False)] | None = None
-
-    @field_validator("adapter")
-    @classmethod
-    def _beside_the_file(cls, adapter: Path, info: ValidationInfo) -> Path:
-        assert isinstance(info.context, Path)
-        return info.context.parent.absolute() / adapter
+    adapter: OwnFile | None = None
+    provide: Annotated[list[OwnFile], Field(max_length=100)] = Field([])
 
     @model_validator(mode="after")
     def _are_names(self) -> Self:
@@ -102,7 +115,8 @@ class _AgentKeys(Section):
 
 
 class ProblemEntry(_AgentKeys):
-    id: str
+    id: str | None = None
+    make: str | None = None
     name: Name | None = None
     args: dict[str, Any] = Field(default_factory=dict)
     runs: Runs | None = None
@@ -118,11 +132,24 @@ class ProblemEntry(_AgentKeys):
     @property
     def label(self) -> str:
         """The name that students see. It leaves out `args`, which may hold the means."""
-        return self.name or self.id
+        return self.name or self.id or split_file(self.make or "")[1] or ""
+
+    @property
+    def measures(self) -> list[str]:
+        """What is reported of each submission: its regret, and what the thresholds measure."""
+        return list(dict.fromkeys([REGRET, *(each.measure for each in self.thresholds)]))
 
     @property
     def points(self) -> float:
         return sum(each.points for each in self.thresholds)
+
+    @model_validator(mode="after")
+    def _one_environment(self) -> Self:
+        if (self.id is None) == (self.make is None):
+            raise ValueError("a problem needs either an id or make")
+        if self.make is not None and not (is_reference(self.make) and split_file(self.make)[1]):
+            raise ValueError(check.wrong("make", self.make, "written as 'course.py:make_env'"))
+        return self
 
 
 class Assignment(_AgentKeys):
@@ -132,6 +159,7 @@ class Assignment(_AgentKeys):
     runs: Runs = 200
     seed: Seed | None = None
     forbid_built_ins: bool = False
+    site: Site | None = None
     limits: LimitsEntry = LimitsEntry()
     problems: Annotated[list[ProblemEntry], Field(max_length=MAX_PROBLEMS)] = Field([])
 
@@ -183,93 +211,3 @@ def write_starter(folder: Path) -> None:
         text = (files("agents.grading") / "templates" / template).read_text("utf-8")
         write_atomically(folder / name, text.replace("SEED", seed).encode())
     (folder / SUBMISSIONS).mkdir()
-
-
-class Exercise(NamedTuple):
-    """One problem of an assignment, with its environment and its baselines' results."""
-
-    entry: ProblemEntry
-    env: Env
-    runs: int
-    seed: int
-    baselines: dict[str, Result]
-
-    @property
-    def problem(self) -> Problem:
-        return core(self.env).problem
-
-    def target(self, threshold: Threshold) -> tuple[float, Floats | float]:
-        """Return the most mean regret that meets the threshold, and its value in each run."""
-        if threshold.baseline is None:
-            return threshold.regret or 0.0, threshold.regret or 0.0
-        baseline = self.baselines[threshold.baseline]
-        return threshold.ratio * baseline.mean, threshold.ratio * baseline.regrets
-
-
-class ExerciseSet:
-    """An assignment's exercises. Making it checks them all, but plays nothing."""
-
-    def __init__(self, assignment: Assignment, seed: int) -> None:
-        self._problems = []
-        for entry in assignment.problems:
-            path, number = entry.place
-            try:
-                self._problems.append(_prepare(entry, seed, path.parent))
-            except (ValueError, TypeError) as error:
-                if is_blamed(error):
-                    raise
-                raise ValueError(f"{path}: in problems #{number}: {error}") from None
-
-    def one_arm_warnings(self) -> Iterator[str]:
-        """Yield a warning for each problem where always playing one arm could get full marks."""
-        for exercise, _ in self._problems:
-            setting = core(exercise.env).setting
-            means = setting.law.draw(np.random.default_rng(0), _DRAWS, setting.problem.n_arms)
-            best = means == means.max(axis=1, keepdims=True)
-            shares = (best & ~best.all(axis=1, keepdims=True)).mean(axis=0)
-            if not setting.shuffle and shares.max() >= _NEARLY_ALWAYS:
-                often = "every" if shares.max() == 1 else "nearly every"
-                yield (
-                    f"in the problem {exercise.entry.label!r}, arm {shares.argmax()} "
-                    f"{'is' if setting.drift is None else 'starts as'} the best in {often} run, so "
-                    "an agent that always plays it can get full marks; add shuffle = true to args"
-                )
-
-    def play_baselines(self) -> list[Exercise]:
-        exercises = []
-        for exercise, baselines in self._problems:
-            results = run_entries(list(baselines.values()), 1, False) if baselines else []
-            exercises.append(
-                exercise._replace(baselines=dict(zip(baselines, results, strict=True)))
-            )
-        return exercises
-
-
-def _prepare(entry: ProblemEntry, seed: int, folder: Path) -> tuple[Exercise, dict[str, Entry]]:
-    env = resolve(make(entry.id, **located(entry.args, folder)))
-    runs = entry.runs
-    assert runs is not None
-    if (steps := runs * len(core(env).problem.batch_sizes)) > MAX_STEPS:
-        raise ValueError(f"the runs make {steps:,} steps, past the limit of {MAX_STEPS:,}")
-    if entry.adapter is not None:
-        _check_adapter(entry.adapter)
-    baselines = {
-        spec: Entry(build_agent(*split_spec(spec), folder=folder), env, runs=runs, seed=seed)
-        for spec in dict.fromkeys(each.baseline for each in entry.thresholds)
-        if spec is not None
-    }
-    return Exercise(entry, env, runs, seed, {}), baselines
-
-
-def _check_adapter(path: Path) -> None:
-    """Raise for a faulty adapter, which would otherwise cost every student their marks."""
-    if not path.is_file():
-        raise ValueError(f"there is no adapter file {path}")
-    kind = find_class(path, None)
-    if missing := lacks(kind, STEPPING):
-        raise ValueError(f"the adapter {kind.__name__} has no method {', '.join(missing)}")
-    if signature_error(kind, object):
-        raise ValueError(
-            f"the adapter is made as {kind.__name__}(student_class), so it needs "
-            "`def __init__(self, student_class)`"
-        )

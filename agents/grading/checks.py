@@ -1,19 +1,19 @@
 """Finds common mistakes in an agent by playing it. Each check reports only what it has seen."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from agents.engine.environment import Env, core, make
+from agents.engine.copying import Copies, own_env
+from agents.engine.environment import Env, core, is_plain, make
 from agents.engine.runners.python import play_steps
 from agents.grading.faults import Fault, FaultError, Kind, Limits
-from agents.grading.loading import AgentRequest
-from agents.grading.process import AgentProxy, StudentProcess
-from agents.grading.uploads import Upload, find_agent_file, working_copy
+from agents.grading.process import StudentProcess
+from agents.grading.proxy import AgentProxy
+from agents.grading.request import AgentRequest
+from agents.results.statistics import estimate_of
 from bandit_gym import Problem
 from bandit_gym.core.arrays import Floats
 from bandit_gym.core.tally import Tally
@@ -21,7 +21,8 @@ from bandit_gym.core.tally import Tally
 Moves = list[Any]  # a run's arms or, where batches are split, each step's pulls by arm
 
 _RUNS = 3
-_EXTRA_RUNS = 20  # further runs for the arms not yet tried
+_EXTRA_RUNS = 20  # further runs, to confirm what the first ones suggest
+_SURE = 4  # standard errors, by which an agent must trail random play
 _BATCH_SIZES = (4, 6, 30)
 _SCRIPTS = 8
 _MAX_ARMS = 100
@@ -38,62 +39,67 @@ def default_environments() -> list[Env]:
     ]
 
 
-def check_first_suitable(
-    path: Path, name: str | None, envs: Sequence[Env], limits: Limits
-) -> tuple[Env, list[Fault]]:
-    """Check an agent on the first environment that it accepts. Return that, and the faults."""
-    try:
-        with working_copy([Upload(path, path.name)], in_place=True) as (files, folder):
-            request = AgentRequest(folder / find_agent_file(files, None, name, set()), name)
-            for env in envs:
-                faults = AgentChecker(request, env, limits).faults(batches=True)
-                if [fault.kind for fault in faults] != [Kind.UNSUITABLE]:
-                    break
-    except FaultError as error:
-        return envs[0], [error.fault]
-    return env, faults
-
-
 class AgentChecker:
-    """Looks for one agent's mistakes on one environment."""
+    """Looks for one agent's mistakes on one environment.
+
+    Attributes:
+        what: Which agent played.
+        findings: What was seen in loading and choosing the agent.
+    """
 
     def __init__(self, request: AgentRequest, env: Env, limits: Limits) -> None:
         self.request = request
         self.limits = limits
         self.env = env
         self.problem = core(env).problem
+        self.what = ""
+        self.findings: list[Fault] = []
+        self._envs = Copies(env, "environment")
+        self._regrets: dict[int, tuple[float, float]] = {}  # the agent's and random play's, by run
 
     def faults(self, *, batches: bool) -> list[Fault]:
         """Return the mistakes found. An adapter answers for `rng`, `reset` and `pulls` itself."""
         found: list[Fault] = []
         adapted = self.request.adapter is not None
-        try:
-            with self._agent() as agent:
+        with StudentProcess(self.request, self.limits) as process:
+            agent = AgentProxy(process, 0)
+            try:
+                agent.load()
+                agent.renew()  # unlike in grading, one copy plays run after run
                 moves = self._play_runs(agent)
+                trails = sum(own - chance for own, chance in self._regrets.values()) > 0
                 if not adapted:
                     found.extend(self._unrepeatable(agent, moves))
                 found.extend(self._untried(agent, moves))
-                if batches and not (adapted or self.problem.split):
+                if trails:
+                    found.extend(self._worse_than_random(agent))
+                self.findings = agent.ask_for_faults("findings")
+                if batches and is_plain(self.env) and not (adapted or self.problem.split):
                     found.extend(self._batches(agent))
-        except FaultError as error:
-            found.append(error.fault)
+            except FaultError as error:
+                found.append(error.fault)
+        self.what = agent.what
+        self.findings[:0] = agent.cell_faults
         return found
 
-    @contextmanager
-    def _agent(self, *, monitored: bool = False) -> Iterator[AgentProxy]:
-        """Yield the agent in a new process. Unlike in grading, one copy plays run after run."""
-        with StudentProcess(self.request, self.limits) as process:
-            agent = AgentProxy(process, 0, monitored=monitored)
-            agent.renew()
-            yield agent
-
     def _play(self, agent: AgentProxy, run: int, means: list[float] | None = None) -> Moves:
-        observation, _ = self.env.reset(seed=run, options={"means": means} if means else None)
-        agent.run = run
-        agent.reset(self.problem)
-        moves = list(play_steps(agent, self.env, observation))
+        moves = []
+        by_chance = 0.0  # the expected regret of playing at random
+        with own_env(self._envs, None, run) as env:
+            observation, _ = env.reset(seed=run, options={"means": means} if means else None)
+            bandit = core(env)
+            agent.run = run
+            agent.reset(self.problem)
+            now = bandit.means.tolist()
+            left = bandit.tally.left
+            for move in play_steps(agent, env, observation):
+                moves.append(move.tolist() if self.problem.split else move)
+                by_chance += (left - bandit.tally.left) * (max(now) - sum(now) / len(now))
+                now = bandit.means.tolist()
+                left = bandit.tally.left
         agent.finish()
-        return [split.tolist() for split in moves] if self.problem.split else moves
+        self._regrets[run] = bandit.ledger.regret, by_chance
+        return moves
 
     def _arms_in(self, moves: Moves) -> set[int]:
         return set(np.flatnonzero(np.any(moves, axis=0)).tolist() if self.problem.split else moves)
@@ -103,7 +109,10 @@ class AgentChecker:
 
     def _unrepeatable(self, agent: AgentProxy, moves: list[Moves]) -> Iterator[Fault]:
         """Yield the reasons why the same `rng` and rewards would not give the same moves."""
-        with self._agent(monitored=True) as twin:
+        with StudentProcess(self.request, self.limits) as process:
+            twin = AgentProxy(process, 0)
+            twin.load(monitored=True)
+            twin.renew()
             replayed = self._play_runs(twin)
             self._play(twin, 1)  # not run 0, in which late imports may make generators
             misused = twin.ask_for_texts("misused_generator", 1, _RUNS, 2)
@@ -151,6 +160,23 @@ class AgentChecker:
                 f"In {_RUNS + _EXTRA_RUNS} runs your agent never played {noun} "
                 f"{arms}. Any of the arms 0 to {n_arms - 1} may be the best: check your ranges, "
                 "and that the agent explores before it settles.",
+            )
+
+    def _worse_than_random(self, agent: AgentProxy) -> Iterator[Fault]:
+        """Yield a fault if the agent clearly loses more than picking arms at random would."""
+        runs = range(_RUNS, _RUNS + _EXTRA_RUNS)
+        for run in runs:
+            agent.renew()
+            self._play(agent, run)
+        own, by_chance = np.array([self._regrets[run] for run in runs]).T
+        excess = estimate_of(own - by_chance)
+        if excess.mean > max(_SURE * excess.stderr, 0.1 * by_chance.mean()):
+            yield Fault(
+                Kind.WORSE_THAN_RANDOM,
+                f"In {len(runs)} runs your agent's mean regret was {own.mean():.4g}, where picking "
+                f"arms at random gives {by_chance.mean():.4g}. So it favours the bad arms. Look "
+                "for argmin in place of argmax, a reward or a bonus with the wrong sign, or an "
+                "update to the wrong arm.",
             )
 
     def _batches(self, agent: AgentProxy) -> Iterator[Fault]:

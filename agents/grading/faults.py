@@ -5,13 +5,17 @@ from enum import StrEnum
 from typing import NamedTuple
 
 MB = 2**20
+LOAD_SECONDS = 20
 
 
 class Limits(NamedTuple):
+    """What a student's process may use. `load_seconds` is for a script, or for each cell."""
+
     cpu_seconds: float
     wall_seconds: float
     memory_mb: int
     output_mb: int
+    load_seconds: float
 
     @classmethod
     def of(
@@ -20,9 +24,15 @@ class Limits(NamedTuple):
         wall_seconds: float | None = None,
         memory_mb: int = 1024,
         output_mb: int = 50,
+        load_seconds: float = LOAD_SECONDS,
     ) -> "Limits":
         """Return limits with defaults. The wall limit is wide, so a busy machine fails nobody."""
-        return cls(cpu_seconds, wall_seconds or 10 * cpu_seconds + 30, memory_mb, output_mb)
+        wall_seconds = wall_seconds or 10 * cpu_seconds + 30
+        return cls(cpu_seconds, wall_seconds, memory_mb, output_mb, load_seconds)
+
+    @property
+    def load_wall_seconds(self) -> float:
+        return 4 * self.load_seconds
 
 
 class Kind(StrEnum):
@@ -44,7 +54,18 @@ class Kind(StrEnum):
     RANDOMNESS = "randomness ignores the seed"
     UNTRIED = "arm never tried"
     BATCHES = "batches ignored"
+    WORSE_THAN_RANDOM = "worse than random"
     BUILT_IN = "built-in agent"
+    FAILED_CELL = "cell failed"
+    SLOW_CELL = "cell stopped"
+    UNPLAYED = "not played"
+    REPLACED = "provided file replaced"
+    UNCLEAR_AGENT = "unclear agent"
+    UNCLEAR_STUDENT = "unclear student"
+
+
+UNCLEAR = (Kind.UNCLEAR_STUDENT, Kind.UNCLEAR_AGENT)  # the teacher must look at these
+REMARKS = (Kind.BUILT_IN, Kind.UNPLAYED, Kind.REPLACED)  # worth knowing, but no mistakes
 
 
 class Fault(NamedTuple):
@@ -74,6 +95,23 @@ def out_of_wall(limits: Limits) -> Fault:
         Kind.TIME,
         f"Your agent had not finished after {limits.wall_seconds:g} s on the clock. Look for "
         "code that sleeps or waits.",
+    )
+
+
+def slow_script(limits: Limits) -> Fault:
+    return Fault(
+        Kind.TIME,
+        f"Your file was still loading after its {limits.load_seconds:g} s, so no agent was played. "
+        "Code at the left margin runs whenever the file is imported. Put experiments and plots "
+        'under `if __name__ == "__main__":`.',
+    )
+
+
+def slow_cell(place: str, limits: Limits) -> Fault:
+    return Fault(
+        Kind.SLOW_CELL,
+        f"{place.capitalize()} was stopped after its {limits.load_seconds:g} s, and the next cell "
+        "was run. Keep long experiments in cells of their own, apart from what your agent needs.",
     )
 
 

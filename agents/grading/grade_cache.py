@@ -1,7 +1,8 @@
 """Keeps each submission's grade as soon as it is known, so that `grade` can go on after a stop.
 
 A file holds its format, a checksum and JSON. The checksum also covers a key of all that decided the
-play, so a stale file is refused like a damaged one. Points are not kept, but worked out each time.
+play, so a stale file is refused like a damaged one. The JSON lists the other files that
+the submission read, which must be unchanged too. Points are not kept, but worked out each time.
 """
 
 import hashlib
@@ -14,20 +15,25 @@ from typing import Any
 import numpy as np
 
 from agents.arguments import code_files, data_files
-from agents.engine.environment import core
+from agents.engine.copying import Copies, own_env
+from agents.engine.environment import Env, core
 from agents.files.fingerprint import digest, file_digest, software_digest, source_digest
 from agents.files.writing import write_atomically
-from agents.grading.assignment import Assignment, Exercise
+from agents.grading.assignment import Assignment
+from agents.grading.exercises import Exercise
 from agents.grading.faults import Fault, FaultError, Kind
 from agents.grading.marking import Attempt, Mark, Play, score
-from agents.grading.submissions import Submission
-from agents.grading.uploads import contents
+from agents.grading.reads import are_unchanged
+from agents.grading.submissions.gathering import Submission
+from agents.grading.submissions.uploads import contents
 from agents.results.result import Result
 from agents.results.statistics import Curve
+from bandit_gym.core.user_code import split_file
 
 CACHE_FOLDER = ".bandit-gym-kept"
 _FORMAT = "format 1"
 _SUFFIX = ".grade"
+_SAMPLED_STEPS = 10_000
 
 
 class GradeCache:
@@ -43,7 +49,8 @@ class GradeCache:
         """Return the submission's kept mark, unless that is missing, stale or damaged."""
         key = self._keys[submission] = self._key(submission)
         with suppress(OSError):
-            return decoded(self._path(submission).read_bytes(), key, submission, self._exercises)
+            kept = decoded(self._path(submission).read_bytes(), key, submission, self._exercises)
+            return kept if kept and are_unchanged(kept.reads or {}) else None
         return None
 
     def keep(self, mark: Mark) -> None:
@@ -63,35 +70,55 @@ class GradeCache:
     def _key(self, submission: Submission) -> str | None:
         with suppress(FaultError, OSError):  # then it can't be played either
             files = [(name.as_posix(), each) for name, each in contents(submission.uploads).items()]
-            return digest(self._assignment_key, [each.shown for each in submission.uploads], files)
+            names = [(each.shown, each.name) for each in submission.uploads]
+            return digest(self._assignment_key, names, files)
         return None
 
 
 def _assignment_key(assignment: Assignment, exercises: Sequence[Exercise]) -> str:
     """Return a digest of all that decides a play, apart from the submission.
 
-    A prior may read any file, so the key holds a sample of the means that it draws.
+    A prior or a `make` may read any file, so the key holds a sample of what the environment does.
     """
     parts: list[object] = [
         software_digest(),
-        assignment.model_dump(include={"version", "seed", "forbid_built_ins", "limits"}),
+        assignment.model_dump(include={"seed", "forbid_built_ins", "limits"}),
     ]
     for entry, env, runs, *_ in exercises:
         folder = entry.place[0].parent
-        rules = [entry.agent_file, entry.agent_class, entry.agent_args]
-        sources = [*code_files(entry.args, folder), entry.adapter]
+        rules = [entry.agent_file, entry.agent_class, entry.agent_args, sorted(entry.measures)]
+        maker = folder / split_file(entry.make)[0] if entry.make else None
+        sources = [*code_files(entry.args, folder), entry.adapter, maker]
         code = [source_digest(file) for file in sources if file]
         data = map(file_digest, data_files(entry.args, folder))
-        means = core(env).setting.draw(np.random.default_rng(0), 20).means
+        provided = [_digests_under(path) for path in entry.provide]
         arguments = repr(entry.args)  # as text, since the order of a table of arms counts
-        parts.append([entry.id, arguments, runs, rules, *code, *data, means])
+        parts.append([entry.id, entry.make, arguments, runs, rules, *code, *data, provided])
+        parts.append(_sample_of(env))
     return digest(*parts)
+
+
+def _digests_under(path: Path) -> dict[str, str]:
+    files = (each for each in [path, *path.rglob("*")] if each.is_file() and each.suffix != ".pyc")
+    return {each.relative_to(path.parent).as_posix(): file_digest(each) for each in files}
+
+
+def _sample_of(env: Env) -> list[object]:
+    """Return the problem, some instances, and the steps of a run in which arms are random."""
+    setting = core(env).setting
+    sample: list[object] = [repr(setting.problem), setting.draw(np.random.default_rng(0), 20).means]
+    with suppress(Exception), own_env(Copies(env, "environment"), None, 0) as own:
+        own.reset(seed=0)
+        own.action_space.seed(0)
+        for _ in range(min(len(setting.sizes), _SAMPLED_STEPS)):
+            sample.append(own.step(own.action_space.sample())[:4])  # a wrapper may forbid that
+    return sample
 
 
 def encoded(mark: Mark, key: str) -> bytes:
     attempts = [play._asdict() | {"result": _numbers(play.result)} for _, play in mark.attempts]
-    kept = {"counted": mark.counted, "attempts": attempts, "advice": mark.advice}
-    body = json.dumps(kept).encode()
+    kept = {"counted": mark.counted, "attempts": attempts, "advice": mark.findings}
+    body = json.dumps(kept | {"reads": mark.reads}).encode()
     return _heading(key, body) + b"\n" + body
 
 
@@ -105,7 +132,7 @@ def decoded(
     kept = json.loads(body)
     attempts = [_attempt(*pair) for pair in zip(exercises, kept["attempts"], strict=True)]
     advice = [_fault(*each) for each in kept["advice"]]
-    return Mark(submission, attempts, advice, tuple(kept.get("counted", ())))
+    return Mark(submission, attempts, advice, tuple(kept.get("counted", ())), kept.get("reads"))
 
 
 def _heading(key: str | None, body: bytes) -> bytes:
@@ -121,19 +148,21 @@ def _numbers(result: Result | None) -> dict[str, Any] | None:
     return {
         "regrets": result.regrets.tolist(),
         "curves": [[each.tolist() for each in curve] for curve in curves],
+        "records": {name: values.tolist() for name, values in result.records.items()},
     }
 
 
 def _attempt(exercise: Exercise, kept: dict[str, Any]) -> Attempt:
-    """Score a kept play. Older files do not say which file and agent played."""
+    """Score a kept play. A file need not say which file and agent played."""
     result = None
     if numbers := kept["result"]:
         regret, optimal = (Curve(*map(np.array, each)) for each in numbers["curves"])
         regrets = np.array(numbers["regrets"])
         truth = core(exercise.env).setting.true_problem
-        result = Result(exercise.problem, truth, regrets, regret, optimal, compiled=False)
+        records = {name: np.array(each) for name, each in numbers.get("records", {}).items()}
+        result = Result(exercise.problem, truth, regrets, regret, optimal, False, records=records)
     fault = kept["fault"] and _fault(*kept["fault"])
-    told = kept.get("agent", ""), tuple(kept.get("built_ins", ())), kept.get("file", "")
+    told = kept.get("agent", ""), kept.get("file", "")
     return score(exercise, Play(result, fault, kept["output"], *told))
 
 

@@ -5,37 +5,47 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from agents.engine.workers import check_workers, in_parallel
 from agents.files.writing import OutputFolder
-from agents.grading.assignment import Assignment, Exercise, ExerciseSet, read_assignment
+from agents.grading.assignment import Assignment, read_assignment
+from agents.grading.exercises import Exercise, ExerciseSet
+from agents.grading.faults import Kind
+from agents.grading.feedback import page
 from agents.grading.grade_cache import GradeCache
 from agents.grading.marking import Mark, mark
-from agents.grading.submissions import Skipped, Submission, class_folder, find_submissions
+from agents.grading.roster import marks_column, read_roster, site_import
+from agents.grading.submissions.gathering import (
+    Skipped,
+    Submission,
+    class_folder,
+    find_submissions,
+)
+from agents.grading.submissions.sites import NO_SITE, SITES
+from agents.grading.submissions.uploads import is_code
 from agents.policies.base import warn_caller
 from agents.progress import progress_bar
-from agents.results.result import Result
+from agents.results.records import REGRET, in_words
 from agents.results.table import Table, to_csv
+from bandit_gym.core import checks as check
 
 GRADEBOOK = "gradebook.csv"
 MARKER = ".bandit-gym-grades"
 PAGES = "feedback"
-_WIDTH, _HEIGHT = 600, 200  # of a chart
-_COLOURS = ("#d55e00", "#009e73", "#cc79a7", "#e69f00", "#666666")
-_TEMPLATES = Environment(
-    loader=PackageLoader("agents.grading"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
 
 
-def grade_class(path: Path, source: Path, out: Path, workers: int) -> Table:
+def grade_class(
+    path: Path,
+    source: Path,
+    out: Path,
+    workers: int,
+    *,
+    site: str | None = None,
+    roster_file: Path | None = None,
+) -> str:
     """Grade the submissions in `source`, write the results in `out`, and return a summary."""
     assignment = read_assignment(path)
     workers = check_workers(workers)
+    site = assignment.site if site is None else check.choice("site", site.lower(), SITES)
     if assignment.seed is None:
         raise ValueError(
             f"{path} has no seed, as a handout has none; grade with the teacher's own file, "
@@ -44,10 +54,13 @@ def grade_class(path: Path, source: Path, out: Path, workers: int) -> Table:
     exercise_set = ExerciseSet(assignment, assignment.seed)
     if out.resolve().is_relative_to(source.resolve()):
         raise ValueError(f"{out} is inside the folder of submissions; give another --out")
+    if roster := roster_file and read_roster(roster_file):
+        marks_column(roster, assignment.title)  # which raises for a column that takes no points
     with class_folder(source) as folder:
-        submissions, skipped = find_submissions(folder)
+        submissions, skipped = find_submissions(folder, site)
         output = OutputFolder(out, MARKER)
-        output.check([GRADEBOOK, *(f"{PAGES}/{each.page}" for each in submissions)])
+        pages = [f"{PAGES}/{each.page}" for each in submissions]
+        output.check([GRADEBOOK, *pages, *([roster.file] if roster else [])])
         for warning in exercise_set.one_arm_warnings():
             warn_caller(warning)
         exercises = exercise_set.play_baselines()
@@ -55,13 +68,36 @@ def grade_class(path: Path, source: Path, out: Path, workers: int) -> Table:
         output.begin()
         marks = _marks(submissions, assignment, exercises, cache, workers)
     files = {
-        f"{PAGES}/{each.submission.page}": page(assignment, exercises, each).encode()
-        for each in marks
+        name: page(assignment, exercises, each).encode()
+        for name, each in zip(pages, marks, strict=True)
     }
     files[GRADEBOOK] = gradebook(assignment, marks, skipped).encode("utf-8-sig")  # for Excel
+    saved = [f"Saved {out / GRADEBOOK}, and a page for each submission in {out / PAGES}"]
+    to_look_at = [(each, fault.message) for each in marks for fault in each.doubts]
+    if roster:
+        text, notes, left_out = site_import(roster, assignment, marks)
+        files[roster.file] = text.encode()
+        saved += [f"Saved {out / roster.file}, for the site to import.", *notes]
+        to_look_at += [(each, f"It is not in {roster.file}: {why}.") for each, why in left_out]
     output.replace(files)
-    cache.keep_only(each for each in marks if not each.faults)  # a fault may be the machine's
-    return summary(assignment, marks, skipped)
+    cache.keep_only(each for each in marks if _is_settled(each))
+    parts = [str(summary(assignment, marks, skipped)), "\n".join(saved), _listed(to_look_at)]
+    return "\n\n".join(filter(None, parts))
+
+
+def _is_settled(mark: Mark) -> bool:
+    """Return whether playing again would change nothing. A fault may be the machine's."""
+    return not mark.faults and all(each.kind is not Kind.SLOW_CELL for each in mark.advice)
+
+
+def _listed(to_look_at: list[tuple[Mark, str]]) -> str:
+    """Return the rows that need the teacher's eye, each with its reasons."""
+    reasons: dict[Submission, list[str]] = {}
+    for each, reason in to_look_at:
+        reasons.setdefault(each.submission, []).append(reason)
+    lines = [f"- {each.name}: {' '.join(why)}" for each, why in reasons.items()]
+    rows = "this row" if len(lines) == 1 else f"these {len(lines):,} rows"
+    return "\n".join([f"Look at {rows} before you give out the marks:", *lines]) if lines else ""
 
 
 def _marks(
@@ -93,28 +129,30 @@ def _marks(
 def gradebook(assignment: Assignment, marks: Sequence[Mark], skipped: Sequence[Skipped]) -> str:
     """Return the class's marks as CSV."""
     rest = [{"submission": name, "status": "skipped", "reason": why} for name, why in skipped]
-    with_ids = any(mark.submission.id for mark in marks)
+    with_ids = any(mark.submission.student.site != NO_SITE for mark in marks)
     return to_csv([*(_record(assignment, mark, with_ids) for mark in marks), *rest])
 
 
 def _record(assignment: Assignment, mark: Mark, with_ids: bool) -> dict[str, Any]:
     uploads = [each.shown for each in mark.submission.uploads]
     record: dict[str, Any] = {
-        "student": mark.submission.student,
-        **({"id": mark.submission.id} if with_ids else {}),
+        "student": mark.submission.student.name,
+        **({"id": mark.submission.student.id} if with_ids else {}),
         "submission": " | ".join(mark.counted or uploads),
         "points": _rounded(mark.points),
         "out_of": _rounded(assignment.points),
         "status": mark.status,
     }
     for problem, attempt in zip(assignment.problems, mark.attempts, strict=True):
-        result = attempt.play.result
         record[f"{problem.label}: points"] = _rounded(attempt.points)
-        record[f"{problem.label}: regret"] = result and result.mean
-        record[f"{problem.label}: stderr"] = result and result.stderr
+        for measure in problem.measures:
+            own = attempt.estimate(measure)
+            error = "stderr" if measure == REGRET else f"{measure} stderr"
+            record[f"{problem.label}: {measure}"] = own and own.mean
+            record[f"{problem.label}: {error}"] = own and own.stderr
     return record | {
         "close_calls": sum(each.close for attempt in mark.attempts for each in attempt.thresholds),
-        "reason": " | ".join(dict.fromkeys(fault.message for fault in mark.faults)),
+        "reason": " | ".join(dict.fromkeys(fault.message for fault in mark.reasons)),
         "advice": _advice(mark),
         "feedback": f"{PAGES}/{mark.submission.page}",
         **({"uploads": " | ".join(uploads)} if with_ids else {}),
@@ -131,12 +169,16 @@ def _advice(mark: Mark) -> str:
 
 def summary(assignment: Assignment, marks: Sequence[Mark], skipped: Sequence[Skipped]) -> Table:
     """Return the class's marks as a table for the terminal."""
-    regrets = [f"regret: {problem.label}" for problem in assignment.problems]
+    columns = [
+        (at, measure, f"{in_words(measure)}: {problem.label}")
+        for at, problem in enumerate(assignment.problems)
+        for measure in dict.fromkeys(each.measure for each in problem.thresholds)
+    ]
     rows = [
         [
             mark.submission.name,
             f"{mark.points:g}/{assignment.points:g}",
-            *(str(each.play.result.estimate) if each.play.result else "" for each in mark.attempts),
+            *(str(mark.attempts[at].estimate(measure) or "") for at, measure, _ in columns),
             mark.status,
             _advice(mark),
         ]
@@ -147,41 +189,7 @@ def summary(assignment: Assignment, marks: Sequence[Mark], skipped: Sequence[Ski
         f"Of the {len(mark.submission.uploads)} uploads of {mark.submission.name}, "
         f"the agent is in {' and '.join(mark.counted)}."
         for mark in marks
-        if mark.counted and len(mark.submission.uploads) > 1
+        if mark.counted and sum(is_code(each.path) for each in mark.submission.uploads) > 1
     ]
-    header = ["submission", "points", *regrets, "status", "advice"]
+    header = ["submission", "points", *(name for *_, name in columns), "status", "advice"]
     return Table(assignment.title, header, rows, notes)
-
-
-def page(assignment: Assignment, exercises: Sequence[Exercise], mark: Mark) -> str:
-    """Return one student's feedback as HTML. It holds no seed, and nothing of other students."""
-    parts = [
-        (exercise, attempt, attempt.play.result and _chart(exercise, attempt.play.result))
-        for exercise, attempt in zip(exercises, mark.attempts, strict=True)
-    ]
-    return _TEMPLATES.get_template("feedback.html").render(
-        assignment=assignment, mark=mark, parts=parts, width=_WIDTH, height=_HEIGHT
-    )
-
-
-def _chart(exercise: Exercise, own: Result) -> dict[str, Any]:
-    """Return the regret curves to draw. A far worse baseline runs off the top of the chart."""
-    thresholds = exercise.entry.thresholds
-    labels = {each.baseline: each.label for each in thresholds if each.baseline}
-    levels = [each.regret for each in thresholds if each.regret is not None]
-    means = [*(exercise.baselines[spec].mean for spec in labels), *levels]
-    top = min(max(own.mean, *means), 2.5 * max(own.mean, min(means))) or 1.0
-    top = float(f"{top * 1.1:.2g}")
-    lines = [
-        (label, _COLOURS[number % len(_COLOURS)], _polyline(exercise.baselines[spec], top))
-        for number, (spec, label) in enumerate(labels.items())
-    ]
-    heights = [(level, _HEIGHT * (1 - level / top)) for level in levels if level <= top]
-    return {"top": top, "baselines": lines, "levels": heights, "own": _polyline(own, top)}
-
-
-def _polyline(result: Result, top: float) -> str:
-    curve = result.regret_curve
-    xs = _WIDTH * curve.pulls / result.problem.horizon
-    ys = _HEIGHT * (1 - curve.mean / top)
-    return " ".join([f"0,{_HEIGHT}", *(f"{x:.1f},{y:.1f}" for x, y in zip(xs, ys, strict=True))])

@@ -1,66 +1,98 @@
 """Plays one submission on an assignment's problems, and works out its points."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import NamedTuple
+
+import numpy as np
 
 from agents.engine.environment import Env
 from agents.engine.job import Job
 from agents.engine.workers import gather
-from agents.grading.assignment import (
-    Assignment,
-    Exercise,
-    ExerciseSet,
-    Threshold,
-    read_assignment,
-)
+from agents.grading.assignment import Assignment, Threshold
 from agents.grading.checks import AgentChecker
-from agents.grading.faults import Fault, FaultError, Limits, built_in, printable
-from agents.grading.loading import AgentRequest, methods_called_by
-from agents.grading.process import AgentProxy, StudentProcess
-from agents.grading.submissions import Submission, single_upload
-from agents.grading.uploads import Files, find_agent_file, working_copy
+from agents.grading.exercises import Exercise, records_for, values_of
+from agents.grading.faults import UNCLEAR, Fault, FaultError, Kind, Limits
+from agents.grading.process import StudentProcess
+from agents.grading.proxy import AgentProxy
+from agents.grading.reads import Reads, logged_reads
+from agents.grading.request import PICKLED_AGENT, AgentRequest, methods_called_by
+from agents.grading.submissions.agent_file import find_agent_file
+from agents.grading.submissions.gathering import Submission
+from agents.grading.submissions.uploads import Files, shown, working_copy
 from agents.results.result import Result
-from agents.results.statistics import estimate_of, within_noise
-from agents.results.table import Table
+from agents.results.statistics import Estimate, estimate_of, within_noise
 
 
 class Play(NamedTuple):
     """A submission's result on one problem, or else its fault.
 
-    `agent` says which of its agents played, and `built_ins` which of ours that one used. `file`
-    holds the agent, and is named as its student knows it.
+    Attributes:
+        agent: Which of its agents played, with its constants.
+        file: The file that holds the agent, named as its student knows it.
+        findings: What else was seen in loading and playing it. None of that costs points.
     """
 
     result: Result | None
     fault: Fault | None = None
     output: str = ""
     agent: str = ""
-    built_ins: tuple[str, ...] = ()
     file: str = ""
+    findings: tuple[Fault, ...] = ()
 
 
-def play(request: AgentRequest, limits: Limits, env: Env, runs: int, seed: int) -> Play:
+def play(
+    request: AgentRequest,
+    limits: Limits,
+    env: Env,
+    runs: int,
+    seed: int,
+    record: Sequence[str] = (),
+) -> Play:
     """Evaluate a submission on one problem, with its agent in a process of its own."""
+    file = shown(request.file.as_posix())
     with StudentProcess(request, limits) as process:
         agent = AgentProxy(process, seed)
         try:
-            job = Job(agent, env, runs=runs, seed=seed)
+            agent.load()
+            job = Job(agent, env, runs=runs, seed=seed, record=record)
             result = gather(job, map(job.play, job.blocks()))
             agent.finish()
-            what, *built_ins = agent.describe()
+            findings = (*agent.cell_faults, *agent.ask_for_faults("findings"))
         except FaultError as error:
-            return Play(None, error.fault, process.output)
-        return Play(result, None, process.output, what, tuple(built_ins))
+            return Play(None, error.fault, process.output, agent.what, file, (*agent.cell_faults,))
+        return Play(result, None, process.output, agent.what, file, findings)
 
 
 class ThresholdResult(NamedTuple):
-    """Whether a threshold was met. If it was `close`, another seed could well change that."""
+    """Whether a threshold was met.
+
+    Attributes:
+        bound: The worst mean that meets the threshold.
+        own: The submission's mean, unless it did not finish.
+        close: Whether another seed could well change the outcome.
+    """
 
     threshold: Threshold
-    most: float
-    met: bool
-    close: bool
+    bound: float
+    own: Estimate | None = None
+    met: bool = False
+    close: bool = False
+
+    @property
+    def points(self) -> float:
+        return self.threshold.points * self.met
+
+    @property
+    def needed(self) -> str:
+        return f"at {'least' if self.threshold.higher_is_better else 'most'} {self.bound:.5g}"
+
+    @property
+    def outcome(self) -> str:
+        if self.own is None:
+            return "not finished"
+        return ("met" if self.met else "missed") + ", narrowly" * self.close
 
 
 class Attempt(NamedTuple):
@@ -71,25 +103,31 @@ class Attempt(NamedTuple):
 
     @property
     def points(self) -> float:
-        return sum(each.threshold.points for each in self.thresholds if each.met)
+        return sum(each.points for each in self.thresholds)
 
     @property
     def played(self) -> str:
-        return f"{self.play.agent}, from {self.play.file}" if self.play.agent else self.play.file
+        is_shown = self.play.agent and self.play.file != PICKLED_AGENT.name
+        return f"{self.play.agent}, from {self.play.file}" if is_shown else self.play.agent
 
-    def outcome(self, judged: ThresholdResult) -> str:
-        if self.play.fault:
-            return "not finished"
-        return ("met" if judged.met else "missed") + ", narrowly" * judged.close
+    def estimate(self, measure: str) -> Estimate | None:
+        result = self.play.result
+        return None if result is None else estimate_of(values_of(result, measure))
 
 
 class Mark(NamedTuple):
-    """A submission's attempts and advice. `counted` names the uploads that held its agents."""
+    """A submission's attempts, and what was found in it apart from their faults.
+
+    Attributes:
+        counted: The names of the uploads that held its agents.
+        reads: The files outside the submission that its code read.
+    """
 
     submission: Submission
     attempts: list[Attempt]
-    advice: list[Fault]
+    findings: list[Fault]
     counted: tuple[str, ...] = ()
+    reads: Reads | None = None
 
     @property
     def points(self) -> float:
@@ -100,21 +138,47 @@ class Mark(NamedTuple):
         return list(dict.fromkeys(each.play.fault for each in self.attempts if each.play.fault))
 
     @property
+    def doubts(self) -> list[Fault]:
+        """The reasons why the teacher should look at whose work it is, or which agent is meant."""
+        found = [*self.submission.doubts, *self.faults, *self.findings]
+        return [each for each in found if each.kind in UNCLEAR]
+
+    @property
+    def advice(self) -> list[Fault]:
+        return [each for each in self.findings if each.kind not in UNCLEAR]
+
+    @property
+    def reasons(self) -> list[Fault]:
+        """Why the status is not `ok`."""
+        return list(dict.fromkeys([*self.doubts, *self.faults]))
+
+    @property
     def status(self) -> str:
-        return ", ".join(dict.fromkeys(fault.kind for fault in self.faults)) or "ok"
+        return ", ".join(dict.fromkeys(each.kind for each in self.reasons)) or "ok"
 
 
 def mark(
     submission: Submission,
     assignment: Assignment,
     exercises: Sequence[Exercise],
-    *,
-    in_place: bool = False,
+    neighbours: Path | None = None,
 ) -> Mark:
     """Play a submission on every exercise, and check its agents for mistakes."""
     try:
-        with working_copy(submission.uploads, in_place=in_place) as (files, folder):
-            return _mark_files(submission, files, folder, assignment, exercises)
+        with (
+            working_copy(submission.uploads, neighbours) as (files, folder),
+            NamedTemporaryFile() as log,
+        ):
+            request = AgentRequest(
+                folder,
+                Path(),
+                forbid_built_ins=assignment.forbid_built_ins,
+                read_log=Path(log.name),
+            )
+            marked = _mark_files(
+                submission, files, request, assignment.limits.resolved(), exercises
+            )
+            return marked._replace(reads=logged_reads(Path(log.name)))
     except FaultError as error:
         return Mark(submission, [score(each, Play(None, error.fault)) for each in exercises], [])
 
@@ -122,85 +186,78 @@ def mark(
 def _mark_files(
     submission: Submission,
     files: Files,
-    folder: Path,
-    assignment: Assignment,
+    shared: AgentRequest,
+    limits: Limits,
     exercises: Sequence[Exercise],
 ) -> Mark:
-    """Mark the `files` that are in `folder`."""
-    limits = assignment.limits.resolved()
+    """Mark the files. `shared` has the parts of the request that are the same for each problem."""
     attempts = []
+    findings = []
     counted: dict[str, None] = {}
     batched: list[AgentRequest] = []  # the agents that meet batches in some problem
     to_check: list[tuple[AgentRequest, Env]] = []  # the first problem that each agent finished
     for exercise in exercises:
         entry = exercise.entry
+        methods = methods_called_by(entry.adapter)
+        provided = [each.name for each in entry.provide]
         try:
-            methods = methods_called_by(entry.adapter)
-            name = find_agent_file(files, entry.agent_file, entry.agent_class, methods)
+            found = find_agent_file(files, entry.agent_file, entry.agent_class, methods, provided)
         except FaultError as error:
             attempts.append(score(exercise, Play(None, error.fault)))
             continue
-        request = AgentRequest(
-            folder / name,
-            entry.agent_class,
-            entry.agent_args,
-            entry.adapter,
-            assignment.forbid_built_ins,
-            assignment.version,
+        request = shared._replace(
+            file=found.name,
+            name=entry.agent_class,
+            arguments=entry.agent_args,
+            adapter=entry.adapter,
+            is_named=found.is_named,
+            provided=tuple(entry.provide),
         )
-        counted[submission.uploads[files[name].upload].shown] = None
-        played = play(request, limits, exercise.env, exercise.runs, exercise.seed)
-        attempts.append(score(exercise, played._replace(file=printable(name.as_posix()))))
+        counted[submission.uploads[files[found.name].upload].shown] = None
+        played = play(
+            request, limits, exercise.env, exercise.runs, exercise.seed, records_for(entry)
+        )
+        attempts.append(score(exercise, played._replace(findings=())))
+        findings += [*found.findings, *_replaced_files(request), *played.findings]
         if max(exercise.problem.batch_sizes) > 1:
             batched.append(request)
         if played.result and all(request != earlier for earlier, _ in to_check):
             to_check.append((request, exercise.env))
-    used = list(dict.fromkeys(name for each in attempts for name in each.play.built_ins))
-    advice = [built_in(used, forbidden=False)] if used else []
     for request, env in to_check:
-        advice += AgentChecker(request, env, limits).faults(batches=request in batched)
-    return Mark(submission, attempts, list(dict.fromkeys(advice)), tuple(counted))
+        findings += AgentChecker(request, env, limits).faults(batches=request in batched)
+    once = {(each.kind, each.message): each for each in findings}  # a slow cell stops anywhere
+    return Mark(submission, attempts, list(once.values()), tuple(counted))
+
+
+def _replaced_files(request: AgentRequest) -> Iterator[Fault]:
+    """Yield a remark for each provided file of which the student has a changed copy."""
+    for path in filter(Path.is_file, request.provided):
+        own = request.path.with_name(path.name)
+        if own.is_file() and own.read_bytes().splitlines() != path.read_bytes().splitlines():
+            seen = (
+                f"Your {shown(path.name)} differs from the course's, which was used in its place."
+            )
+            yield Fault(Kind.REPLACED, seen)
 
 
 def score(exercise: Exercise, played: Play) -> Attempt:
-    """Compare a play's mean regret with each of the exercise's thresholds."""
-    thresholds = []
-    for threshold in exercise.entry.thresholds:
-        most, each_run = exercise.target(threshold)
-        met = close = False
-        if (result := played.result) is not None:
-            lead = estimate_of(result.regrets - each_run)
-            met = result.mean <= most
-            close = lead.stderr > 0 and within_noise(lead)
-        thresholds.append(ThresholdResult(threshold, most, met, close))
-    return Attempt(thresholds, played)
+    """Compare a play's means with each of the exercise's thresholds."""
+    thresholds = exercise.entry.thresholds
+    return Attempt([_judged(each, exercise, played.result) for each in thresholds], played)
 
 
-def try_assignment(file: Path, name: str | None, path: Path, seed: int) -> tuple[Table, Mark]:
-    """Mark a student's file on the public problems, and return a table of the points too."""
-    assignment = read_assignment(path, public_only=True)
-    if name is not None:
-        problems = [each.model_copy(update={"agent_class": name}) for each in assignment.problems]
-        assignment = assignment.model_copy(update={"problems": problems})
-    exercises = ExerciseSet(assignment, seed).play_baselines()
-    marked = mark(single_upload(file), assignment, exercises, in_place=True)
-    rows = [
-        [
-            exercise.entry.label,
-            str(attempt.play.result.estimate) if attempt.play.result else "",
-            judged.threshold.target,
-            f"{judged.most:.5g}",
-            attempt.outcome(judged),
-            f"{judged.threshold.points * judged.met:g} of {judged.threshold.points:g}",
-        ]
-        for exercise, attempt in zip(exercises, marked.attempts, strict=True)
-        for judged in attempt.thresholds
-    ]
-    played = dict.fromkeys(each.played for each in marked.attempts if each.play.agent)
-    notes = [
-        *(f"Played: {each}." for each in played),
-        "Grading uses another seed, so a narrow result may turn. Try a few with --seed.",
-    ]
-    title = f"{assignment.title}: {marked.points:g} of {assignment.points:g} points on seed {seed}"
-    header = ["problem", "your regret", "target", "at most", "result", "points"]
-    return Table(title, header, rows, notes), marked
+def _judged(threshold: Threshold, exercise: Exercise, result: Result | None) -> ThresholdResult:
+    if threshold.baseline is None:
+        bound = threshold.level or 0.0
+        bounds = np.array(bound)
+    else:
+        baseline = values_of(exercise.baselines[threshold.baseline], threshold.measure)
+        bound = threshold.ratio * estimate_of(baseline).mean
+        bounds = threshold.ratio * baseline
+    if result is None:
+        return ThresholdResult(threshold, bound)
+    values = values_of(result, threshold.measure)
+    own = estimate_of(values)
+    lead = estimate_of(values - bounds)
+    met = own.mean >= bound if threshold.higher_is_better else own.mean <= bound
+    return ThresholdResult(threshold, bound, own, met, lead.stderr > 0 and within_noise(lead))

@@ -1,10 +1,10 @@
 """Runs a student's agent in a process of its own, and trusts none of that process's replies."""
 
-import hashlib
 import json
 import os
 import pickle
 import select
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,35 +12,23 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
-import numpy as np
-from numpy.random import Generator
-
-from agents.grading.faults import (
-    MB,
-    FaultError,
-    Kind,
-    Limits,
-    out_of_cpu,
-    out_of_wall,
-    printable,
-)
-from agents.grading.loading import AgentRequest
-from bandit_gym import Problem
-from bandit_gym.core.arrays import Floats, Ints
+from agents.grading.faults import MB, Fault, FaultError, Kind, Limits, printable
+from agents.grading.request import AgentRequest
 
 KEPT_OUTPUT = 2000  # bytes
 _CHUNK = 2**16
 _LONGEST_REPLY = 2**18  # room for a split among the most arms
-_GRACE = 10  # seconds to start, and for the process to report the wall limit with its line
+_GRACE = 10  # seconds to start, and for the process to report a time limit with its line
 _INHERITED = ("PATH", "HOME", "LANG", "LD_LIBRARY_PATH", "TMPDIR", "BANDIT_GYM_CACHE")
 _THREADS = ("OMP", "OPENBLAS", "MKL", "NUMBA")
 
 Call = tuple[str, tuple[Any, ...]]  # a method of `AgentHost`, and its arguments
 
 
-def _corrupt_reply() -> FaultError:
+def corrupt_reply() -> FaultError:
     return FaultError(Kind.CRASH, "Your code wrote to the pipe that carries the agent's moves.")
 
 
@@ -74,18 +62,34 @@ def _kill_on_exit(group: int) -> Iterator[None]:
             shell.kill()
 
 
+def _copy_of(request: AgentRequest, parent: Path) -> AgentRequest:
+    """Copy the submission and the teacher's files into `parent`. Return the copy's request."""
+    copy = request._replace(folder=parent / "submission")
+    shutil.copytree(request.folder, copy.folder, symlinks=True)
+    for source in request.provided:
+        target = copy.path.with_name(source.name)
+        if target.is_dir() and not target.is_symlink():
+            shutil.rmtree(target)
+        else:
+            target.unlink(missing_ok=True)
+        (shutil.copytree if source.is_dir() else shutil.copyfile)(source, target)
+    return copy
+
+
 class StudentProcess:
     """A student's process. It is a new interpreter, so it holds nothing but what it is sent."""
 
     def __init__(self, request: AgentRequest, limits: Limits) -> None:
         self.limits = limits
-        self._request = request._replace(path=request.path.resolve())
-        self._folder = self._request.path.parent
-        self._kept = b""
-        self._printed = 0
+        self._request = request
 
     def __enter__(self) -> Self:
+        self._kept = b""
+        self._printed = 0
         with ExitStack() as ours, ExitStack() as theirs:
+            temporary = ours.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))
+            request = _copy_of(self._request, Path(temporary).resolve())
+            self._folder = request.folder
             incoming, self._requests = os.pipe()
             self._replies, outgoing = os.pipe()
             self._output, printing = os.pipe()
@@ -94,29 +98,43 @@ class StudentProcess:
             for descriptor in (self._requests, self._replies, self._output):
                 ours.callback(os.close, descriptor)
                 os.set_blocking(descriptor, False)
-            module = "agents.grading.child"
+            module = "agents.grading.worker.host"
             self._child = subprocess.Popen(
                 [sys.executable, "-P", "-m", module, str(incoming), str(outgoing)],
                 stdin=subprocess.DEVNULL,
                 stdout=printing,
                 stderr=printing,
                 pass_fds=(incoming, outgoing),
-                cwd=self._folder,
+                cwd=request.path.parent,
                 env=_environment(),
                 start_new_session=True,
             )
             ours.callback(self._kill)
             ours.enter_context(_kill_on_exit(self._child.pid))
-            self._deadline = time.monotonic() + self.limits.wall_seconds + _GRACE
+            self.allow(0, Fault(Kind.TIME, "The process did not start."))
             self._poll = select.poll()
             self._poll.register(self._replies, select.POLLIN)
             self._poll.register(self._output, select.POLLIN)
-            self._send((self._request, self.limits))
+            self._send((request, self.limits))
             self._cleanup = ours.pop_all()
         return self
 
     def __exit__(self, *details: object) -> None:
         self._cleanup.close()
+
+    def restart(self) -> None:
+        """Replace the process with a new one, in a new copy of the submission."""
+        self.__exit__()
+        self.__enter__()
+
+    def allow(self, seconds: float, too_slow: Fault, *, on_the_clock: Fault | None = None) -> None:
+        """Set the deadline for the next calls, and the faults for a process that runs out of time.
+
+        The process reports its own time limits, unless it is stuck in compiled code.
+        """
+        self._deadline = time.monotonic() + seconds + _GRACE
+        self._out_of_cpu = too_slow
+        self._out_of_wall = on_the_clock or too_slow
 
     @property
     def output(self) -> str:
@@ -134,7 +152,7 @@ class StudentProcess:
             if not (part := os.read(self._replies, _CHUNK)):
                 raise self._ended()
             if len(line := line + part) > _LONGEST_REPLY:
-                raise _corrupt_reply()
+                raise corrupt_reply()
         try:
             return int(line)
         except ValueError:
@@ -163,7 +181,7 @@ class StudentProcess:
                 return
             if not events and self._child.poll() is not None and not self._poll.poll(0):
                 raise self._ended()  # a process that it forked is keeping the pipes open
-        raise FaultError(*out_of_wall(self.limits))
+        raise FaultError(*self._out_of_wall)
 
     def _drain(self) -> None:
         if not (part := os.read(self._output, _CHUNK)):
@@ -184,7 +202,7 @@ class StudentProcess:
         except subprocess.TimeoutExpired:
             return FaultError(Kind.CRASH, "Your code closed the pipe that carries its moves.")
         if status == -signal.SIGXCPU:
-            return FaultError(*out_of_cpu(self.limits))
+            return FaultError(*self._out_of_cpu)
         if status >= 0:
             return FaultError(Kind.EXIT, f"Your code ended its process, with status {status}.")
         return FaultError(
@@ -205,83 +223,19 @@ def _answer(replies: bytes) -> Any:
         *earlier, last = replies.splitlines()
         if not isinstance(answer := json.loads(last), dict) and not earlier:
             return answer
-        kind, message, lines = answer["fault"]
-        raise FaultError(
-            Kind(kind), printable(str(message)), tuple(printable(str(each)) for each in lines)
-        )
+        raise FaultError(*fault_in(answer["fault"]))
     except (ValueError, TypeError, KeyError, RecursionError):
-        raise _corrupt_reply() from None
+        raise corrupt_reply() from None
 
 
-class AgentProxy:
-    """An agent that passes each call on to the student's, in the other process.
+def fault_in(report: Any) -> Fault:
+    """Return a fault that the process has sent, made safe to show."""
+    try:
+        kind, message, lines = report
+        return Fault(Kind(kind), _text(message), tuple(map(_text, lines[:10])))
+    except (ValueError, TypeError, KeyError):
+        raise corrupt_reply() from None
 
-    A call that needs no answer waits for the next one that does, so a step costs one round trip.
-    The student's generators are seeded with hashes of the seed and of `run`, the next run's number.
-    """
 
-    def __init__(self, process: StudentProcess, seed: int, *, monitored: bool = False) -> None:
-        self.run = 0
-        self._process = process
-        self._seed = seed
-        use = "other globals" if monitored else "new globals"  # so that a draw in __init__ shows
-        self._calls: list[Call] = [("load", (self._hashed_seed(use), monitored))]
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        """Have the student's agent copied wherever the engine copies an agent."""
-        self.renew()
-        return self
-
-    def renew(self) -> None:
-        """Replace the student's agent with a fresh copy."""
-        self._calls.append(("renew", (self._hashed_seed("copy"),)))
-
-    def reset(self, problem: Problem, rng: Generator | None = None) -> None:
-        """Start a run. `rng` is not sent, since it would give away the seed and so the means."""
-        seeds = map(self._hashed_seed, ("agent", "globals"))
-        self._calls.append(("reset", (problem, *seeds)))
-        self.run += 1
-        self._n_arms = problem.n_arms
-
-    def act(self, observation: Floats) -> int:
-        arm = self.ask("act", bytearray(observation.data))
-        if type(arm) is not int or not 0 <= arm < self._n_arms:
-            raise _corrupt_reply()
-        return arm
-
-    def allocate(self, observation: Floats, pulls: int) -> Ints:
-        split = self.ask("allocate", bytearray(observation.data), pulls)
-        whole = isinstance(split, list) and set(map(type, split)) == {int}
-        if not (whole and len(split) == self._n_arms and min(split) >= 0 and sum(split) == pulls):
-            raise _corrupt_reply()
-        return np.array(split)
-
-    def update(self, arm: int, reward: float, pulls: int) -> None:
-        self._calls.append(("update", (arm, reward, pulls)))
-
-    def ask_for_texts(self, method: str, *arguments: Any) -> list[str]:
-        """Return an answer that is a list of texts, cut short and made safe to show."""
-        if not isinstance(texts := self.ask(method, *arguments), list):
-            raise _corrupt_reply()
-        return [printable(str(text))[:300] for text in texts[:10]]
-
-    def describe(self) -> list[str]:
-        """Return which agent has played, and then the built-in ones that it used."""
-        if not (names := self.ask_for_texts("describe")):
-            raise _corrupt_reply()
-        return names
-
-    def finish(self) -> None:
-        """Deliver the last update, and collect what is still to be printed."""
-        self.ask("finish_run")
-
-    def ask(self, method: str, *arguments: Any) -> Any:
-        """Make the waiting calls and then this one, and return its answer."""
-        calls = self._calls
-        self._calls = []
-        calls.append((method, arguments))
-        return self._process.ask(calls)
-
-    def _hashed_seed(self, use: str) -> int:
-        text = f"bandit-gym {use} {self._seed} {self.run}"
-        return int.from_bytes(hashlib.sha256(text.encode()).digest())
+def _text(sent: Any) -> str:
+    return printable(str(sent)[:1000])

@@ -39,10 +39,10 @@ def users_code() -> Iterator[None]:
         raise
 
 
-def run_file(path: Path, source: bytes | None = None) -> ModuleType:
-    """Run the file, or `source` in its place. It may import the modules beside it."""
+def run_file(path: Path) -> ModuleType:
+    """Run the file, and return it as a module. It may import the modules beside it."""
     with users_code():
-        return run_module(path, source)
+        return run_module(path)
 
 
 def split_file(source: str) -> tuple[str, str | None]:

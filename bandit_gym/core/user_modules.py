@@ -252,11 +252,10 @@ class _Loader(SourceFileLoader):
         return _compile(self.get_data(self.path) if source is None else source, self.path)
 
 
-def run_module(path: Path, source: bytes | None) -> ModuleType:
-    """Run the file, or `source` in its place, and return it as a module."""
+def run_module(path: Path) -> ModuleType:
+    """Run the file, and return it as a module."""
     whole = path.resolve()
-    sources = sources_of(whole) if source is None else {whole: source}
-    return Importer(whole, sources, str(path)).run()
+    return Importer(whole, sources_of(whole), str(path)).run()
 
 
 def is_library(name: str) -> bool:

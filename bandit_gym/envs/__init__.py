@@ -5,9 +5,10 @@ from typing import Any
 
 from gymnasium.vector import AutoresetMode
 
+from bandit_gym.envs.drifting import DriftingBanditEnv
 from bandit_gym.envs.empirical import EmpiricalBanditEnv
 from bandit_gym.envs.families import BernoulliBanditEnv, HeavyTailedBanditEnv, LightTailedBanditEnv
-from bandit_gym.envs.gaussian import CloseGaussianBanditEnv, DriftingBanditEnv, GaussianBanditEnv
+from bandit_gym.envs.gaussian import CloseGaussianBanditEnv, GaussianBanditEnv
 from bandit_gym.envs.single import BanditEnv
 from bandit_gym.envs.vector import BanditVectorEnv
 

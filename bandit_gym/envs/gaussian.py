@@ -1,9 +1,7 @@
-"""The environments of Gaussian arms: the testbed, close arms, and drifting means."""
+"""The environments of Gaussian arms: the testbed, and close arms."""
 
-import dataclasses
 from collections.abc import Sequence
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 from bandit_gym.arms import Gaussian
@@ -12,7 +10,7 @@ from bandit_gym.core.problem import schedule
 from bandit_gym.envs.arguments import count_arms, from_means
 from bandit_gym.envs.single import BanditEnv
 from bandit_gym.problems.priors import Close, InstancesArgument, PriorArgument
-from bandit_gym.problems.setting import Setting, Switches, Walk, problem_of
+from bandit_gym.problems.setting import Setting, problem_of
 from bandit_gym.problems.told import ToldArgument
 
 
@@ -120,71 +118,3 @@ class CloseGaussianBanditEnv(BanditEnv):
         law = Close(arm.variance, problem.horizon, fixed, level)
         setting = Setting(problem, (arm,) * count, law, shuffle=True)
         super().__init__(setting, render_mode, split, delay, told=told)
-
-
-MAX_MEANS = 10**7  # phases times arms: an instance holds its whole future
-
-
-class DriftingBanditEnv(BanditEnv):
-    """Gaussian arms whose means change between steps. Regret is against each step's best arm.
-
-    Actions, observation, reward and end are those of `BanditEnv`. The other arguments are those of
-    `GaussianBanditEnv`, but for grids, splits and delay, and give the means at the start. The
-    `Problem` has no prior.
-
-    Args:
-        drift: The standard deviation, per pull, of each mean's random walk; 0.05 by default.
-        change_points: In place of a walk, the pull counts from which the means switch.
-    """
-
-    def __init__(
-        self,
-        *,
-        n_arms: int | None = None,
-        horizon: int = 1000,
-        batch_size: int | Sequence[int] = 1,
-        means: Sequence[float] | None = None,
-        shuffle: bool = False,
-        prior: PriorArgument | None = None,
-        instances: InstancesArgument | None = None,
-        variance: float | Sequence[float] = 1.0,
-        drift: float | None = None,
-        change_points: Sequence[int] | None = None,
-        told: ToldArgument | None = None,
-        render_mode: str | None = None,
-    ) -> None:
-        still = GaussianBanditEnv(
-            n_arms=n_arms,
-            horizon=horizon,
-            batch_size=batch_size,
-            means=means,
-            shuffle=shuffle,
-            prior=prior,
-            instances=instances,
-            variance=variance,
-        ).setting
-        change: Walk | Switches
-        if change_points is None:
-            drift = check.number("drift", 0.05 if drift is None else drift, low=0)
-            change = Walk(drift, still)
-        else:
-            check.absent("with change_points", drift=drift)
-            change = Switches(_check_points(change_points, still.problem.horizon), still)
-        problem = dataclasses.replace(still.problem, prior=None, drift=drift)
-        setting = dataclasses.replace(still, problem=problem, drift=change)
-        if setting.n_phases * problem.n_arms > MAX_MEANS:
-            raise ValueError(
-                f"horizon={horizon} and n_arms={problem.n_arms} make more than the limit of "
-                f"{MAX_MEANS:,} drifting means; lower one, or raise batch_size"
-            )
-        super().__init__(setting, render_mode, told=told)
-
-
-def _check_points(given: Any, horizon: int) -> list[int]:
-    points = [
-        check.integer("each of change_points", point, low=1, high=horizon - 1)
-        for point in check.items("change_points", given, low=1, high=10_000)
-    ]
-    if any(first >= second for first, second in pairwise(points)):
-        raise ValueError(check.wrong("change_points", given, "in rising order"))
-    return points

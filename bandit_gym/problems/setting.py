@@ -202,7 +202,10 @@ def _worst(values: list[float | None]) -> float | None:
 
 
 class Walk:
-    """A drift in which each mean moves by a Gaussian of `deviation` for each pull made."""
+    """A drift in which each mean moves by a Gaussian of `deviation` for each pull made.
+
+    The mean of a Bernoulli arm is a chance, so its walk is reflected at 0 and at 1.
+    """
 
     def __init__(self, deviation: float, setting: Setting) -> None:
         self.deviation, self.setting = deviation, setting
@@ -215,11 +218,17 @@ class Walk:
         path = rng.standard_normal((len(first), len(self.phases), first.shape[1]))
         path *= self.deviation * np.sqrt(np.append(0, self.setting.sizes[:-1]))[:, None]
         path[:, 0] = first
-        return np.cumsum(path, axis=1, out=path)
+        np.cumsum(path, axis=1, out=path)
+        if self.setting.problem.family == "bernoulli":
+            path = np.abs(path - 2 * np.round(path / 2))  # the distance to the nearest even number
+        return path
 
 
 class Switches:
-    """A drift that draws the means afresh at change points, or moves given ones on by one arm."""
+    """A drift in which the means change at fixed points.
+
+    Means from a prior are drawn again. Fixed means rotate: each arm takes that of the arm before.
+    """
 
     def __init__(self, points: list[int], setting: Setting) -> None:
         passed = np.searchsorted(points, setting.pulls_before[:-1], side="right")

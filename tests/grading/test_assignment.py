@@ -1,21 +1,20 @@
-"""Which agent an assignment plays, what it warns of, and what students can try."""
+"""What an assignment warns of, and what students can try."""
 
 import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from coursework import request_for
 from helpers import GREEDY_FILE, ROOT, make
 
 from agents import evaluate
-from agents.grading.assignment import ExerciseSet, read_assignment
-from agents.grading.faults import FaultError, Kind, Limits
-from agents.grading.loading import AgentLoader, AgentRequest
+from agents.grading.assignment import read_assignment
+from agents.grading.exercises import ExerciseSet
+from agents.grading.faults import Kind, Limits
 from agents.grading.marking import play
 from agents.specs import build_agent
 
-NEEDY = GREEDY_FILE.replace("start=5.0", "start")
-TWO = GREEDY_FILE + GREEDY_FILE.replace("Greedy", "Other")
 PROBLEM = """
 version = 2
 runs = 5
@@ -47,65 +46,12 @@ def in_a_new_folder(tmp_path, monkeypatch):
 
 
 def request(source, **rules):
-    Path("mine.py").write_text(source)
-    return AgentRequest(Path("mine.py"), **rules)
+    return request_for(Path(), {"mine.py": source}, **rules)
 
 
 def assignment(top="", id="Gaussian", args="n_arms = 3, horizon = 12"):
     Path("a.toml").write_text(PROBLEM.format(top=top, id=id, args=args))
     return read_assignment(Path("a.toml"))
-
-
-@pytest.mark.parametrize(
-    ("source", "rules", "start"),
-    [
-        (NEEDY + "agent = Greedy(20)", {}, 20),
-        (NEEDY + "agent = Greedy(20)", {"format": 1}, 20),
-        (GREEDY_FILE + "agent = Greedy(20)", {}, 20),
-        (GREEDY_FILE + "agent = Greedy(20)", {"format": 1}, 5),
-        (NEEDY + "best = also = Greedy(20)", {}, 20),
-        (NEEDY + "agent = Greedy(20)\nother = Greedy(1)", {}, 20),
-        (GREEDY_FILE + "a, b = Greedy(1), Greedy(2)", {}, 5),
-        (NEEDY + "a, b = Greedy(1), Greedy(2)", {"name": "b"}, 2),
-        (NEEDY + "agent = Greedy(20)", {"arguments": {"start": 3}}, 3),
-        (TWO + "agent = Other(20)", {}, 20),
-        (TWO + "agent = Other(20)", {"name": "Greedy"}, 5),
-    ],
-)
-def test_how_the_agent_is_made(source, rules, start):
-    loader = AgentLoader(request(source, **rules))
-    assert loader.fresh_agent(0).start == start
-    assert loader.fresh_agent(0) is not loader.fresh_agent(0)
-
-
-@pytest.mark.parametrize(
-    ("source", "rules", "words"),
-    [
-        (NEEDY, {}, r"write `agent = Greedy\(...\)`"),
-        (NEEDY + "a, b = Greedy(1), Greedy(2)", {}, "any of a, b. Call one of them agent"),
-        (NEEDY, {"arguments": {"c": 2}}, r"makes your agent as Greedy\(c=2\)"),
-        (TWO, {}, "several agents"),
-        (TWO, {"name": "Othre"}, "Did you mean 'Other'"),
-        ("class A: pass", {"adapter": ROOT / "examples/adapter/adapter.py"}, "the course asks"),
-    ],
-)
-def test_an_agent_that_cannot_be_made(source, rules, words):
-    with pytest.raises(FaultError, match=words):
-        AgentLoader(request(source, **rules))
-
-
-def test_an_adapter_finds_the_class_by_the_methods_that_it_calls():
-    source = """
-class Helper:
-    def mean(self): pass
-class Mine:
-    def __init__(self, arms, horizon, arm): self.arm = arm
-    def give_pull(self): return self.arm
-    def get_reward(self, arm, reward): pass
-"""
-    adapter = ROOT / "examples/adapter/adapter.py"
-    agent = AgentLoader(request(source, adapter=adapter, arguments={"arm": 1})).fresh_agent(0)
-    assert evaluate(agent, make("BernoulliBandit-v0", means=[0, 1]), runs=2).mean == 0
 
 
 @pytest.mark.slow
@@ -138,7 +84,8 @@ def test_the_adapter_example_plays_a_class_for_each_problem(cli):
 @pytest.mark.slow
 def test_a_built_in_agent_is_noticed_only_when_it_plays(source, used):
     env = make("BernoulliBandit-v0", horizon=12)
-    assert play(request(source), Limits.of(20), env, 2, 0).built_ins == used
+    findings = play(request(source), Limits.of(20), env, 2, 0).findings
+    assert [each.message.split(".")[0].split()[-1] for each in findings] == list(used)
 
 
 @pytest.mark.parametrize(

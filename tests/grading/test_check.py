@@ -189,10 +189,10 @@ class Mine(UCB1):
     [
         ("absent.py", "there is no agent file absent.py"),
         ("mine.pdf", "not a .py file"),
-        ("mine.py --seed 3", "--seed needs --assignment"),
+        ("mine.py --seed 3", "a seed needs an assignment"),
         ("mine.py --assignment a.toml --cpu-seconds 3", "sets its own problems and limits"),
         ("mine.py -e n_arms=3", "--env-arg needs --env"),
-        ("mine.py --cpu-seconds 0", "--cpu-seconds must be"),
+        ("mine.py --cpu-seconds 0", "cpu_seconds must be"),
     ],
 )
 def test_bad_arguments(cli, arguments, words):

@@ -1,6 +1,5 @@
 """`bandit-gym grade`, with real processes."""
 
-import csv
 import fcntl
 import hashlib
 import sys
@@ -8,16 +7,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from coursework import LIMITS, request_for, rows_in, write
 from helpers import GREEDY_FILE, ROOT, make
 
 from agents import UCB1, evaluate
 from agents.cli import run
-from agents.grading.assignment import ExerciseSet, read_assignment
+from agents.grading.assignment import read_assignment
+from agents.grading.exercises import ExerciseSet
 from agents.grading.faults import FaultError, Kind, Limits
-from agents.grading.loading import AgentRequest
-from agents.grading.process import AgentProxy, StudentProcess
-from agents.grading.submissions import find_submissions
-from agents.grading.uploads import File, find_agent_file
+from agents.grading.process import StudentProcess
+from agents.grading.proxy import AgentProxy
+from agents.grading.submissions.gathering import find_submissions
 from agents.specs import build_agent
 
 SAMPLE = ROOT / "examples/assignment"
@@ -40,13 +40,6 @@ thresholds = [
 ]
 """
 MARKUP = "=1+1 <img src=x>"
-LIMITS = Limits.of(20)
-
-
-def write(folder, files):
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content.encode())
 
 
 def acting(line):
@@ -73,8 +66,7 @@ def graded(tmp_path_factory):
     write(folder / "in", files)
     a, source, out = (str(folder / name) for name in ("a.toml", "in", "out"))
     assert run(["grade", a, source, "--out", out, "--workers", "2"]) == 0
-    with Path(out, "gradebook.csv").open(encoding="utf-8-sig", newline="") as file:
-        rows = {row["submission"]: row for row in csv.DictReader(file)}
+    rows = {row["submission"]: row for row in rows_in(Path(out, "gradebook.csv"))}
     for row in rows.values():
         row["page"] = row["feedback"] and Path(out, row["feedback"]).read_text("utf-8")
     return folder, rows
@@ -131,9 +123,9 @@ def test_a_page_holds_neither_the_seed_nor_other_students(graded):
 
 
 def played(tmp_path, source, limits=LIMITS):
-    write(tmp_path, {"mine.py": source})
-    with StudentProcess(AgentRequest(tmp_path / "mine.py"), limits) as process:
+    with StudentProcess(request_for(tmp_path, {"mine.py": source}), limits) as process:
         agent = AgentProxy(process, SEED)
+        agent.load()
         evaluate(agent, make("BernoulliBandit-v0", horizon=2), runs=2, seed=SEED)
         agent.finish()
         return process.output
@@ -184,9 +176,9 @@ def test_how_a_process_can_end(tmp_path, line, limits, kind, words):
 
 @pytest.mark.slow
 def test_what_a_submission_started_ends_with_it(tmp_path):
-    start = """
+    start = f"""
 import fcntl, subprocess
-lock = open("lock", "w")
+lock = open({str(tmp_path / "lock")!r}, "w")
 fcntl.flock(lock, fcntl.LOCK_EX)
 subprocess.Popen(["sh", "-c", "sleep 20; echo survived"], stdout=lock)
 """
@@ -198,9 +190,10 @@ subprocess.Popen(["sh", "-c", "sleep 20; echo survived"], stdout=lock)
 
 @pytest.mark.slow
 def test_an_observation_larger_than_the_pipe_arrives_whole(tmp_path):
-    write(tmp_path, {"mine.py": acting("return int(observation[-1])")})
-    with StudentProcess(AgentRequest(tmp_path / "mine.py"), LIMITS) as process:
+    request = request_for(tmp_path, {"mine.py": acting("return int(observation[-1])")})
+    with StudentProcess(request, LIMITS) as process:
         agent = AgentProxy(process, 0)
+        agent.load()
         agent.renew()
         agent.reset(make("BernoulliBandit-v0", n_arms=10_000).unwrapped.problem)
         assert agent.act(np.arange(20_001) / 4) == 5000
@@ -213,13 +206,6 @@ def test_page_names_are_distinct_and_safe(tmp_path):
     assert len({page.lower() for page in pages}) == len(names)
     assert "c.html" in pages
     assert max(map(len, pages)) < 80
-
-
-def test_two_possible_agent_files_need_a_name():
-    files = {Path(name): File(GREEDY_FILE.encode(), 0) for name in ("agent.py", "old.py")}
-    assert find_agent_file(files, "agent.py", None, set()) == Path("agent.py")
-    with pytest.raises(FaultError, match=r"any of agent\.py, old\.py"):
-        find_agent_file(files, None, None, set())
 
 
 @pytest.mark.parametrize(
@@ -241,6 +227,8 @@ def test_two_possible_agent_files_need_a_name():
         ("n_arms", "narms", "in", "in problems #1: GaussianBandit-v0 has no argument 'narms'"),
         ('"random"', '"randum"', "in", "Did you mean 'random'?"),
         ('"random"', '"bather"', "in", "does not suit"),
+        ("", "", "in --site mooodle", "Did you mean 'moodle'?"),
+        ("", "", "in --roster a.toml", "has the columns of neither"),
         ("", "", "absent", "no folder of submissions"),
         ("", "", "notes", "holds no .py file"),
         ("", "", "in --out notes", "notes holds something else (keep.txt)"),

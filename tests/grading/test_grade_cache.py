@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import py_compile
 import signal
 import subprocess
 import sys
@@ -13,11 +14,12 @@ from helpers import GREEDY_FILE, ROOT
 from agents.files import fingerprint
 from agents.files.writing import OutputFolder
 from agents.grading import grading
-from agents.grading.assignment import ExerciseSet, read_assignment
+from agents.grading.assignment import read_assignment
+from agents.grading.exercises import ExerciseSet
 from agents.grading.faults import Kind
 from agents.grading.grade_cache import CACHE_FOLDER, GradeCache, decoded
 from agents.grading.marking import Mark, Play, score
-from agents.grading.submissions import find_submissions
+from agents.grading.submissions.gathering import find_submissions
 
 ASSIGNMENT = """
 version = 1
@@ -111,7 +113,7 @@ def test_grading_goes_on_after_ctrl_c_and_after_a_failed_write(cli, monkeypatch)
     whole, played, mark = cli(f"{GRADE} --out whole"), [], grading.mark
 
     def interrupted_once(submission, *rest):
-        played.append(submission.student)
+        played.append(submission.student.name)
         if played == ["a", "b", "c"]:
             raise KeyboardInterrupt
         return mark(submission, *rest)
@@ -145,7 +147,8 @@ def test_grading_goes_on_after_ctrl_c_and_after_a_failed_write(cli, monkeypatch)
         ("course/a.toml", "seed = 7", "seed = 7\nagent_args = { start = 1 }"),
         ("course/a.toml", "seed = 7", "seed = 7\nadapter = 'reference.py'"),
         ("course/a.toml", "seed = 7", "seed = 7\nforbid_built_ins = true"),
-        ("course/a.toml", "version = 1", "version = 2"),
+        ("course/a.toml", "seed = 7", "seed = 7\nprovide = ['shift.py']"),
+        ("course/a.toml", "points = 1", "points = 1, measure = 'reward'"),
         ("course/a.toml", "horizon = 8", "horizon = 9"),
         ("course/a.toml", 'name = "drawn"', 'name = "drawn"\nruns = 5'),
         ("course/prior.py", "import", "import os,"),
@@ -154,7 +157,7 @@ def test_grading_goes_on_after_ctrl_c_and_after_a_failed_write(cli, monkeypatch)
         ("course/rewards.csv", "A,1\nA,3", "A,0\nA,4"),
         (f"grades/{CACHE_FOLDER}/a.grade", '"regrets": [', '"regrets": [1, '),
         (f"grades/{CACHE_FOLDER}/a.grade", "format 1", "format 2"),
-        (f"grades/{CACHE_FOLDER}/a.grade", '"advice": []}', ""),
+        (f"grades/{CACHE_FOLDER}/a.grade", '"reads": null}', ""),
     ],
 )
 def test_a_stale_or_damaged_grade_is_not_used(name, old, new):
@@ -186,6 +189,29 @@ def test_a_grade_is_not_used_after_any_package_is_installed(monkeypatch, tmp_pat
 def test_a_submission_that_changes_while_it_plays_is_not_kept():
     keep_a_mark(meanwhile=lambda: edit("in/a/agent.py", "5.0", "4.0"))
     assert not Path("grades", CACHE_FOLDER).exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("code", "change"),
+    [
+        ("float(open(F + '/c.txt').read())", {"c.txt": "2"}),
+        ("os.path.exists(F + '/new.txt')", {"new.txt": ""}),
+        ("os.listdir(F)", {"new.txt": ""}),
+        ("sys.path.append(F); import outer", {"outer.py": "C = 2"}),
+        ("os.system('true')", {}),
+    ],
+)
+def test_a_grade_is_not_used_after_a_change_to_anything_that_the_submission_read(code, change):
+    top = f"import os, sys\nF = {str(Path('shared').absolute())!r}\n{code}\n"
+    write({"shared/c.txt": "1", "shared/outer.py": "C = 1", "in/a/agent.py": top + GREEDY_FILE})
+    py_compile.compile("shared/outer.py")
+    kept, exercises, submission = prepared()
+    kept.find(submission)
+    kept.keep(grading.mark(submission, read_assignment(Path("course/a.toml")), exercises))
+    assert bool(found()) == bool(change)
+    write({f"shared/{name}": content for name, content in change.items()})
+    assert found() is None
 
 
 def test_new_thresholds_and_baselines_apply_to_a_kept_grade():

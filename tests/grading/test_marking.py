@@ -1,11 +1,11 @@
 """A submission's runs, as the grader plays them in the student's process."""
 
 import pytest
+from coursework import request_for
 from helpers import make
 
 from agents import evaluate
 from agents.grading.faults import Limits
-from agents.grading.loading import AgentRequest
 from agents.grading.marking import play
 from agents.specs import build_agent
 
@@ -35,11 +35,12 @@ ENV = {"n_arms": 5, "horizon": 100}
 
 
 def regrets(folder, source, runs=30):
-    (folder / "agent.py").write_text(source)
+    return played(folder, source, runs).result.regrets.tolist()
+
+
+def played(folder, source, runs):
     env = make("GaussianBandit-v0", **ENV)
-    return play(
-        AgentRequest(folder / "agent.py"), Limits.of(20), env, runs, 5
-    ).result.regrets.tolist()
+    return play(request_for(folder, {"agent.py": source}), Limits.of(20), env, runs, 5)
 
 
 def test_state_in_a_helper_module_gives_the_same_regrets_as_state_in_the_agent(tmp_path):
@@ -66,8 +67,7 @@ def test_each_run_has_a_fresh_copy_as_in_evaluate(tmp_path):
 
 
 def test_the_agent_is_made_only_once(tmp_path):
-    regrets(tmp_path, with_init("with open('made', 'a') as file: file.write('x')"))
-    assert (tmp_path / "made").read_text() == "x"
+    assert played(tmp_path, with_init("print('made')"), 30).output == "made"
 
 
 def test_an_agent_that_cannot_be_copied_is_made_for_each_run(tmp_path):
@@ -79,7 +79,5 @@ def test_an_agent_that_cannot_be_copied_is_made_for_each_run(tmp_path):
 def test_a_generator_of_the_agent_s_own_does_not_repeat_itself_in_every_run(tmp_path):
     source = with_init("self.rng = np.random.default_rng(1)")
     source = source.replace("rng):", "rng):\n        print(self.rng.random())")
-    (tmp_path / "agent.py").write_text(source)
-    env = make("GaussianBandit-v0", **ENV)
-    output = play(AgentRequest(tmp_path / "agent.py"), Limits.of(20), env, 9, 5).output
+    output = played(tmp_path, source, 9).output
     assert len(set(output.split())) == 9

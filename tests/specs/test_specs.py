@@ -7,7 +7,8 @@ import pytest
 from helpers import GREEDY_FILE
 
 from agents.arguments import parse_arguments, parse_grid
-from agents.grading.assignment import ExerciseSet, read_assignment
+from agents.grading.assignment import read_assignment
+from agents.grading.exercises import ExerciseSet
 from agents.specs import split_spec
 
 COMPARE = "compare BernoulliBandit-v0 --runs 2 -e horizon=10"

@@ -1,18 +1,16 @@
-"""The student's process: `python -m agents.grading.child REQUESTS REPLIES`, with two descriptors.
+"""Answers the grader's calls: `python -m agents.grading.worker.host REQUESTS REPLIES`.
 
-A request is its length in four bytes, and then a pickled list of calls to `AgentHost`. The reply is
-one line of JSON: the last call's answer, or a fault, after which the process ends.
+The two arguments are file descriptors. A request is its length in four bytes, and then a pickled
+list of calls to `AgentHost`. The reply is one line of JSON: the last call's answer, or a fault,
+after which the process ends.
 """
 
 import json
-import math
 import os
 import pickle
 import random
-import resource
 import signal
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from traceback import extract_stack
@@ -23,7 +21,6 @@ import numpy as np
 
 from agents.engine.generators import global_generators
 from agents.engine.rng_monitor import RngMonitor
-from agents.grading import loading
 from agents.grading.faults import (
     MB,
     Fault,
@@ -33,13 +30,19 @@ from agents.grading.faults import (
     built_in,
     out_of_cpu,
     out_of_wall,
+    slow_cell,
+    slow_script,
 )
-from agents.grading.loading import AgentRequest
+from agents.grading.reads import log_reads
+from agents.grading.request import AgentRequest
+from agents.grading.worker import mistakes
+from agents.grading.worker.choice import AgentChoice
+from agents.grading.worker.limits import limit_resources, limit_time, stop_timers
+from agents.grading.worker.program import Program, flush_printing
 from agents.policies.base import BUILT_IN, checked_split, splits
+from agents.specs import find_class
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
-
-MAX_FILE_BYTES = 256 * MB
 
 
 class AgentHost:
@@ -49,27 +52,64 @@ class AgentHost:
         self.replies = replies
         self.request = request
         self.limits = limits
-        self.folder = request.path.parent
         self.built_ins: list[str] = []
         self.first_step = ExitStack()
         self.runs = self.steps = 0
         self.reserve = bytearray(8 * MB)  # room to report that memory ran out
 
-    def load(self, global_seed: int, monitored: bool) -> None:
+    def load(self, global_seed: int, monitored: bool) -> list[str]:
+        """Run a script, or else return the places of the cells that are to be run."""
+        adapter = self.request.adapter
+        self.adapter = find_class(adapter, None) if adapter else None
+        self.program = Program(self.request)
         self.monitor = RngMonitor() if monitored else None
         _seed_globals(global_seed)
-        self.loader = loading.AgentLoader(self.request)
+        if self.request.read_log:
+            log_reads(self.request.read_log, self.request.folder.parent)
+        if self.program.cells is not None:
+            return [cell.place for cell in self.program.cells]
+        limit_time(self.limits.load_seconds, self.limits.load_wall_seconds, self.loading_is_slow)
+        self.program.run_script()
+        stop_timers()
+        return []
+
+    def run_cell(self, number: int, place: str) -> list[Fault]:
+        """Run a cell, and return its fault if it has one. A slow one is stopped as by Ctrl-C."""
+        stopped: list[Fault] = []
+
+        def interrupt(_: int, frame: FrameType | None) -> NoReturn:
+            stopped.append(self.located(slow_cell(place, self.limits), frame))
+            raise KeyboardInterrupt
+
+        errors = []
+        limit_time(self.limits.load_seconds, self.limits.load_wall_seconds, interrupt)
+        with suppress(KeyboardInterrupt):
+            errors = self.program.run_cell(number)
+        stop_timers()
+        return stopped[:1] or [
+            mistakes.failed_cell(each, place, self.request) for each in errors[:1]
+        ]
+
+    def make_agent(self) -> bool:
+        """Choose and make the agent, on the time for playing. Return whether it has `recommend`."""
+        limit_time(self.limits.cpu_seconds, self.limits.wall_seconds, self.time_is_up)
+        self.choice = AgentChoice(self.program, self.request, self.adapter)
+        return callable(getattr(self.choice.agent, "recommend", None))
+
+    def describe(self) -> list[str]:
+        return [self.choice.what]
 
     def renew(self, run_key: int) -> None:
-        self.agent = self.loader.fresh_agent(run_key)
+        self.agent = self.choice.fresh_agent(run_key)
 
     def reset(self, problem: Problem, seed: int, global_seed: int) -> None:
         self.runs += 1
         self.steps = 0
+        self.problem = problem
         self.n_arms = problem.n_arms
         self.splitting = splits(self.agent, problem)
         if self.runs == 1:
-            loading.check_suits(self.agent, problem)
+            mistakes.check_suits(self.agent, problem)
             self.first_step.enter_context(builtin_detection(self.built_ins))
         _seed_globals(global_seed)
         rng = np.random.default_rng(seed)
@@ -79,21 +119,21 @@ class AgentHost:
         if self.monitor:
             self.monitor.after_reset(rng)
 
-    def act(self, observation: bytearray) -> int:
+    def act(self, observation: Any) -> int:
         self.steps += 1
-        action = self.agent.act(np.frombuffer(observation))
+        action = self.agent.act(_unpacked(observation))
         if self.steps == 1:
             self.first_step.close()
         try:
             return check.arm_index(action, self.n_arms)
         except (TypeError, ValueError):
-            raise loading.invalid_arm(action, self.n_arms, self.when()) from None
+            raise mistakes.invalid_arm(action, self.n_arms, self.when()) from None
 
-    def allocate(self, observation: bytearray, pulls: int) -> Any:
+    def allocate(self, observation: Any, pulls: int) -> Any:
         if not self.splitting:
             return (pulls * (np.arange(self.n_arms) == self.act(observation))).tolist()
         self.steps += 1
-        split = self.agent.allocate(np.frombuffer(observation), pulls)
+        split = self.agent.allocate(_unpacked(observation), pulls)
         self.first_step.close()
         try:
             return checked_split("allocate", split, (self.n_arms,), pulls).tolist()
@@ -103,11 +143,21 @@ class AgentHost:
     def update(self, arm: int, reward: float, pulls: int) -> None:
         self.agent.update(arm, reward, pulls)
 
-    def describe(self) -> list[str]:
-        """Return which agent plays, and then the built-in ones that it has used."""
+    def recommend(self) -> int:
+        arm = self.agent.recommend()
+        try:
+            return check.arm_index(arm, self.n_arms)
+        except (TypeError, ValueError):
+            when = f"at the end of run {self.runs:,}"
+            raise mistakes.invalid_arm(arm, self.n_arms, when, "recommend") from None
+
+    def findings(self) -> list[Fault]:
+        """Return what its author should know about the agent that has played."""
         if self.built_ins and self.request.forbid_built_ins:
             raise FaultError(*built_in(self.built_ins, forbidden=True))
-        return [self.loader.what, *self.built_ins]
+        self.choice.doubt_other_classes(self.problem)
+        used = [built_in(self.built_ins, forbidden=False)] if self.built_ins else []
+        return [*self.choice.findings, *used]
 
     def misused_generator(self, run: int, again: int, other: int) -> list[str]:
         """Return a generator that ignores `rng`, if any: "global" or "own", its name, and how.
@@ -126,12 +176,7 @@ class AgentHost:
     def finish_run(self) -> None:
         if self.monitor:
             self.monitor.after_run()
-        self.flush()
-
-    def flush(self) -> None:
-        with suppress(ValueError, OSError, RuntimeError):  # closed, or stopped in mid-write
-            for stream in filter(None, (sys.__stdout__, sys.__stderr__)):
-                stream.flush()
+        flush_printing()
 
     def when(self) -> str:
         if self.steps:
@@ -139,8 +184,8 @@ class AgentHost:
         return f"at the start of run {self.runs:,}" if self.runs else "while it was being loaded"
 
     def fail(self, fault: Fault) -> NoReturn:
-        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGPROF, signal.SIGALRM})
-        self.flush()
+        stop_timers()
+        flush_printing()
         report = [fault.kind, fault.message[:1000], [line[:300] for line in fault.lines]]
         with suppress(OSError):
             _reply(self.replies, {"fault": report})
@@ -149,23 +194,13 @@ class AgentHost:
     def time_is_up(self, number: int, frame: FrameType | None) -> NoReturn:
         """Report a time limit. It raises nothing, since the student's code might catch that."""
         fault = out_of_cpu(self.limits) if number == signal.SIGPROF else out_of_wall(self.limits)
-        lines = loading.own_lines(extract_stack(frame), self.folder)
-        self.fail(fault._replace(lines=lines))
+        self.fail(self.located(fault, frame))
 
-    def apply_limits(self) -> None:
-        limits = self.limits
-        for number, timer, seconds in (
-            (signal.SIGPROF, signal.ITIMER_PROF, limits.cpu_seconds),
-            (signal.SIGALRM, signal.ITIMER_REAL, limits.wall_seconds),
-        ):
-            signal.signal(number, self.time_is_up)
-            signal.setitimer(timer, seconds)
-        cpu = math.ceil(time.process_time() + limits.cpu_seconds) + 1  # for loops in C code
-        _lower_limit(resource.RLIMIT_CPU, cpu, cpu + 1)
-        _lower_limit(resource.RLIMIT_CORE, 0, 0)
-        _lower_limit(resource.RLIMIT_FSIZE, MAX_FILE_BYTES, MAX_FILE_BYTES)
-        if sys.platform == "linux":  # unlike RLIMIT_AS, this leaves out libraries' mapped code
-            _lower_limit(resource.RLIMIT_DATA, limits.memory_mb * MB, limits.memory_mb * MB)
+    def loading_is_slow(self, _: int, frame: FrameType | None) -> NoReturn:
+        self.fail(self.located(slow_script(self.limits), frame))
+
+    def located(self, fault: Fault, frame: FrameType | None) -> Fault:
+        return fault._replace(lines=mistakes.own_lines(extract_stack(frame), self.request))
 
 
 @contextmanager
@@ -196,10 +231,8 @@ def _seed_globals(seed: int) -> None:
     np.random.seed(seed % 2**32)
 
 
-def _lower_limit(limit: int, soft: int, hard: int) -> None:
-    most = resource.getrlimit(limit)[1]
-    most = hard if most == resource.RLIM_INFINITY else most
-    resource.setrlimit(limit, (min(soft, most), min(hard, most)))
+def _unpacked(observation: Any) -> Any:
+    return np.frombuffer(observation) if type(observation) is bytearray else observation
 
 
 def _messages(requests: BinaryIO) -> Iterator[Any]:
@@ -221,7 +254,7 @@ def main() -> None:
     with open(incoming, "rb") as requests:
         messages = _messages(requests)
         host = AgentHost(replies, *next(messages))
-        host.apply_limits()
+        limit_resources(host.limits)
         try:
             for calls in messages:
                 for method, arguments in calls:
@@ -229,7 +262,7 @@ def main() -> None:
                 _reply(replies, answer)
         except BaseException as error:
             del host.reserve
-            host.fail(loading.explain(error, host.when(), host.folder, host.limits))
+            host.fail(mistakes.explain(error, host.when(), host.request, host.limits))
 
 
 if __name__ == "__main__":

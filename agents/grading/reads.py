@@ -1,0 +1,110 @@
+"""Lists the files outside its folder that a submission reads, so that no kept grade goes stale.
+
+The student's process appends a line of JSON to a log for each file: its path and its state. The
+grader keeps these with the grade, and uses the grade again only while every state is the same.
+"""
+
+import json
+import os
+import site
+import sys
+import sysconfig
+from collections.abc import Callable
+from functools import wraps
+from importlib.util import source_from_cache
+from pathlib import Path
+from typing import Any
+
+Reads = dict[str, Any]  # each file's state, by its path
+
+_OURS = Path(__file__).parents[1]
+_INSTALLED = tuple(
+    os.path.join(folder, "")
+    for folder in (
+        str(_OURS),
+        str(_OURS.with_name("bandit_gym")),
+        sysconfig.get_path("stdlib"),
+        site.getusersitepackages(),
+        *site.getsitepackages(),
+    )
+)
+_SYSTEM = ("/dev/", "/proc/", "/sys/")
+_READING = frozenset({"open", "os.listdir", "os.scandir", "sqlite3.connect"})  # audit events
+_UNSEEN = frozenset(
+    {"subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "socket.connect"}
+)
+_UNKNOWN = {"": "another program, or the network"}  # no file is ever in this state
+_MAX_LOG_BYTES = 2**20
+_stat = os.stat
+
+
+def is_installed(path: str) -> bool:
+    """Return whether the file belongs to Python, to a library or to Bandit Gym."""
+    return path.startswith(_INSTALLED)
+
+
+def state_of(path: str) -> list[int] | None:
+    """Return numbers that change whenever the file does, or `None` if it is missing."""
+    try:
+        status = _stat(path)
+    except (OSError, ValueError):
+        return None
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+
+def are_unchanged(reads: Reads) -> bool:
+    return all(state_of(path) == state for path, state in reads.items())
+
+
+def logged_reads(log: Path) -> Reads:
+    """Return the state of each file in the log, as it was when it was first read."""
+    if log.stat().st_size > _MAX_LOG_BYTES:
+        return dict(_UNKNOWN)
+    try:
+        return {str(path): state for path, state in map(json.loads, _last_first(log))}
+    except (ValueError, TypeError, RecursionError):
+        return dict(_UNKNOWN)
+
+
+def _last_first(log: Path) -> list[bytes]:
+    return log.read_bytes().splitlines()[::-1]
+
+
+def log_reads(log: Path, own_folder: Path) -> None:
+    """From now on, log each file that this process opens, lists or looks for."""
+    descriptor = os.open(log, os.O_WRONLY | os.O_APPEND)
+    ignored = (*_INSTALLED, *_SYSTEM, os.path.join(own_folder, ""))
+    seen: set[str] = set()
+
+    def write(path: str, state: Any) -> None:
+        seen.add(path)
+        os.write(descriptor, f"{json.dumps([path, state])}\n".encode())
+
+    def note(file: Any, *, with_folders: bool) -> None:
+        if not isinstance(file, str | bytes | os.PathLike):
+            return
+        path = os.path.abspath(os.fsdecode(file))
+        if "__pycache__" in path and path.endswith(".pyc"):  # it is read in place of its source
+            path = source_from_cache(path)
+        is_new = path not in seen and not os.path.join(path, "").startswith(ignored)
+        if is_new and (with_folders or not os.access(os.path.join(path, "."), os.F_OK)):
+            write(path, state_of(path))
+
+    def audit(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in _READING:
+            note(arguments[0], with_folders=event != "open")
+        elif event in _UNSEEN:
+            write(*next(iter(_UNKNOWN.items())))
+
+    def noting(function: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(function)
+        def stat(path: Any, *arguments: Any, **options: Any) -> Any:
+            note(path, with_folders=False)
+            return function(path, *arguments, **options)
+
+        return stat
+
+    sys.addaudithook(audit)
+    os.stat = noting(os.stat)  # which `exists` calls, and which raises no audit event
+    for functions in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
+        functions.add(os.stat)

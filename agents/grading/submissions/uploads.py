@@ -1,0 +1,171 @@
+"""Reads the files of one submission from its uploads, and copies them to a folder to run in."""
+
+import re
+import shutil
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from agents.grading.faults import MB, FaultError, Kind, printable
+from agents.grading.submissions.archives import ArchiveError, is_archive, is_clutter, unpack
+from agents.grading.worker.cells import NOTEBOOK
+
+MAX_FILES = 1000
+MAX_BYTES = 50 * MB
+COPY_NUMBER = r"(?:-\d+| ?\(\d+\))"  # which Canvas or a browser adds to a name that is taken
+
+
+class Upload(NamedTuple):
+    """A file, a folder or an archive.
+
+    Attributes:
+        name: What its student called it.
+        attempt: Which of the student's attempts it belongs to, counted from 0.
+    """
+
+    path: Path
+    name: str
+    attempt: int = 0
+
+    @property
+    def shown(self) -> str:
+        return shown(self.path.name)
+
+
+class File(NamedTuple):
+    content: bytes
+    upload: int  # its place among the uploads
+    attempt: int = 0
+
+
+Files = dict[Path, File]  # by their paths within the submission
+
+
+def shown(name: str) -> str:
+    """Return a file's name as it should be printed. macOS stores ü as two characters."""
+    return printable(unicodedata.normalize("NFC", name))
+
+
+def is_code(path: Path) -> bool:
+    return path.suffix.lower() in (".py", NOTEBOOK)
+
+
+def without_copy_number(name: Path) -> Path:
+    """Return the name that a file may have had before it was uploaded or downloaded again.
+
+    >>> without_copy_number(Path("helpers (1)-2.py")).name
+    'helpers.py'
+    """
+    return name.with_name(re.sub(rf"(?<=.){COPY_NUMBER}+(?=\.\w+$)", "", name.name))
+
+
+def contents(uploads: Sequence[Upload]) -> Files:
+    """Return the uploads' files. A later one replaces an earlier one of the same name."""
+    files: Files = {}
+    try:
+        for number, upload in enumerate(uploads):
+            for name, content in _read(upload.path, upload.name).items():
+                files[name] = File(content, number, upload.attempt)
+            _check_size(len(files), sum(len(each.content) for each in files.values()))
+    except PermissionError as error:
+        name = Path(error.filename)
+        message = f"{shown(name.name)} could not be read: {error.strerror}."
+        raise FaultError(Kind.NO_AGENT, message) from None
+    return files
+
+
+def _read(source: Path, name: str) -> dict[Path, bytes]:
+    if is_archive(source):
+        return _unpacked(source, name)
+    if not source.is_dir():
+        _check_size(1, source.stat().st_size)
+        return {Path(name): source.read_bytes()}
+    paths = list(islice(_walk(source), MAX_FILES + 1))
+    _check_size(len(paths), sum(path.stat().st_size for path in paths))
+    if len(archives := [*filter(is_archive, paths)]) == 1 and not any(map(is_code, paths)):
+        return _unpacked(archives[0], archives[0].name)
+    return {path.relative_to(source): path.read_bytes() for path in paths}
+
+
+def _unpacked(archive: Path, name: str) -> dict[Path, bytes]:
+    """Return an archive's files, without a folder that holds them all."""
+    with TemporaryDirectory() as temporary:
+        try:
+            unpack(archive, root := Path(temporary), MAX_FILES, MAX_BYTES)
+        except ArchiveError as error:
+            raise FaultError(Kind.NO_AGENT, f"{shown(name)} {error}.") from None
+        if len(top := list(root.iterdir())) == 1 and top[0].is_dir():
+            root = top[0]
+        return {path.relative_to(root): path.read_bytes() for path in _walk(root)}
+
+
+def _check_size(files: int, size: int) -> None:
+    if files > MAX_FILES or size > MAX_BYTES:
+        limit = f"{MAX_FILES:,} files or {MAX_BYTES // MB} MB"
+        raise FaultError(Kind.NO_AGENT, f"The submission is past the limit of {limit}.")
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        if is_clutter(path.name) or path.is_symlink():
+            continue
+        if path.is_dir():
+            yield from _walk(path)
+        elif path.is_file():
+            yield path
+
+
+@contextmanager
+def working_copy(
+    uploads: Sequence[Upload], neighbours: Path | None = None
+) -> Iterator[tuple[Files, Path]]:
+    """Yield the files and a folder that holds a copy, where no other student's can shadow them.
+
+    The folder also gets the files in `neighbours`, which the agent may import or read.
+    """
+    with TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
+        files = contents(uploads)
+        folder = Path(temporary)
+        if neighbours is not None:
+            _copy_neighbours(neighbours, folder, {name.name for name in files})
+        _copy_out(files, folder)
+        yield files, folder
+
+
+def _copy_out(files: Files, target: Path) -> None:
+    """Write the files. One that alone has a copy's number is also written without that number."""
+    plain = {name: without_copy_number(name) for name in files}
+    claims = Counter(plain.values())
+    also = {plain[name]: file for name, file in files.items() if claims[plain[name]] == 1}
+    also = {name: file for name, file in also.items() if not (target / name).exists()}
+    for name, file in (also | files).items():
+        try:
+            (target / name).parent.mkdir(parents=True, exist_ok=True)
+            (target / name).write_bytes(file.content)
+        except (FileExistsError, IsADirectoryError, NotADirectoryError):
+            clash = f"{shown(name.parts[0])} is a file in one upload and a folder in another."
+            raise FaultError(Kind.NO_AGENT, clash) from None
+
+
+def _copy_neighbours(source: Path, target: Path, left_out: set[str]) -> None:
+    """Copy a user's files, smallest first, so that checking a notebook overwrites none of them.
+
+    Subfolders, and the files that are past a submission's limits, are linked.
+    """
+    paths = [each for each in source.iterdir() if each.exists() and each != target]
+    size = 0
+    for count, path in enumerate(sorted(paths, key=lambda each: each.stat().st_size)):
+        if path.name in left_out or is_clutter(path.name):
+            continue
+        copy = target / path.name
+        size += path.stat().st_size
+        if path.is_file() and count < MAX_FILES and size <= MAX_BYTES:
+            with suppress(PermissionError):
+                shutil.copyfile(path, copy)
+        else:
+            copy.symlink_to(path)
