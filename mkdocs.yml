@@ -24,6 +24,9 @@ theme:
 
 extra_css: [style.css]
 
+extra:
+  run_lessons: !ENV [RUN_LESSONS, false]  # to show their outputs, which takes minutes
+
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
@@ -64,6 +67,15 @@ nav:
       - Teaching: teaching.md
       - Checking and grading: grading.md
       - Assignments: assignments.md
+  - Lessons:
+      - About the lessons: files/examples/lessons/README.md
+      - 1. Explore or exploit: files/examples/lessons/1_explore_or_exploit.ipynb.md
+      - 2. Optimism, UCB and Thompson: files/examples/lessons/2_optimism_ucb_and_thompson.ipynb.md
+      - 3. Batches and close arms: files/examples/lessons/3_batches_and_close_arms.ipynb.md
+      - 4. Light tails and UCB1-LT: files/examples/lessons/4_light_tails_and_ucb1_lt.ipynb.md
+      - 5. Can RL learn to explore?: files/examples/lessons/5_can_rl_learn_to_explore.ipynb.md
+      - 6. Gradient bandits and drifting arms: files/examples/lessons/6_gradient_bandits_and_drifting_arms.ipynb.md
+      - 7. Split batches, and when to stop: files/examples/lessons/7_split_batches_and_when_to_stop.ipynb.md
   - Problems and agents:
       - Environments: environments.md
       - Split batches: batches.md
