@@ -1,6 +1,6 @@
 """Simulated experiments that follow the advice, with a look after every batch.
 
-`python tests/campaigns.py [RUNS]` prints the tables of docs/verdict.md.
+`python tests/campaigns.py [RUNS]` prints the tables of docs/advice-results.md.
 """
 
 import math
