@@ -2,7 +2,6 @@
 
 import secrets
 import shlex
-import shutil
 import sys
 import time
 from pathlib import Path
@@ -14,7 +13,8 @@ import agents
 from agents.arguments import parse_arguments
 from agents.cli import options
 from agents.engine.environment import core, make
-from agents.files.writing import check_writable, claim
+from agents.files.writing import check_writable, write_atomically
+from agents.grading.submissions.archives import is_clutter
 from agents.policies.batch_ucb import BatchUCB
 from agents.policies.ucb1 import UCB1
 from agents.reproduce import REPRODUCTIONS
@@ -152,16 +152,20 @@ def reproduce(
 
 
 def examples(
-    folder: Annotated[Path, Argument(metavar="FOLDER", help="A new or empty folder.")],
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="Where to put them.")],
 ) -> None:
-    """Copy out the examples, the lessons and their data."""
-    claim(folder, marker="")
+    """Copy out the examples, the lessons and their data.
+
+    A file that is in the folder already stays as it is.
+    """
     root = Path(agents.__file__).parents[1]
     source = root / ("examples" if (root / "pyproject.toml").exists() else _EXAMPLES_IN_A_WHEEL)
-    clutter = shutil.ignore_patterns("__pycache__", ".*")
-    shutil.copytree(
-        source, folder, ignore=clutter, copy_function=shutil.copyfile, dirs_exist_ok=True
-    )
+    names = [each.relative_to(source) for each in source.rglob("*") if each.is_file()]
+    names = [name for name in names if not any(map(is_clutter, name.parts))]
+    new = [name for name in names if not (folder / name).exists()]
+    for name in new:
+        write_atomically(folder / name, (source / name).read_bytes())
+    kept = f", and left {len(names) - len(new)} that were there already" * (new != names)
     lessons = shlex.quote(str(folder / "lessons"))
-    print(f"Copied the examples to {folder}. To open the lessons, run\n")
+    print(f"Copied {len(new)} files to {folder}{kept}. To open the lessons, run\n")
     print(f"    pip install jupyterlab\n    jupyter lab {lessons}")

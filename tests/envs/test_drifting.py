@@ -3,7 +3,7 @@ import math
 import gymnasium as gym
 import numpy as np
 import pytest
-from helpers import FixedArm, assert_sample_mean, indices, make, problem
+from helpers import FixedArm, assert_paths_agree, assert_sample_mean, indices, make, problem
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -34,6 +34,39 @@ def test_the_walk_spreads_with_the_pulls_and_switches_draw_afresh():
         for _ in range(2):
             envs.step(np.zeros(5000, dtype=int))
         assert_sample_mean((envs.unwrapped.means - first).ravel() ** 2, variance)
+
+
+def test_a_coin_s_walk_is_reflected_at_both_ends():
+    envs = gym.make_vec(DRIFTING, 5000, family="bernoulli", means=[0, 0.5, 1], batch_size=25)
+    envs.reset(seed=0)
+    envs.step(np.zeros(5000, dtype=int))
+    low, middle, high = envs.unwrapped.means.T
+    half_normal = 0.05 * math.sqrt(2 / math.pi)  # the walk's deviation is 0.01 * sqrt(25)
+    assert_sample_mean(low, half_normal)
+    assert_sample_mean(1 - high, half_normal)
+    assert_sample_mean((middle - 0.5) ** 2, 0.05**2)
+
+
+@given(st.integers(0, 99), st.sampled_from([{"drift": 0.9}, {"change_points": [3, 6]}]))
+def test_drifting_coins_stay_coins(seed, change):
+    env = make(DRIFTING, family="bernoulli", horizon=9, **change)
+    env.reset(seed=seed)
+    first = env.unwrapped.means
+    for _ in range(9):
+        assert env.step(0)[1] in (0, 1)
+        assert ((env.unwrapped.means >= 0) & (env.unwrapped.means <= 1)).all()
+    assert (env.unwrapped.means != first).all()
+    assert (env.unwrapped.problem.family, env.unwrapped.problem.variance) == ("bernoulli", 0.25)
+
+
+@pytest.mark.slow
+def test_drifting_coins_pay_the_same_compiled_and_in_python():
+    assert_paths_agree(UCB1(), make(DRIFTING, family="bernoulli", horizon=60, drift=0.2))
+
+
+def test_coins_take_no_variance():
+    with pytest.raises(ValueError, match="variance"):
+        make(DRIFTING, family="bernoulli", variance=2)
 
 
 def test_every_agent_meets_the_same_drift_and_no_floor_is_shown():

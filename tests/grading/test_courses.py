@@ -161,4 +161,7 @@ def test_the_examples_are_copied_out_and_overwrite_nothing(cli):
     assert cli("examples mine").status == 0
     assert len(list(Path("mine").glob("lessons/**/*.ipynb"))) == 14
     assert Path("mine/data/simulated-weeks.csv").is_file()
-    assert "holds something else" in cli("examples mine").err
+    Path("mine/demo.py").write_text("my notes")
+    Path("mine/quickstart.py").unlink()
+    assert cli("examples mine").out.startswith("Copied 1 ")
+    assert Path("mine/demo.py").read_text() == "my notes"

@@ -41,7 +41,7 @@ def commented(text):
 NOTEBOOKS = {
     "instance changed": [GREEDY_FILE, "agent = Greedy(-50.0)", "agent.start = 5.0"],
     "method added": [HEAD, "def update" + UPDATE, "Greedy.update = update"],
-    "configured": [WRONG, AGENT, "def configure(**k):\n  globals().update(k)", "configure(START=5)"],
+    "configure": [WRONG, AGENT, "def configure(**k):\n  globals().update(k)", "configure(START=5)"],
     "timed": [WRONG, "%time START = 2", "%%time\nSTART += 1", "%%capture\nSTART += 2", AGENT],
     "run": [WRONG, "%run constants.py", AGENT],
     "written": [
