@@ -64,9 +64,6 @@ nav:
       - Terms and symbols: terms.md
       - The textbook's figures: textbook.md
       - Light tails: light-tails.md
-      - Teaching: teaching.md
-      - Checking and grading: grading.md
-      - Assignments: assignments.md
   - Lessons:
       - About the lessons: files/examples/lessons/README.md
       - 1. Explore or exploit: files/examples/lessons/1_explore_or_exploit.ipynb.md
@@ -76,6 +73,12 @@ nav:
       - 5. Can RL learn to explore?: files/examples/lessons/5_can_rl_learn_to_explore.ipynb.md
       - 6. Gradient bandits and drifting arms: files/examples/lessons/6_gradient_bandits_and_drifting_arms.ipynb.md
       - 7. Split batches, and when to stop: files/examples/lessons/7_split_batches_and_when_to_stop.ipynb.md
+  - Courses:
+      - Teaching: teaching.md
+      - Checking an agent: checking.md
+      - Grading a class: grading.md
+      - Assignments: assignments.md
+      - Submissions: submissions.md
   - Problems and agents:
       - Environments: environments.md
       - Split batches: batches.md
@@ -86,6 +89,7 @@ nav:
       - Evaluation: evaluation.md
       - Tuning: tuning.md
       - Training RL agents: training.md
+      - Training reference: training-reference.md
       - The scorecard: scorecard.md
       - Studies: studies.md
       - Reports: report.md
@@ -97,6 +101,9 @@ nav:
   - Results:
       - Leaderboard: leaderboard.md
       - The generalist: generalist.md
+      - Trained agents: training-results.md
+      - Built-in policies: policy-results.md
+      - The advice in simulations: advice-results.md
       - Optima and floors: optima.md
       - The papers: papers.md
       - Benchmarks: benchmarks.md

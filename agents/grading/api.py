@@ -14,6 +14,7 @@ from agents.files.writing import PathLike
 from agents.grading.checks import AgentChecker, default_environments
 from agents.grading.faults import Fault, FaultError, Kind, Limits
 from agents.grading.findings import Findings
+from agents.grading.process import IN_STUDENT_PROCESS
 from agents.grading.request import PICKLED_AGENT, AgentRequest
 from agents.grading.submissions.agent_file import find_agent_file
 from agents.grading.submissions.archives import is_archive
@@ -48,6 +49,8 @@ def check(
         The findings, with `ok` true if none is a mistake, and with an assignment's `points`.
     """
     require_posix()
+    if IN_STUDENT_PROCESS in os.environ:  # a notebook that checks itself would never end
+        return Findings([], "Nothing was checked, as this file is being checked itself.", [])
     if assignment is not None and (env is not None or cpu_seconds is not None):
         raise ValueError("an assignment sets its own problems and limits; give only a seed")
     if assignment is None and seed is not None:

@@ -19,6 +19,7 @@ from agents.grading.faults import MB, Fault, FaultError, Kind, Limits, printable
 from agents.grading.request import AgentRequest
 
 KEPT_OUTPUT = 2000  # bytes
+IN_STUDENT_PROCESS = "BANDIT_GYM_STUDENT_PROCESS"  # an environment variable
 _CHUNK = 2**16
 _LONGEST_REPLY = 2**18  # room for a split among the most arms
 _GRACE = 10  # seconds to start, and for the process to report a time limit with its line
@@ -42,6 +43,7 @@ def _environment() -> dict[str, str]:
         "PYTHONHASHSEED": "0",
         "PYTHONUTF8": "1",
         "MPLBACKEND": "Agg",
+        IN_STUDENT_PROCESS: "1",
     }
 
 

@@ -148,6 +148,7 @@ def test_loading_takes_none_of_the_time_for_playing(tmp_path):
 @pytest.mark.slow
 def test_checking_a_notebook_overwrites_none_of_its_author_s_files(tmp_path):
     cells = ["%%writefile helpers.py\nX = 1", "%run constants.py", AGENT]
+    cells.append("import agents\nassert agents.check('a.ipynb').played == []")  # which is skipped
     files = {"a.ipynb": notebook(*cells), "constants.py": "START = 5", "helpers.py": "newer"}
     write(tmp_path, files)
     assert check(tmp_path / "a.ipynb") == []
