@@ -65,7 +65,7 @@ def test_a_canvas_download_is_graded_as_it_comes(cli):
     assert "agent.zip could not be unpacked" in book["reason"]["ed"]
     assert "Of the 3 uploads of ada (12345), the agent is in ada_12345_679_agent.py" in out
     page = Path("grades", book["feedback"]["ada"]).read_text()
-    assert "taken from <strong>ada_12345_679_agent.py" in page
+    assert "mark is for <strong>ada_12345_679_agent.py" in page
     assert "the agent in baseline.py did not" in page
     assert "Code cell 3 failed with NameError" in Path("grades", book["feedback"]["cy"]).read_text()
     assert "3 of 5 grades" in cli("grade a.toml class.zip --workers 1").err

@@ -89,22 +89,20 @@ class AgentChoice:
         binding = self._program.bindings.last.get(name)
         if binding and binding.in_loop and binding.before_loop is not instance:
             if instance is not None and wanted in (None, name, type(instance).__name__):
-                self._doubt(
-                    f"A loop gave {name} its last value, which was taken for an experiment."
-                )
+                self._doubt(f"A loop gave `{name}` its last value, so that instance did not play.")
             instance = binding.before_loop
         kind = type(instance)
         if instance is None or wanted not in (None, name, kind.__name__):
             return None
         latest = self._program.names.get(kind.__name__)
         if isinstance(latest, type) and latest is not kind and kind.__qualname__ == kind.__name__:
-            self._doubt(f"{kind.__name__} was defined again after {name} was made from it.")
+            self._doubt(f"{kind.__name__} was defined again after `{name}` was made from it.")
             return None
         if binding and not wanted:
             earlier = (*binding.classes, kind)
             later = [each for each in self._classes_in_file() if each not in earlier]
             if able := [each.__name__ for each in later if stepping_methods(each) == 3]:
-                self._doubt(f"{_listed(able)} was defined after {name} was made.")
+                self._doubt(f"{_listed(able)} was defined after `{name}` was made.")
         return _copier(name, instance)
 
     def _only_instance(self, found: dict[str, Any]) -> Recipe:
@@ -115,7 +113,7 @@ class AgentChoice:
         binding = self._program.bindings.last.get(name)
         if binding and binding.in_loop:
             self.findings = []
-            self._doubt(f"The only instance is {name}, which is left over from a loop.")
+            self._doubt(f"The only instance is `{name}`, which is left over from a loop.")
         return _copier(name, instance)
 
     def _adapted(self, adapter: Any) -> Recipe:
@@ -195,7 +193,7 @@ class AgentChoice:
         if unplayed and not self.findings:
             message = (
                 f"Your class played with its defaults, and {_listed(unplayed)} did not play. "
-                f"To hand in an instance, call it {AGENT}."
+                f"To hand in an instance, call it `{AGENT}`."
             )
             self.findings.append(Fault(Kind.UNPLAYED, message))
 

@@ -107,7 +107,8 @@ def explain(error: BaseException, when: str, request: AgentRequest, limits: Limi
 
 def failed_cell(error: BaseException, place: str, request: AgentRequest) -> Fault:
     message = f"{place.capitalize()} failed with {_in_words(error).removesuffix('.')}."
-    return Fault(Kind.FAILED_CELL, f"{message} The next cell was run.", _lines_of(error, request))
+    sequel = "The cells after it were still run."
+    return Fault(Kind.FAILED_CELL, f"{message} {sequel}", _lines_of(error, request))
 
 
 def _in_words(error: BaseException) -> str:
