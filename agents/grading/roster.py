@@ -20,6 +20,10 @@ _POINTS_POSSIBLE = "Points Possible"
 _MODIFIED = "Last modified (grade)"
 _NAMES = ("Student", "Full name", "FirstName", "LastName", "First name", "Last name", "Surname")
 _LOGINS = ("SIS User ID", "SIS Login ID", "ID number", "Username", "Email address")
+_CANVAS_STUDENT = (  # in the order that its import expects
+    *("Student", "LastName", "FirstName", "ID", "SIS User ID", "SIS Login ID"),
+    *("Integration ID", "Root Account", "Section"),
+)
 
 Row = dict[str, str]
 
@@ -62,20 +66,22 @@ def read_roster(path: Path) -> Roster:
         text = path.read_text("utf-8-sig")
         tables = (csv.reader(io.StringIO(text), delimiter=each) for each in ",;\t")
         header, lines = max(((next(each, []), each) for each in tables), key=lambda x: len(x[0]))
-        header = [name.strip() for name in header]
+        header = [_plain(name) for name in header]
         rows = [dict(zip(header, map(str.strip, line), strict=False)) for line in lines]
     except (UnicodeDecodeError, csv.Error):
         raise ValueError(
             f"{path} is not a CSV file in UTF-8; give it as the site exports it"
         ) from None
     rows = [dict.fromkeys(header, "") | row for row in rows]
-    if {"ID", "Section"} <= set(header):
-        maximum = next((row for row in rows if _POINTS_POSSIBLE in row.values()), {})
-        kept = header[: header.index("Section") + 1]
-        return Roster(CANVAS, [row for row in rows if row["ID"]], "ID", kept, maximum)
+    if {"ID", "Section"} <= set(header) and {"Student", "LastName"} & set(header):
+        maxima = (row for row in rows if _POINTS_POSSIBLE in map(_plain, row.values()))
+        maximum = next(maxima, dict.fromkeys(header, ""))
+        kept = [name for name in _CANVAS_STUDENT if name in header]
+        return Roster(CANVAS, [row for row in rows if _id_in(row["ID"])], "ID", kept, maximum)
     if {"Identifier", "Grade", _MODIFIED} <= set(header):
         kept = [name for name in ("Identifier", "Full name", _MODIFIED) if name in header]
-        return Roster(MOODLE, [row for row in rows if row["Identifier"]], "Identifier", kept, {})
+        students = [row for row in rows if _id_in(row["Identifier"])]
+        return Roster(MOODLE, students, "Identifier", kept, {})
     if {"First name", "Email address"} <= set(header):
         kept = [name for name in header if name in (*_NAMES, *_LOGINS)]
         return Roster(MOODLE, [row for row in rows if row["Email address"]], None, kept, {})
@@ -117,7 +123,7 @@ def site_import(roster: Roster, assignment: Assignment, marks: Sequence[Mark]) -
 def marks_column(roster: Roster, title: str) -> tuple[str, str]:
     """Return the column for the marks, and its points as the roster writes them, if it does."""
     columns = dict(roster.maximum)
-    pattern = rf"{re.escape(title)} \(\d+\)"
+    pattern = rf"{re.escape(_plain(title))} \(\d+\)"
     if roster.id_column == "Identifier":
         columns = {"Grade": roster.rows[0].get("Maximum Grade", "") if roster.rows else ""}
         title = pattern = "Grade"
@@ -155,7 +161,7 @@ def _rows_of(student: Student, roster: Roster, keys: list[tuple[set[str], set[st
     rows = list(enumerate(roster.rows))
     name = _letters(student.name)
     if student.site == roster.site and roster.id_column:
-        own = [at for at, row in rows if re.sub(r"\D", "", row[roster.id_column]) == student.id]
+        own = [at for at, row in rows if _id_in(row[roster.id_column]) == student.id]
         if student.site == CANVAS:
             return own
         # A group's id may be some student's too, so the name must agree.
@@ -176,5 +182,15 @@ def _keys_of(row: Row) -> tuple[set[str], set[str]]:
     return logins, {_letters("".join(parts)), _letters("".join(parts[::-1]))} - {""}
 
 
+def _id_in(cell: str) -> str:
+    """Return the number in a cell such as "Participant 731", or "" if it has none."""
+    found = re.search(r"\d+", cell)
+    return found[0] if found else ""
+
+
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).split())
+
+
 def _letters(name: str) -> str:
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
+    return "".join(filter(str.isalnum, _plain(name).casefold()))

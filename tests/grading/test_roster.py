@@ -83,6 +83,12 @@ def test_a_roster_with_semicolons_and_decimal_commas(tmp_path):
     assert lines[2] == '"Li, Bo",12,A,"7,5"'
 
 
+def test_a_roster_that_a_spreadsheet_has_rearranged(tmp_path):
+    roster = "Lab\N{NO-BREAK SPACE}1 (8),Section,ID,Student\n8,,,Points Possible\n,A,12.0,Bo\n"
+    lines, _, _ = imported(tmp_path, roster, [mark(6, "libo", "12", "canvas")])
+    assert lines[::2] == ["Student,ID,Section,Lab 1 (8)", "Bo,12.0,A,6"]
+
+
 def test_moodle_s_worksheet_keeps_its_dates_and_leaves_feedback_alone(tmp_path):
     lines, _, left_out = imported(
         tmp_path, WORKSHEET, [mark(2, "Bo Li", "55", "moodle"), mark(4, "Di", "731", "moodle")]
