@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from agents.arguments import parse_arguments
 from agents.engine.tuning.tuned import Tuned
@@ -82,7 +82,7 @@ def agent_classes(
 
     `score` counts how many of the methods a class has.
     """
-    scores = {kind: score(kind) for kind in classes}
+    scores = {kind: score(kind) for kind in classes if Protocol not in kind.__bases__}
     best = [kind for kind, count in scores.items() if count == max(scores.values()) > 0]
     return [kind for kind in best if not any(kind in other.__mro__[1:] for other in best)]
 

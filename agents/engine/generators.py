@@ -115,7 +115,8 @@ def parts(thing: Any) -> Iterator[tuple[str, Any]]:
             with suppress(ValueError):  # it is empty
                 yield f"the variable {name}", cell.cell_contents
     elif not isinstance(thing, io.IOBase | ModuleType):
-        held = getattr(thing, "__dict__", {}).items()
+        attributes = getattr(thing, "__dict__", None)  # a `__getattr__` may return anything
+        held = attributes.items() if isinstance(attributes, Mapping) else ()
         yield from ((f".{name}", each) for name, each in held if name != "__dict__")
         kinds = thing.__bases__ if isinstance(thing, type) else [type(thing)]
         yield from ((kind.__name__, kind) for kind in kinds)

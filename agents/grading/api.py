@@ -1,5 +1,7 @@
 """Checks one agent, for `agents.check` and for `bandit-gym check`."""
 
+import functools
+import io
 import os
 import pickle
 import sys
@@ -8,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+
+import cloudpickle
 
 from agents.engine.environment import Env, describe, resolve
 from agents.files.writing import PathLike
@@ -81,19 +85,27 @@ def _handed_in(agent: Any) -> Iterator[tuple[Submission, str | None, Path | None
         lone = is_code(file) and file.is_file()
         yield _named(file, os.fspath(agent)), name, file.absolute().parent if lone else None
         return
-    import cloudpickle
-
     kind = agent if isinstance(agent, type) else type(agent)
     try:
-        content = pickle.dumps(([*map(os.path.abspath, sys.path)], cloudpickle.dumps(agent)))
+        _Pickler(stream := io.BytesIO()).dump(agent)
     except Exception as error:  # an object's own `__reduce__` may raise anything
         raise TypeError(
             f"the agent is checked in another process, but this {kind.__name__} can't be sent "
             f"there ({error}); give its class or its file"
         ) from None
+    content = pickle.dumps(([*map(os.path.abspath, sys.path)], stream.getvalue()))
     with TemporaryDirectory() as temporary:
         (file := Path(temporary, PICKLED_AGENT)).write_bytes(content)
         yield _named(file, kind.__name__), None, Path.cwd()
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Pickles a notebook's cached functions by value, as no other process can import them."""
+
+    def reducer_override(self, thing: Any) -> Any:
+        if isinstance(thing, functools._lru_cache_wrapper) and thing.__module__ == "__main__":
+            return functools.cache, (thing.__wrapped__,)
+        return super().reducer_override(thing)
 
 
 def _named(file: Path, name: str) -> Submission:

@@ -9,7 +9,7 @@ import numpy as np
 from agents.engine.copying import Copies, own_env
 from agents.engine.environment import Env, core, is_plain, make
 from agents.engine.runners.python import play_steps
-from agents.grading.faults import Fault, FaultError, Kind, Limits
+from agents.grading.faults import Fault, FaultError, Kind, Limits, listed
 from agents.grading.process import StudentProcess
 from agents.grading.proxy import AgentProxy
 from agents.grading.request import AgentRequest
@@ -153,7 +153,7 @@ class AgentChecker:
             given = means.tolist() if setting.alike else None
             untried -= self._arms_in(self._play(agent, run, given))
         if untried:
-            arms = ", ".join(map(str, sorted(untried)[:10])) + ", ..." * (len(untried) > 10)
+            arms = listed(map(str, sorted(untried)))
             noun = "arms" if len(untried) > 1 else "arm"
             yield Fault(
                 Kind.UNTRIED,

@@ -87,7 +87,7 @@ class ExerciseSet:
 
 
 def _prepare(entry: ProblemEntry, seed: int, folder: Path) -> tuple[Exercise, dict[str, Entry]]:
-    env = _environment(entry, folder)
+    env = environment_of(entry, folder)
     runs = entry.runs
     assert runs is not None
     if (steps := runs * len(core(env).problem.batch_sizes)) > MAX_STEPS:
@@ -109,7 +109,7 @@ def _prepare(entry: ProblemEntry, seed: int, folder: Path) -> tuple[Exercise, di
     return Exercise(entry, env, runs, seed, {}), baselines
 
 
-def _environment(entry: ProblemEntry, folder: Path) -> Env:
+def environment_of(entry: ProblemEntry, folder: Path) -> Env:
     arguments = located(entry.args, folder)
     if entry.id is not None:
         return resolve(make(entry.id, **arguments))

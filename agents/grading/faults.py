@@ -1,6 +1,6 @@
 """The limits on a student's process, and what can go wrong in it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -119,6 +119,12 @@ def built_in(names: Sequence[str], *, forbidden: bool) -> Fault:
     seen = f"Your agent plays with Bandit Gym's own {' and '.join(names)}."
     rule = "This assignment does not allow that: write the policy yourself."
     return Fault(Kind.BUILT_IN, f"{seen} {rule if forbidden else 'Your teacher is told so.'}")
+
+
+def listed(names: Iterable[str]) -> str:
+    """Return the first ten names, with commas between them."""
+    every = list(names)
+    return ", ".join(every[:10]) + ", ..." * (len(every) > 10)
 
 
 def printable(text: str) -> str:

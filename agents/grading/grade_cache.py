@@ -7,6 +7,7 @@ the submission read, which must be unchanged too. Points are not kept, but worke
 
 import hashlib
 import json
+import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -16,19 +17,18 @@ import numpy as np
 
 from agents.arguments import code_files, data_files
 from agents.engine.copying import Copies, own_env
-from agents.engine.environment import Env, core
+from agents.engine.environment import core
 from agents.files.fingerprint import digest, file_digest, software_digest, source_digest
 from agents.files.writing import write_atomically
-from agents.grading.assignment import Assignment
-from agents.grading.exercises import Exercise
+from agents.grading.assignment import Assignment, ProblemEntry
+from agents.grading.exercises import Exercise, environment_of
 from agents.grading.faults import Fault, FaultError, Kind
 from agents.grading.marking import Attempt, Mark, Play, score
-from agents.grading.reads import are_unchanged
+from agents.grading.reads import Reads, are_unchanged, files_read
 from agents.grading.submissions.gathering import Submission
 from agents.grading.submissions.uploads import contents
 from agents.results.result import Result
 from agents.results.statistics import Curve
-from bandit_gym.core.user_code import split_file
 
 CACHE_FOLDER = ".bandit-gym-kept"
 _FORMAT = "format 1"
@@ -78,7 +78,7 @@ class GradeCache:
 def _assignment_key(assignment: Assignment, exercises: Sequence[Exercise]) -> str:
     """Return a digest of all that decides a play, apart from the submission.
 
-    A prior or a `make` may read any file, so the key holds a sample of what the environment does.
+    A prior may read any file, so the key holds a sample of the means that it draws.
     """
     parts: list[object] = [
         software_digest(),
@@ -87,14 +87,14 @@ def _assignment_key(assignment: Assignment, exercises: Sequence[Exercise]) -> st
     for entry, env, runs, *_ in exercises:
         folder = entry.place[0].parent
         rules = [entry.agent_file, entry.agent_class, entry.agent_args, sorted(entry.measures)]
-        maker = folder / split_file(entry.make)[0] if entry.make else None
-        sources = [*code_files(entry.args, folder), entry.adapter, maker]
+        sources = [*code_files(entry.args, folder), entry.adapter]
         code = [source_digest(file) for file in sources if file]
         data = map(file_digest, data_files(entry.args, folder))
         provided = [_digests_under(path) for path in entry.provide]
         arguments = repr(entry.args)  # as text, since the order of a table of arms counts
         parts.append([entry.id, entry.make, arguments, runs, rules, *code, *data, provided])
-        parts.append(_sample_of(env))
+        parts.append(core(env).setting.draw(np.random.default_rng(0), 20).means)
+        parts.append(entry.make and _read_by_make(entry))
     return digest(*parts)
 
 
@@ -103,16 +103,16 @@ def _digests_under(path: Path) -> dict[str, str]:
     return {each.relative_to(path.parent).as_posix(): file_digest(each) for each in files}
 
 
-def _sample_of(env: Env) -> list[object]:
-    """Return the problem, some instances, and the steps of a run in which arms are random."""
-    setting = core(env).setting
-    sample: list[object] = [repr(setting.problem), setting.draw(np.random.default_rng(0), 20).means]
-    with suppress(Exception), own_env(Copies(env, "environment"), None, 0) as own:
-        own.reset(seed=0)
-        own.action_space.seed(0)
-        for _ in range(min(len(setting.sizes), _SAMPLED_STEPS)):
-            sample.append(own.step(own.action_space.sample())[:4])  # a wrapper may forbid that
-    return sample
+def _read_by_make(entry: ProblemEntry) -> Reads:
+    """Return the files that a teacher's environment reads as it is made, and in a random run."""
+    with files_read() as reads:
+        env = environment_of(entry, entry.place[0].parent)
+        with suppress(Exception), own_env(Copies(env, "environment"), None) as own:
+            own.reset(seed=0)
+            own.action_space.seed(0)
+            for _ in range(min(len(core(env).setting.sizes), _SAMPLED_STEPS)):
+                own.step(own.action_space.sample())  # a wrapper may forbid that
+    return {path: state for path, state in reads.items() if not os.path.isdir(path)}
 
 
 def encoded(mark: Mark, key: str) -> bytes:

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable
 from typing import Any, Self
 
+import cloudpickle
 import numpy as np
 from numpy.random import Generator
 
@@ -149,7 +150,8 @@ class AgentProxy:
         return int.from_bytes(hashlib.sha256(text.encode()).digest())
 
 
-def _packed(observation: Any) -> Any:
-    """Return the usual observation as bytes, which pickle faster. A wrapper may give any other."""
-    is_usual = type(observation) is np.ndarray and observation.dtype == float
-    return bytearray(observation.data) if is_usual and observation.ndim == 1 else observation
+def _packed(observation: Any) -> bytearray | bytes:
+    """Return the usual observation's memory, which is fast. A wrapper's own kind is pickled."""
+    if type(observation) is np.ndarray and observation.dtype == float and observation.ndim == 1:
+        return bytearray(observation.data)
+    return bytes(cloudpickle.dumps(observation))

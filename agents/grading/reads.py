@@ -9,10 +9,14 @@ import os
 import site
 import sys
 import sysconfig
-from collections.abc import Callable
-from functools import wraps
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, wraps
 from importlib.util import source_from_cache
 from pathlib import Path
+from stat import S_ISDIR
 from typing import Any
 
 Reads = dict[str, Any]  # each file's state, by its path
@@ -33,7 +37,7 @@ _READING = frozenset({"open", "os.listdir", "os.scandir", "sqlite3.connect"})  #
 _UNSEEN = frozenset(
     {"subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "socket.connect"}
 )
-_UNKNOWN = {"": "another program, or the network"}  # no file is ever in this state
+_UNKNOWN = {"": [0]}  # no file is ever in this state
 _MAX_LOG_BYTES = 2**20
 _stat = os.stat
 
@@ -44,11 +48,14 @@ def is_installed(path: str) -> bool:
 
 
 def state_of(path: str) -> list[int] | None:
-    """Return numbers that change whenever the file does, or `None` if it is missing."""
+    """Return numbers that change with a file, or with a folder's names. `None` means missing."""
     try:
         status = _stat(path)
     except (OSError, ValueError):
         return None
+    if S_ISDIR(status.st_mode):
+        with suppress(OSError):
+            return [zlib.crc32(ascii(sorted(os.listdir(path))).encode())]
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
@@ -73,38 +80,68 @@ def _last_first(log: Path) -> list[bytes]:
 def log_reads(log: Path, own_folder: Path) -> None:
     """From now on, log each file that this process opens, lists or looks for."""
     descriptor = os.open(log, os.O_WRONLY | os.O_APPEND)
-    ignored = (*_INSTALLED, *_SYSTEM, os.path.join(own_folder, ""))
-    seen: set[str] = set()
 
     def write(path: str, state: Any) -> None:
-        seen.add(path)
         os.write(descriptor, f"{json.dumps([path, state])}\n".encode())
 
-    def note(file: Any, *, with_folders: bool) -> None:
+    _watch(_Watcher(write, os.path.join(own_folder, "")))
+
+
+@contextmanager
+def files_read() -> Iterator[Reads]:
+    """Yield a dict that gets the state of each file that this process reads meanwhile."""
+    reads: Reads = {}
+    _watch(watcher := _Watcher(reads.__setitem__))
+    try:
+        yield reads
+    finally:
+        _WATCHERS.remove(watcher)
+
+
+class _Watcher:
+    """Reports the state of each file once, when it is first read."""
+
+    def __init__(self, report: Callable[[str, Any], None], *ignored: str) -> None:
+        self.report = report
+        self._ignored = (*_INSTALLED, *_SYSTEM, *ignored)
+        self._seen: set[str] = set()
+
+    def note(self, file: Any, *, with_folders: bool) -> None:
         if not isinstance(file, str | bytes | os.PathLike):
             return
         path = os.path.abspath(os.fsdecode(file))
         if "__pycache__" in path and path.endswith(".pyc"):  # it is read in place of its source
             path = source_from_cache(path)
-        is_new = path not in seen and not os.path.join(path, "").startswith(ignored)
+        is_new = path not in self._seen and not os.path.join(path, "").startswith(self._ignored)
         if is_new and (with_folders or not os.access(os.path.join(path, "."), os.F_OK)):
-            write(path, state_of(path))
+            self._seen.add(path)
+            self.report(path, state_of(path))
 
+
+_WATCHERS: list[_Watcher] = []
+
+
+def _watch(watcher: _Watcher) -> None:
+    _install_hooks()
+    _WATCHERS.append(watcher)
+
+
+@cache  # an audit hook can't be removed, so there is one for all watchers
+def _install_hooks() -> None:
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
-        if event in _READING:
-            note(arguments[0], with_folders=event != "open")
-        elif event in _UNSEEN:
-            write(*next(iter(_UNKNOWN.items())))
+        for watcher in _WATCHERS:
+            if event in _READING:
+                watcher.note(arguments[0], with_folders=event != "open")
+            elif event in _UNSEEN:
+                watcher.report("", [time.time_ns()])  # a state that never comes again
 
-    def noting(function: Callable[..., Any]) -> Callable[..., Any]:
-        @wraps(function)
-        def stat(path: Any, *arguments: Any, **options: Any) -> Any:
-            note(path, with_folders=False)
-            return function(path, *arguments, **options)
-
-        return stat
+    @wraps(_stat)
+    def stat(path: Any, *arguments: Any, **options: Any) -> Any:
+        for watcher in _WATCHERS:
+            watcher.note(path, with_folders=False)
+        return _stat(path, *arguments, **options)
 
     sys.addaudithook(audit)
-    os.stat = noting(os.stat)  # which `exists` calls, and which raises no audit event
+    os.stat = stat  # which `exists` calls, and which raises no audit event
     for functions in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
-        functions.add(os.stat)
+        functions.add(stat)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agents.grading.assignment import Assignment
-from agents.grading.faults import MB, Kind, printable
+from agents.grading.faults import MB, printable
 from agents.grading.marking import Mark
 from agents.grading.submissions.sites import CANVAS, MOODLE, Student
 from agents.results.table import to_csv
@@ -145,8 +145,8 @@ def _matched(
     matched: dict[int, Mark] = {}
     left_out = []
     for mark, rows in found:
-        if any(each.kind is Kind.UNCLEAR_STUDENT or each in mark.faults for each in mark.doubts):
-            left_out.append((mark, "it has no sure mark"))
+        if mark.doubts:
+            left_out.append((mark, "its status is unclear"))
         elif not rows:
             left_out.append((mark, "no single student on the roster has its id or its name"))
         elif any(claims[at] > 1 for at in rows):

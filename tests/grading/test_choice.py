@@ -59,9 +59,11 @@ def choose(tmp_path, monkeypatch):
         (GREEDY_FILE + "agent = Greedy()" + GREEDY_FILE.replace("5.0", "8"), {}, 8, UNCLEAR),
         (GREEDY_FILE + "agent = Greedy()" + OTHER, {}, 5, UNCLEAR),
         (GREEDY_FILE + CHILD, {}, 9, UNCLEAR),
+        (NEEDY + CHILD, {}, 9, UNCLEAR),
         (ABSTRACT + CHILD, {}, 9, []),
+        ("import typing" + OTHER.replace("r:", "r(typing.Protocol):") + GREEDY_FILE, {}, 5, []),
     ],
-    ids=range(17),
+    ids=range(19),
 )
 def test_which_agent_plays(choose, source, rules, start, kinds):
     choice = choose(source, **rules)
@@ -111,6 +113,8 @@ class Mine:
 """
     agent = choose(source, adapter=ADAPTER, arguments={"arm": 1}).fresh_agent(0)
     assert evaluate(agent, make("BernoulliBandit-v0", means=[0, 1]), runs=2).mean == 0
+    choice = choose(source + "class Trial(Mine): pass", adapter=ADAPTER, arguments={"arm": 1})
+    assert choice.findings[0].message.startswith("Trial played, but Mine can play too.")
 
 
 def test_the_agent_is_described_with_its_constants(choose):
@@ -142,4 +146,5 @@ def test_the_agent_s_own_file_may_be_called_agents_and_import_ours(tmp_path):
 def test_an_agent_in_a_package_imports_the_rest_of_it(tmp_path):
     source = "from .a import A\nfrom agents.b import B" + GREEDY_FILE.replace("5.0", "A + B")
     files = {"agents/ucb.py": source, "agents/a.py": "A = 1", "agents/b.py": "B = 2"}
-    assert played(tmp_path, files | {"agents/__init__.py": ""}).agent == "Greedy() with start = 3"
+    play = played(tmp_path, files | {"agents/__init__.py": "from .ucb import *"}, is_named=False)
+    assert (play.agent, play.findings) == ("Greedy() with start = 3", ())

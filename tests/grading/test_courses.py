@@ -15,12 +15,16 @@ from agents.specs import build_agent
 from bandit_gym.core.user_code import dereference
 
 COURSE = """
+import collections
 import gymnasium as gym
 import bandit_gym
 
+Seen = collections.namedtuple("Seen", "obs time")
+
 def make_env(steps):
     env = gym.make("GaussianBandit-v0", n_arms=3, horizon=steps, max_episode_steps=steps)
-    return gym.wrappers.TimeAwareObservation(env, flatten=False)
+    env = gym.wrappers.TimeAwareObservation(env, flatten=False)
+    return gym.wrappers.TransformObservation(env, lambda seen: Seen(**seen), None)
 """
 ASSIGNMENT = """
 version = 2
@@ -44,7 +48,7 @@ STUDENT = """
 from base import Greedy
 class Mine(Greedy):
     def act(self, observation):
-        return super().act(observation["time"])
+        return super().act(observation.time)
     def recommend(self):
         return 0
 """
@@ -147,9 +151,25 @@ def test_check_takes_an_instance_or_a_class():
 
 
 @pytest.mark.slow
-def test_check_finds_an_instance_s_module_and_its_line():
+def test_check_finds_the_module_of_an_instance():
     (fault,) = agents.check(FixedArm(arm=9))
     assert (fault.kind, fault.message[:14]) == (Kind.ARM, "act returned 9")
+
+
+@pytest.mark.slow
+def test_check_takes_a_notebook_s_agent_with_cached_and_compiled_helpers():
+    helpers = """
+import functools, numba
+@functools.lru_cache
+def count(n): return n and 1 + count(n - 1)
+best = numba.njit(lambda values: values.argmax())
+"""
+    names = {"__name__": "__main__"}
+    exec(helpers + GREEDY_FILE.replace("int(np.argmax(", "count(0) + int(best("), names)
+    rules = "agent_class = 'Greedy'\nagent_args = { start = 3 }"
+    write(Path("course"), {"a.toml": ASSIGNMENT.replace('provide = ["base.py"]', rules)})
+    findings = agents.check(names["Greedy"](20), assignment="course/a.toml")
+    assert (findings, findings.played) == ([], ["Greedy(start=3) with start = 3"])
 
 
 def test_check_names_an_agent_that_cannot_be_sent():

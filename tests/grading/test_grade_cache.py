@@ -214,6 +214,28 @@ def test_a_grade_is_not_used_after_a_change_to_anything_that_the_submission_read
     assert found() is None
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("reader", ["make", "adapter"])
+def test_a_grade_is_not_used_after_a_change_to_a_file_that_the_teacher_s_code_read(reader):
+    reads = "import pathlib\npathlib.Path(__file__).with_name('other.txt').read_text()\n"
+    make = "import gymnasium\ndef env(**args): return gymnasium.make('GaussianBandit-v0', **args)"
+    adapter = GREEDY_FILE.replace("start=5.0):", "kind, start=5.0):")
+    write({"course/own.py": reads + make + adapter, "course/other.txt": "1"})
+    id = 'id = "GaussianBandit-v0"'
+    edit(
+        "course/a.toml",
+        id,
+        'make = "own.py:env"' if reader == "make" else f'{id}\nadapter = "own.py"',
+    )
+    edit("course/own.py", "self.total[arm] += reward", "self.total[arm] += reward; self.act")
+    kept, exercises, submission = prepared()
+    kept.find(submission)
+    kept.keep(grading.mark(submission, read_assignment(Path("course/a.toml")), exercises))
+    assert found().status == "ok"
+    write({"course/other.txt": "2"})
+    assert found() is None
+
+
 def test_new_thresholds_and_baselines_apply_to_a_kept_grade():
     keep_a_mark()
     edit("course/a.toml", "points = 2", "points = 5")

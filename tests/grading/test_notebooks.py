@@ -46,11 +46,13 @@ NOTEBOOKS = {
     "run": [WRONG, "%run constants.py", AGENT],
     "written": [
         "%%writefile first.py\nA = 2",
-        "%%file second.py\nB = 3",
-        "import first, second\nSTART = first.A + second.B",
+        "!mkdir -p src",
+        "%%file src/second.py\nB = 3",
+        "import first\nfrom src import second\nSTART = first.A + second.B",
         AGENT,
     ],
     "class only written": [f"%%writefile mine.py\n{GREEDY_FILE}"],
+    "broken module": ["%%writefile trial.py\nimport no_such\nclass A: pass", GREEDY_FILE],
     "future and indented": [
         "START = 5",
         "from __future__ import annotations\ndef f(x: Undefined): pass",
@@ -74,6 +76,10 @@ EXPORTS = {
     + commented(f"%%time\nSTART = 2\n{AGENT}")
     + f"\n{NOTE}import os\n\nif os:\n#   %time START += 3\n\nelse:\n  pass\n\n"
     + '"""More text"""\n\n# %time START = -50\n',
+    "comment": f"{COLAB}{NOTE}# %matplotlib inline\n# % of pulls\nSTART = (15\n#    % 10)\n{AGENT}",
+    "editor": "# %%\nSTART = 5"
+    + AGENT.replace("    def act", "#%% acting\n    def act")
+    + f"if __name__ == '__main__':\n    {WRONG}",
     "jupytext": f"# ---\n# jupytext:\n# ---\n\n# %%\n{WRONG}\n# %time START = 5\n\n# %%\n{AGENT}",
 }
 
@@ -93,6 +99,14 @@ def test_an_export_plays_as_the_plain_file_does(tmp_path, plain, name):
     assert (play.fault, play.findings) == (None, ())
     assert play.result.regrets.tolist() == plain
     assert "START = 5" in play.agent
+
+
+@pytest.mark.slow
+def test_an_agent_that_a_notebook_writes_plays_before_its_baseline(tmp_path, plain):
+    baseline = GREEDY_FILE.replace("Greedy", "Baseline").replace("5.0", "-50.0")
+    play = played(tmp_path, {"a.ipynb": notebook(f"%%writefile agent.py{GREEDY_FILE}", baseline)})
+    assert play.result.regrets.tolist() == plain
+    assert [each.kind for each in play.findings] == [Kind.UNCLEAR_AGENT]
 
 
 @pytest.mark.slow

@@ -179,6 +179,37 @@ def test_numbered_files_are_both_kept_and_each_can_be_named(tmp_path):
         find_agent_file(files)
 
 
+BASELINE = "from agent import Greedy\n" + GREEDY_FILE.replace("Greedy", "Baseline")
+STARTER = zipped({"handout/agent.py": "def act"})
+BRIGHTSPACE = "1-2 - Ada - May 3, 2026 {} PM/"
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"a/agent.py": GREEDY_FILE, "a/compare.py": BASELINE}, ("agent.py", Kind.UNPLAYED)),
+        ({"a/agent.py": GREEDY_FILE, "a/agent.ipynb": notebook("import agent")}, ("agent.py",)),
+        ({"a/agent.py": GREEDY_FILE, "a/u.py": BASELINE.replace("e:", "e(Greedy):")}, ("u.py",)),
+        ({"a/ucb.py": GREEDY_FILE, "a/main.py": "agent = ucb.Greedy(1)"}, ("ucb.py", WHICH)),
+        ({"a/code.zip": zipped({"u.py": GREEDY_FILE}), "a/plots.ipynb": notebook()}, ("u.py",)),
+        ({"a.zip": zipped({"lib/__init__.py": "", "lib/u.py": GREEDY_FILE})}, ("lib/u.py",)),
+        ({"a_1_2_agent.py": GREEDY_FILE, "a_1_3_handout.zip": STARTER}, ("agent.py", WHICH)),
+        ({BRIGHTSPACE.format(100) + "u.py": GREEDY_FILE, BRIGHTSPACE.format(200) + "u.rar": ""},
+         ("u.py", WHICH)),
+    ],
+    ids=range(8),
+)  # fmt: skip
+def test_the_agent_s_file_among_others(tmp_path, files, expected):
+    ((row,), _) = chosen(tmp_path, files)
+    assert row[3:] == expected
+
+
+def test_a_file_from_an_archive_does_not_replace_one_that_came_by_itself(tmp_path):
+    write(tmp_path, {"a_1_2_agent.py": "mine", "a_1_3_handout.zip": STARTER})
+    files = uploads.contents(find_submissions(tmp_path)[0][0].uploads)
+    assert files[Path("agent.py")].content == b"mine"
+
+
 def test_two_versions_of_a_helper_are_a_doubt(tmp_path):
     files = {"ada/agent.py": HELPED, "ada/helpers.py": "", "ada/helpers (1).py": ""}
     assert chosen(tmp_path, files)[0] == [("ada", "", 1, "agent.py", WHICH)]
@@ -213,7 +244,12 @@ def test_namesakes_are_told_apart_by_their_ids(tmp_path):
 
 def test_zips_and_notebooks_beside_other_forms_of_the_same_work(tmp_path):
     packed = zipped({"agent.py": GREEDY_FILE})
-    files = {"ada/a.py": GREEDY_FILE, "ada/old.zip": packed, "ada.zip": packed, "bo.py": ""}
+    files = {
+        "ada/a.py": GREEDY_FILE,
+        "ada/old.zip": zipped({"a.txt": ""}),
+        "ada.zip": packed,
+        "bo.py": "",
+    }
     files |= {"bo.ipynb": "", "cy/work.zip": packed, "di.zip": packed, "notes_1_2_x.pdf": ""}
     files["all.zip"] = zipped({"a_1_2_x.py": "", "b_3_4_x.py": ""})
     agents, skipped = chosen(tmp_path, files)

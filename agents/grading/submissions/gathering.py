@@ -151,7 +151,7 @@ def _possibly_from_canvas(
 
 def _are_several_people(students: list[Student]) -> bool:
     """Return whether the names and ids are those of a class, and not a title and its number."""
-    names = {each.name for each in students}
+    names = {each.name.casefold() for each in students}
     return names == {"anon"} or (
         len(names) > 1 and len({each.id for each in students}) == len(students)
     )
@@ -161,8 +161,8 @@ def _submission(student: Student, found: list[SiteUpload], *, is_confirmed: bool
     found = sorted(found, key=lambda each: (each.time or "", each.number, each.path))
     times = sorted({each.time or "" for each in found})
     uploads = tuple(Upload(each.path, each.file, times.index(each.time or "")) for each in found)
-    code = [(each.attempt, each.name) for each in uploads if is_code(Path(each.name))]
-    called_agent = [name for _, name in code if without_copy_number(Path(name)).stem == AGENT]
+    names = [without_copy_number(Path(each.name)) for each in uploads]
+    called_agent = [name for name in names if is_code(name) and name.stem == AGENT]
     doubts = []
     if not is_confirmed and len(uploads) > 1 and len(called_agent) != 1:
         seen = (
@@ -172,9 +172,6 @@ def _submission(student: Student, found: list[SiteUpload], *, is_confirmed: bool
         doubts.append(Fault(Kind.UNCLEAR_STUDENT, seen))
     elif len(uploads) > 1 and any(each.time is None for each in found):
         seen = "The dates of the uploads could not be read, so an earlier one may have played."
-        doubts.append(Fault(Kind.UNCLEAR_AGENT, seen))
-    elif len(set(code)) < len(code):
-        seen = "Two uploads have the same name, and the later one was used."
         doubts.append(Fault(Kind.UNCLEAR_AGENT, seen))
     safe = student._replace(name=shown(student.name), id=shown(student.id))
     return Submission(uploads, safe, doubts=tuple(doubts))

@@ -78,7 +78,8 @@ def _canvas(paths: list[Path]) -> Iterator[SiteUpload]:
 def _moodle(paths: list[Path]) -> Iterator[SiteUpload]:
     """Yield the uploads with names such as `Ada Lovelace_731_assignsubmission_file`."""
     for path, found in _matches(_MOODLE, paths):
-        yield SiteUpload(path, Student(found["name"], found["id"] or "", MOODLE), found["file"])
+        student = Student(found["name"], found["id"] or "", MOODLE)
+        yield SiteUpload(path, student, found["file"] or path.name)
 
 
 def _blackboard(paths: list[Path]) -> Iterator[SiteUpload]:

@@ -12,7 +12,13 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from agents.grading.faults import MB, FaultError, Kind, printable
-from agents.grading.submissions.archives import ArchiveError, is_archive, is_clutter, unpack
+from agents.grading.submissions.archives import (
+    ArchiveError,
+    is_archive,
+    is_clutter,
+    names_in,
+    unpack,
+)
 from agents.grading.worker.cells import NOTEBOOK
 
 MAX_FILES = 1000
@@ -38,9 +44,19 @@ class Upload(NamedTuple):
 
 
 class File(NamedTuple):
+    """A file of a submission.
+
+    Attributes:
+        upload: The place of its upload among the student's.
+        is_packed: Whether it came in an archive.
+        has_twin: Whether the same attempt has another file of this name, with other content.
+    """
+
     content: bytes
-    upload: int  # its place among the uploads
+    upload: int = 0
     attempt: int = 0
+    is_packed: bool = False
+    has_twin: bool = False
 
 
 Files = dict[Path, File]  # by their paths within the submission
@@ -65,13 +81,19 @@ def without_copy_number(name: Path) -> Path:
 
 
 def contents(uploads: Sequence[Upload]) -> Files:
-    """Return the uploads' files. A later one replaces an earlier one of the same name."""
+    """Return the uploads' files.
+
+    A later file replaces an earlier one of the same name. Within one attempt, a file that came by
+    itself is kept over one from an archive.
+    """
     files: Files = {}
     try:
         for number, upload in enumerate(uploads):
-            for name, content in _read(upload.path, upload.name).items():
-                files[name] = File(content, number, upload.attempt)
-            _check_size(len(files), sum(len(each.content) for each in files.values()))
+            for part in _read(upload.path, upload.name):
+                for name, file in part.items():
+                    new = file._replace(upload=number, attempt=upload.attempt)
+                    files[name] = _kept(files.get(name), new)
+                _check_size(len(files), sum(len(each.content) for each in files.values()))
     except PermissionError as error:
         name = Path(error.filename)
         message = f"{shown(name.name)} could not be read: {error.strerror}."
@@ -79,29 +101,43 @@ def contents(uploads: Sequence[Upload]) -> Files:
     return files
 
 
-def _read(source: Path, name: str) -> dict[Path, bytes]:
+def _kept(old: File | None, new: File) -> File:
+    if old is None or old.attempt != new.attempt:
+        return new
+    kept = old if new.is_packed and not old.is_packed else new
+    return kept._replace(has_twin=old.has_twin or old.content != new.content)
+
+
+def _read(source: Path, name: str) -> Iterator[Files]:
+    """Yield an upload's files, and then those of each archive of code that lies in its folder."""
     if is_archive(source):
-        return _unpacked(source, name)
-    if not source.is_dir():
+        yield _unpacked(source, name)
+    elif not source.is_dir():
         _check_size(1, source.stat().st_size)
-        return {Path(name): source.read_bytes()}
-    paths = list(islice(_walk(source), MAX_FILES + 1))
-    _check_size(len(paths), sum(path.stat().st_size for path in paths))
-    if len(archives := [*filter(is_archive, paths)]) == 1 and not any(map(is_code, paths)):
-        return _unpacked(archives[0], archives[0].name)
-    return {path.relative_to(source): path.read_bytes() for path in paths}
+        yield {Path(name): File(source.read_bytes())}
+    else:
+        paths = list(islice(_walk(source), MAX_FILES + 1))
+        _check_size(len(paths), sum(path.stat().st_size for path in paths))
+        yield {path.relative_to(source): File(path.read_bytes()) for path in paths}
+        has_code = any(map(is_code, paths))
+        for path in filter(is_archive, paths):
+            if not has_code or (path.parent == source and any(map(is_code, names_in(path)))):
+                yield _unpacked(path, path.name)
 
 
-def _unpacked(archive: Path, name: str) -> dict[Path, bytes]:
-    """Return an archive's files, without a folder that holds them all."""
+def _unpacked(archive: Path, name: str) -> Files:
+    """Return an archive's files, without a folder that holds them all, unless that is a package."""
     with TemporaryDirectory() as temporary:
         try:
             unpack(archive, root := Path(temporary), MAX_FILES, MAX_BYTES)
         except ArchiveError as error:
             raise FaultError(Kind.NO_AGENT, f"{shown(name)} {error}.") from None
-        if len(top := list(root.iterdir())) == 1 and top[0].is_dir():
-            root = top[0]
-        return {path.relative_to(root): path.read_bytes() for path in _walk(root)}
+        match list(root.iterdir()):
+            case [top] if top.is_dir() and top.name != "agents":
+                root = root if (top / "__init__.py").exists() else top
+        return {
+            path.relative_to(root): File(path.read_bytes(), is_packed=True) for path in _walk(root)
+        }
 
 
 def _check_size(files: int, size: int) -> None:

@@ -19,7 +19,7 @@ _PARAGRAPH = re.compile(
     r"(?<=\n\n)(?=(?:#.*\n)*(?!(?:else|elif|except|finally)\b)[^\s#]|%%)", re.MULTILINE
 )
 _COLAB_NOTE = "# Commented out IPython magic to ensure Python compatibility.\n"
-_COMMENTED_MAGIC = re.compile(r"^([ \t]*)# ([ \t]*(?:[%!][^%\s]|% ).*)$", re.MULTILINE)
+_COMMENTED_MAGIC = re.compile(r"^([ \t]*)# ([ \t]*%[A-Za-z].*|[ \t]{2,}%.*)$", re.MULTILINE)
 _COMMENTED_CELL = re.compile(r"(?:#.*\n)*?(?P<magic># %%\w.*\n(?:#.*\n)*)")
 
 
@@ -39,7 +39,7 @@ def cells_of(path: Path) -> list[CodeCell] | None:
     except UnicodeError:  # running it as a script gives the error and its line
         return None
     if _CELL_MARK.search(text) and _COLAB_NOTE not in text:
-        sources = _CELL_MARK.split(text)
+        sources = _marked_cells(text)
         if "jupytext:" in sources[0]:
             sources = [_with_jupytext_magics(each) for each in sources]
     elif _FROM_IPYTHON.search(text) or _COLAB_NOTE in text or _has_ipython_line(text):
@@ -67,15 +67,30 @@ def _notebook_cells(path: Path) -> list[CodeCell]:
     return [CodeCell(f"code cell {number}", each) for number, each in enumerate(sources, 1)]
 
 
+def _marked_cells(text: str) -> list[str]:
+    """Return the text between the cell markers. In valid Python, one may stand inside a class."""
+    first, *rest = _CELL_MARK.split(text)
+    is_python = _error_in(text) is None
+    cells = [first]
+    for part in rest:
+        if is_python and _error_in(part):
+            cells[-1] += part
+        else:
+            cells.append(part)
+    return cells
+
+
 def _has_ipython_line(text: str) -> bool:
     """Return whether the first line that Python can't parse is one of IPython's."""
+    return bool(_IPYTHON_LINE.match(getattr(_error_in(text), "text", None) or ""))
+
+
+def _error_in(text: str) -> Exception | None:
     try:
         ast.parse(text)
-    except SyntaxError as error:
-        return bool(_IPYTHON_LINE.match(error.text or ""))
-    except ValueError:  # a null byte
-        pass
-    return False
+    except (SyntaxError, ValueError) as error:  # the latter for a null byte
+        return error
+    return None
 
 
 def _paragraphs(text: str) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Chooses the agent among a submission's classes and instances, and says where that is unclear."""
 
 import reprlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -9,21 +9,20 @@ from typing import Any
 import numpy as np
 
 from agents.engine.copying import Copies, copy_of
-from agents.grading.faults import Fault, FaultError, Kind
-from agents.grading.request import AGENT, PICKLED_AGENT, AgentRequest, methods_called_by
+from agents.grading.faults import Fault, FaultError, Kind, listed
+from agents.grading.request import AGENT, AgentRequest, methods_called_by
 from agents.grading.worker.bindings import is_agent
+from agents.grading.worker.classes import HOW_TO_SAY, FoundClass, agent_class, classes_in_file
 from agents.grading.worker.constants import constants_of
 from agents.grading.worker.mistakes import checked_agent
 from agents.grading.worker.program import Program
 from agents.policies.base import for_one_run, splits
-from agents.specs import agent_classes, signature_error, stepping_methods
+from agents.specs import signature_error, stepping_methods
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 from bandit_gym.core.tally import Tally
 
 Recipe = tuple[Callable[[], Any], str]  # a function that makes the agent, and its description
-
-_HOW_TO_SAY = f"To say which is meant, end your file with a line such as `{AGENT} = MyAgent()`."
 
 
 class AgentChoice:
@@ -38,7 +37,8 @@ class AgentChoice:
         self.findings: list[Fault] = []
         self._program = program
         self._request = request
-        self._passed_over: list[type[Any]] = []  # other classes with an agent's methods
+        self._adapter: Any = adapter
+        self._found = FoundClass(None)
         names = program.names.items()
         self._instances = {name: each for name, each in names if name[0] != "_" and is_agent(each)}
         self._make, self.what = self._adapted(adapter) if adapter else self._own()
@@ -56,9 +56,19 @@ class AgentChoice:
             return for_one_run(self._make())
 
     def doubt_other_classes(self, problem: Problem) -> None:
-        """Note a doubt if a class that was passed over, such as a base, can play the problem."""
-        if able := [each.__name__ for each in self._passed_over if _takes_a_step(each, problem)]:
-            self._doubt(f"{type(self.agent).__name__} played, but {_listed(able)} can play too.")
+        """Note a doubt if a class that was passed over is an agent in its own right."""
+        kind, bases, rivals = self._found
+        able = [each for each in bases if _can_play(partial(self._made_from, each), problem)]
+        if names := listed(each.__name__ for each in (*able, *rivals)):
+            self._doubt(f"{kind.__name__} played, but {names} can play too.")
+
+    def _made_from(self, base: Any) -> Any:
+        """Return the agent as it would be with only the methods of its base class."""
+        if self._adapter:
+            return self._adapter(partial(base, **self._request.arguments or {}))
+        made = self._make()
+        made.__class__ = base
+        return for_one_run(made)
 
     def _own(self) -> Recipe:
         """Return the recipe for the named instance, or else the class, or else its one instance."""
@@ -75,7 +85,6 @@ class AgentChoice:
             raise
         if not (refusal := signature_error(kind, **arguments)):
             return partial(kind, **arguments), _call(kind, arguments)
-        self._passed_over = []
         of_kind = {name: each for name, each in self._instances.items() if type(each) is kind}
         if of_kind and request.arguments is None:
             return self._only_instance(of_kind)
@@ -100,14 +109,18 @@ class AgentChoice:
             return None
         if binding and not wanted:
             earlier = (*binding.classes, kind)
-            later = [each for each in self._classes_in_file() if each not in earlier]
+            later = [
+                each
+                for each in classes_in_file(self._program, self._request)
+                if each not in earlier
+            ]
             if able := [each.__name__ for each in later if stepping_methods(each) == 3]:
-                self._doubt(f"{_listed(able)} was defined after `{name}` was made.")
+                self._doubt(f"{listed(able)} was defined after `{name}` was made.")
         return _copier(name, instance)
 
     def _only_instance(self, found: dict[str, Any]) -> Recipe:
         if len(set(map(id, found.values()))) > 1:
-            message = f"The agent could be any of {_listed(found)}. Call one of them {AGENT}."
+            message = f"The agent could be any of {listed(found)}. Call one of them {AGENT}."
             raise FaultError(Kind.UNCLEAR_AGENT, message)
         name, instance = next(iter(found.items()))
         binding = self._program.bindings.last.get(name)
@@ -124,61 +137,16 @@ class AgentChoice:
             lambda kind: sum(callable(getattr(kind, name, None)) for name in called),
             "that the course asks for",
         )
-        self._passed_over = []
         given = partial(kind, **arguments) if arguments else kind
         return partial(adapter, given), f"the class {kind.__name__}{_with(constants_of(kind))}"
 
-    def _class(self, score: Callable[[type[Any]], int], methods: str) -> type[Any]:
-        """Return the named class, or the one with most of the methods that `score` counts.
-
-        The file's own classes come before those of the student's other modules.
-        """
-        file = self._request.file.name
-        if (name := self._request.name) is not None:
-            return self._named_class(name)
-        own = self._classes_in_file()
-        if max(map(score, own + self._classes_elsewhere()), default=0) < 2:
-            self._program.import_written_modules()
-        every = own + self._classes_elsewhere()
-        best = agent_classes(every, score)
-        found = [each for each in best if each in own] or best
-        if not found:
-            raise FaultError(Kind.NO_AGENT, f"{file} has no class with the methods {methods}.")
-        if len(found) > 1:
-            names = _listed(each.__name__ for each in found)
-            advice = "Hand in one of them." if self._request.adapter else _HOW_TO_SAY
-            raise FaultError(Kind.UNCLEAR_AGENT, f"{file} has several agents ({names}). {advice}")
-        self._passed_over = [each for each in found[0].__mro__[1:] if each in own]
-        if not self._request.is_named:
-            others = (each for each in every if each not in own and each is not found[0])
-            self._passed_over += [
-                each for each in others if each in best or each in found[0].__mro__
-            ]
-        return found[0]
-
-    def _named_class(self, name: str) -> type[Any]:
-        if isinstance(kind := self._program.names.get(name), type):
-            return kind
-        self._program.import_written_modules()
-        for kind in self._classes_elsewhere():
-            if kind.__name__ == name:
-                return kind
-        nearest = check.nearest(name, [each.__name__ for each in self._classes_in_file()])
-        message = f"{self._request.file.name} has no class {name!r}. {nearest}"
-        raise FaultError(Kind.NO_AGENT, message)
-
-    def _classes_in_file(self) -> list[type[Any]]:
-        names = self._program.names
-        return _classes_in(
-            names, None if self._request.file == PICKLED_AGENT else names["__name__"]
-        )
-
-    def _classes_elsewhere(self) -> list[type[Any]]:
-        modules = self._program.imported_modules()
-        return [kind for each in modules for kind in _classes_in(vars(each), each.__name__)]
+    def _class(self, score: Callable[[type[Any]], int], methods: str) -> Any:
+        self._found = agent_class(self._program, self._request, score, methods)
+        return self._found.kind
 
     def _doubt(self, seen: str) -> None:
-        self.findings.append(Fault(Kind.UNCLEAR_AGENT, f"{seen} {_HOW_TO_SAY}"))
+        advice = "Hand in one of them." if self._adapter else HOW_TO_SAY
+        self.findings.append(Fault(Kind.UNCLEAR_AGENT, f"{seen} {advice}"))
 
     def _remark_on_unplayed(self, made: Any) -> None:
         """Tell of instances with constants of their own, if the class played with its defaults."""
@@ -192,21 +160,15 @@ class AgentChoice:
         ]
         if unplayed and not self.findings:
             message = (
-                f"Your class played with its defaults, and {_listed(unplayed)} did not play. "
+                f"Your class played with its defaults, and {listed(unplayed)} did not play. "
                 f"To hand in an instance, call it `{AGENT}`."
             )
             self.findings.append(Fault(Kind.UNPLAYED, message))
 
 
-def _classes_in(names: dict[str, Any], module: str | None) -> list[type[Any]]:
-    """Return the classes among these names that were defined in the module, or in any."""
-    classes = dict.fromkeys(each for each in names.values() if isinstance(each, type))
-    return [each for each in classes if module in (None, each.__module__)]
-
-
-def _takes_a_step(kind: type[Any], problem: Problem) -> bool:
+def _can_play(make: Callable[[], Any], problem: Problem) -> bool:
     with suppress(Exception):
-        agent = for_one_run(kind())
+        agent = make()
         agent.reset(problem, np.random.default_rng(0))
         observation = Tally(problem.n_arms, problem.horizon).observation()
         if splits(agent, problem):
@@ -227,13 +189,8 @@ def _call(kind: type[Any], arguments: dict[str, Any]) -> str:
 
 
 def _with(constants: dict[str, str]) -> str:
-    shown = _listed(f"{name} = {value}" for name, value in constants.items())
+    shown = listed(f"{name} = {value}" for name, value in constants.items())
     return f" with {shown}" if shown else ""
-
-
-def _listed(names: Iterable[str]) -> str:
-    every = list(names)
-    return ", ".join(every[:10]) + ", ..." * (len(every) > 10)
 
 
 def _how_to_make(kind: type[Any], arguments: dict[str, Any], refusal: str) -> str:

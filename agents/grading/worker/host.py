@@ -59,13 +59,13 @@ class AgentHost:
 
     def load(self, global_seed: int, monitored: bool) -> list[str]:
         """Run a script, or else return the places of the cells that are to be run."""
-        adapter = self.request.adapter
-        self.adapter = find_class(adapter, None) if adapter else None
         self.program = Program(self.request)
         self.monitor = RngMonitor() if monitored else None
         _seed_globals(global_seed)
         if self.request.read_log:
             log_reads(self.request.read_log, self.request.folder.parent)
+        adapter = self.request.adapter
+        self.adapter = find_class(adapter, None) if adapter else None
         if self.program.cells is not None:
             return [cell.place for cell in self.program.cells]
         limit_time(self.limits.load_seconds, self.limits.load_wall_seconds, self.loading_is_slow)
@@ -232,7 +232,9 @@ def _seed_globals(seed: int) -> None:
 
 
 def _unpacked(observation: Any) -> Any:
-    return np.frombuffer(observation) if type(observation) is bytearray else observation
+    return (
+        np.frombuffer(observation) if type(observation) is bytearray else pickle.loads(observation)
+    )
 
 
 def _messages(requests: BinaryIO) -> Iterator[Any]:

@@ -40,6 +40,10 @@ class Program:
         self.bindings = BindingLog(self.names)
         if self.cells is not None:
             self._shell.ast_transformers.append(self.bindings)
+        if request.file.suffix.lower() == ".py":
+            package = ".".join(request.file.parts[:-1])  # for relative imports
+            self.names.update(__name__=_SCRIPT, __file__=str(request.path), __package__=package)
+            sys.modules[_SCRIPT] = self.module
         sys.path[:0] = map(str, self._roots)
 
     def run_script(self) -> None:
@@ -48,12 +52,10 @@ class Program:
             import_path, content = pickle.loads(path.read_bytes())
             sys.path += import_path
             given = pickle.loads(content)
-            self.names[given.__name__ if isinstance(given, type) else AGENT] = given
+            kind = given if isinstance(given, type) else type(given)
+            self.names.update({kind.__name__: kind} | ({} if given is kind else {AGENT: given}))
             return
         self._prefer_own_agents()
-        package = ".".join(self._request.file.parts[:-1])  # for relative imports
-        self.names.update(__file__=str(path), __package__=package)
-        sys.modules[_SCRIPT] = self.module
         tree = self.bindings.visit(ast.parse(path.read_bytes(), str(path)))
         exec(compile(tree, str(path), "exec", dont_inherit=True), self.names)
 
@@ -61,8 +63,6 @@ class Program:
         """Run a cell, counted from 0, and return its errors. What it prints is dropped."""
         assert self.cells is not None
         place, source = self.cells[number]
-        if self._request.file.suffix.lower() == ".py":
-            self.names["__file__"] = str(self._request.path)
         importlib.invalidate_caches()  # an earlier cell may have written a module
         self._prefer_own_agents()
         with _printing_dropped():
@@ -75,15 +75,22 @@ class Program:
         found = []
         for module in list(sys.modules.values()):
             file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
-            is_own = file.is_relative_to(self._request.folder) and module is not self.module
+            is_own = file.is_relative_to(self._request.folder) and file != self._request.path
             if is_own and not any(map(file.is_relative_to, provided)):
                 found.append(module)
         return found
 
-    def import_written_modules(self) -> None:
-        """Import the modules that the cells wrote, as with `%%writefile`."""
+    def written_modules(self) -> list[ModuleType]:
+        """Import and return the modules with classes that the cells wrote, as by `%%writefile`."""
+        modules = []
         for path in sorted(set(self._request.path.parent.glob("*.py")) - self._handed_in):
-            importlib.import_module(path.stem)
+            try:
+                if b"class " in path.read_bytes():
+                    modules.append(importlib.import_module(path.stem))
+            except (Exception, SystemExit):
+                if path.stem == AGENT:  # any other may be an experiment
+                    raise
+        return modules
 
     def _prefer_own_agents(self) -> None:
         """Make `import agents` find the student's module or package of that name, if there is one.

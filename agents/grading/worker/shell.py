@@ -1,6 +1,8 @@
 """An IPython shell that runs a notebook's cells as Jupyter would, but with no shell or window."""
 
+import shlex
 import sys
+from contextlib import suppress
 from pathlib import Path
 from types import CodeType
 from typing import Any
@@ -12,7 +14,7 @@ from IPython.utils.text import SList
 from traitlets.config import Config
 
 _SKIPPED_LINE_MAGICS = ("pip", "conda", "mamba", "micromamba", "uv", "matplotlib", "gui", "pdb")
-_NOT_INSTALLED = (ImportError, UsageError)  # IPython raises the latter for an unknown magic
+_MISSING = (ImportError, FileNotFoundError, UsageError)  # the last is for an unknown magic
 
 
 class _Compiler(CachingCompiler):
@@ -55,11 +57,11 @@ class NotebookShell(InteractiveShell):
     ) -> bool:
         """Run one statement of a cell, and return whether an error ends the cell there.
 
-        A cell goes on if it first failed for want of a package, since its author had that package.
+        A cell goes on if it first failed for want of a package or a file, which its author had.
         """
         run: Any = super().run_code
         failed = await run(code_obj, result, async_=async_)
-        if failed and self.errors and isinstance(self.errors[0], _NOT_INSTALLED):
+        if failed and self.errors and isinstance(self.errors[0], _MISSING):
             return not isinstance(self.errors[-1], Exception)
         return bool(failed)
 
@@ -70,7 +72,12 @@ class NotebookShell(InteractiveShell):
     showsyntaxerror = showindentationerror = showtraceback
 
     def system(self, cmd: str) -> None:
-        """Skip a shell line."""
+        """Skip a shell line. Only `mkdir` is obeyed, as a later cell may write a module there."""
+        with suppress(ValueError, OSError):
+            program, *words = shlex.split(cmd)
+            for path in map(Path, words if program == "mkdir" else ()):
+                if path.name[:1] != "-" and path.resolve().is_relative_to(Path.cwd()):
+                    path.mkdir(parents=True, exist_ok=True)
 
     def getoutput(self, cmd: str, split: bool = True, depth: int = 0) -> Any:
         return SList() if split else ""
