@@ -9,7 +9,7 @@ from agents.engine.workers import check_workers, in_parallel
 from agents.files.writing import OutputFolder
 from agents.grading.assignment import Assignment, read_assignment
 from agents.grading.exercises import Exercise, ExerciseSet
-from agents.grading.faults import Kind
+from agents.grading.faults import Fault, Kind
 from agents.grading.feedback import page
 from agents.grading.grade_cache import GradeCache
 from agents.grading.marking import Mark, mark
@@ -73,7 +73,9 @@ def grade_class(
     }
     files[GRADEBOOK] = gradebook(assignment, marks, skipped).encode("utf-8-sig")  # for Excel
     saved = [f"Saved {out / GRADEBOOK}, and a page for each submission in {out / PAGES}"]
-    to_look_at = [(each, fault.message) for each in marks for fault in each.doubts]
+    to_look_at = [
+        (each, fault.message) for each in marks for fault in _to_look_at(each, assignment)
+    ]
     if roster:
         text, notes, left_out = site_import(roster, assignment, marks)
         files[roster.file] = text.encode()
@@ -83,6 +85,12 @@ def grade_class(
     cache.keep_only(each for each in marks if _is_settled(each))
     parts = [str(summary(assignment, marks, skipped)), "\n".join(saved), _listed(to_look_at)]
     return "\n\n".join(filter(None, parts))
+
+
+def _to_look_at(mark: Mark, assignment: Assignment) -> list[Fault]:
+    """Return a mark's doubts and, if it lost points, what was left out and might have won them."""
+    left_out = [each for each in mark.advice if each.kind in (Kind.UNPLAYED, Kind.SLOW_CELL)]
+    return mark.doubts + (left_out if mark.points < assignment.points else [])
 
 
 def _is_settled(mark: Mark) -> bool:

@@ -15,6 +15,7 @@ from agents.specs import find_class
 NEEDY = GREEDY_FILE.replace("start=5.0", "start")
 OTHER = GREEDY_FILE.replace("Greedy", "Other").replace("5.0", "6.0")
 TWO = GREEDY_FILE + OTHER
+GLOBAL = GREEDY_FILE.replace("= start", "= C")
 SWEEP = "for start in (1, 2):\n    agent = Greedy(start)\n"
 CHILD = "class Child(Greedy):\n    def __init__(self):\n        self.start = 9\n"
 ABSTRACT = GREEDY_FILE.replace("return int(np.argmax(self.total / self.pulls))", "self.pick()")
@@ -55,6 +56,9 @@ def choose(tmp_path, monkeypatch):
         (GREEDY_FILE + SWEEP, {}, 5, UNCLEAR),
         (GREEDY_FILE + "agent = Greedy(7)\n" + SWEEP * 2, {}, 7, UNCLEAR),
         (GREEDY_FILE + SWEEP + "agent = Greedy(7)", {}, 7, []),
+        (GREEDY_FILE + "agent = Greedy()\nfor c in (1, 2): agent.start = c", {}, 2, UNCLEAR),
+        (GLOBAL + "for C in (1, 2): pass", {}, 2, UNCLEAR),
+        (GLOBAL + "for C in (1, 2): pass\nC = 3\nfor start in (1, 2): pass", {}, 3, []),
         (NEEDY + SWEEP, {}, 2, UNCLEAR),
         (GREEDY_FILE + "agent = Greedy()" + GREEDY_FILE.replace("5.0", "8"), {}, 8, UNCLEAR),
         (GREEDY_FILE + "agent = Greedy()" + OTHER, {}, 5, UNCLEAR),
@@ -63,7 +67,7 @@ def choose(tmp_path, monkeypatch):
         (ABSTRACT + CHILD, {}, 9, []),
         ("import typing" + OTHER.replace("r:", "r(typing.Protocol):") + GREEDY_FILE, {}, 5, []),
     ],
-    ids=range(19),
+    ids=range(22),
 )
 def test_which_agent_plays(choose, source, rules, start, kinds):
     choice = choose(source, **rules)

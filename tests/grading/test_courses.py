@@ -63,7 +63,8 @@ def course(tmp_path, monkeypatch):
 
 @pytest.mark.slow
 def test_a_course_with_its_own_files_environment_and_measures(cli):
-    files = {"in/ada_1_5_mine.py": STUDENT, "in/ada_1_6_base.py": "raise ValueError"}
+    files = {"in/ada_1_4_agent.py": STUDENT, "in/ada_1_6_base.py": "raise ValueError"}
+    files["in/ada_1_5_old.py"] = GREEDY_FILE
     files |= {"in/bo_2_7_a.py": GREEDY_FILE, "in/bo_2_8_b.py": GREEDY_FILE, "roster.csv": ROSTER}
     write(Path(), files | {"course/mine.py": STUDENT})
     command = "grade course/a.toml in --roster roster.csv --workers 1"
@@ -75,13 +76,18 @@ def test_a_course_with_its_own_files_environment_and_measures(cli):
     own = agents.evaluate(build_agent("course/mine.py", {}), env, runs=8, seed=3, record=measures)
     for each in measures:
         assert float(ada[f"P: {each}"]) == pytest.approx(own.records[each].mean())
-    assert (ada["points"], ada["status"], ada["advice"]) == ("22", "ok", "provided file replaced")
+    assert (ada["points"], ada["status"], ada["advice"]) == (
+        "22",
+        "ok",
+        "not played, provided file replaced",
+    )
     assert (bo["points"], bo["status"]) == ("0", "unclear agent")
+    assert "- ada (1): agent.py played, and the agent in old.py did not." in out
     assert out.splitlines()[-1].startswith("- bo (2): The agent could be in any of a.py, b.py.")
     assert Path("grades/canvas.csv").read_text().splitlines()[2:] == ["Ada,1,A,22"]
     page = Path("grades", ada["feedback"]).read_text()
     assert "reward at least 1000" in page
-    assert "Mine() with start = 5.0, from mine.py" in page
+    assert "Mine() with start = 5.0, from agent.py" in page
     assert "1 of 2 grades" in cli(command).err
     assert (rows_in(), Path("grades", ada["feedback"]).read_text()) == ([ada, bo], page)
     write(Path("course"), {"base.py": GREEDY_FILE.replace("5.0", "-50.0")})

@@ -67,6 +67,7 @@ def test_a_canvas_download_is_graded_as_it_comes(cli):
     page = Path("grades", book["feedback"]["ada"]).read_text()
     assert "mark is for <strong>ada_12345_679_agent.py" in page
     assert "the agent in baseline.py did not" in page
+    assert "Look at" not in out  # as Ada lost no points
     assert "Code cell 3 failed with NameError" in Path("grades", book["feedback"]["cy"]).read_text()
     assert "3 of 5 grades" in cli("grade a.toml class.zip --workers 1").err
     assert Path("grades", book["feedback"]["ada"]).read_text() == page

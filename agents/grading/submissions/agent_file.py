@@ -86,7 +86,7 @@ def find_agent_file(
     for rule in rules:  # each keeps the files that pass it, unless none does
         found = [name for name in found if rule(name)] or found
     if len({name.with_name(stem if name in named else name.stem) for name in found}) > 1:
-        message = f"The agent could be in any of {_names(found)}. Call its file {stem}.py."
+        message = f"The agent could be in any of {_names(found)}. Call exactly one file {stem}.py."
         raise FaultError(Kind.UNCLEAR_AGENT if holders else Kind.NO_AGENT, message)
     chosen = max(found, key=lambda name: (files[name].upload, name.suffix.lower() == ".py"))
     own = {

@@ -22,7 +22,7 @@ def is_agent(value: Any) -> bool:
 
 
 class Binding(NamedTuple):
-    """The last statement that gave a name its value.
+    """The last statement that gave a name its value, or changed a part of that value.
 
     Attributes:
         in_loop: Whether that statement is a loop.
@@ -64,8 +64,13 @@ class BindingLog(ast.NodeTransformer):
 
 
 def _stored_names(node: ast.AST) -> Iterator[str]:
-    if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-        yield node.id
-    elif not isinstance(node, _SCOPES):
+    """Yield the names that the node assigns to, wholly or in part, as in `agent.c = 2`."""
+    if isinstance(getattr(node, "ctx", None), ast.Store):
+        while isinstance(node, ast.Attribute | ast.Subscript):
+            node = node.value
+        if isinstance(node, ast.Name):
+            yield node.id
+            return
+    if not isinstance(node, _SCOPES):
         for child in ast.iter_child_nodes(node):
             yield from _stored_names(child)

@@ -13,7 +13,7 @@ from agents.grading.faults import Fault, FaultError, Kind, listed
 from agents.grading.request import AGENT, AgentRequest, methods_called_by
 from agents.grading.worker.bindings import is_agent
 from agents.grading.worker.classes import HOW_TO_SAY, FoundClass, agent_class, classes_in_file
-from agents.grading.worker.constants import constants_of
+from agents.grading.worker.constants import constants_of, globals_of, is_plain
 from agents.grading.worker.mistakes import checked_agent
 from agents.grading.worker.program import Program
 from agents.policies.base import for_one_run, splits
@@ -39,11 +39,13 @@ class AgentChoice:
         self._request = request
         self._adapter: Any = adapter
         self._found = FoundClass(None)
+        self._name = ""  # of the instance, if one plays
         names = program.names.items()
         self._instances = {name: each for name, each in names if name[0] != "_" and is_agent(each)}
         self._make, self.what = self._adapted(adapter) if adapter else self._own()
         made = self._make()
         self.agent = checked_agent(made)
+        self._doubt_loops(self._found.kind if adapter else made)
         if not adapter:
             self.what += _with(constants_of(made))
             self._remark_on_unplayed(made)
@@ -116,7 +118,7 @@ class AgentChoice:
             ]
             if able := [each.__name__ for each in later if stepping_methods(each) == 3]:
                 self._doubt(f"{listed(able)} was defined after `{name}` was made.")
-        return _copier(name, instance)
+        return self._copier(name, instance)
 
     def _only_instance(self, found: dict[str, Any]) -> Recipe:
         if len(set(map(id, found.values()))) > 1:
@@ -127,7 +129,7 @@ class AgentChoice:
         if binding and binding.in_loop:
             self.findings = []
             self._doubt(f"The only instance is `{name}`, which is left over from a loop.")
-        return _copier(name, instance)
+        return self._copier(name, instance)
 
     def _adapted(self, adapter: Any) -> Recipe:
         """Return the recipe for the adapter, around the class with most of the methods it calls."""
@@ -143,6 +145,27 @@ class AgentChoice:
     def _class(self, score: Callable[[type[Any]], int], methods: str) -> Any:
         self._found = agent_class(self._program, self._request, score, methods)
         return self._found.kind
+
+    def _doubt_loops(self, agent: Any) -> None:
+        """Note a doubt if a loop was the last to change the agent, or a global that it reads."""
+        names = self._program.names
+        kind = agent if isinstance(agent, type) else type(agent)
+        read = globals_of(agent).items()
+        used = [name for name, value in read if names.get(name) is value and is_plain(value)]
+        used += [kind.__name__, self._name]
+        bindings = self._program.bindings.last
+        looped = [f"`{name}`" for name in used if name in bindings and bindings[name].in_loop]
+        if looped and not self.findings:
+            message = (
+                f"A loop was the last to change {listed(looped)}, which your agent plays with. "
+                "Set that again at the end of your file."
+            )
+            self.findings.append(Fault(Kind.UNCLEAR_AGENT, message))
+
+    def _copier(self, name: str, instance: Any) -> Recipe:
+        self._name = name
+        what = f"{name}, an instance of {type(instance).__name__}"
+        return partial(copy_of, instance, "agent"), what
 
     def _doubt(self, seen: str) -> None:
         advice = "Hand in one of them." if self._adapter else HOW_TO_SAY
@@ -177,10 +200,6 @@ def _can_play(make: Callable[[], Any], problem: Problem) -> bool:
             agent.update(check.arm_index(agent.act(observation), problem.n_arms), 1.0, 1)
         return True
     return False
-
-
-def _copier(name: str, instance: Any) -> Recipe:
-    return partial(copy_of, instance, "agent"), f"{name}, an instance of {type(instance).__name__}"
 
 
 def _call(kind: type[Any], arguments: dict[str, Any]) -> str:

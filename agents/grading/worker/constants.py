@@ -14,10 +14,17 @@ from agents.grading.reads import is_installed
 
 def constants_of(agent: Any) -> dict[str, str]:
     """Return the plain values of an instance or a class, and of the globals that its code reads."""
-    kind = agent if isinstance(agent, type) else type(agent)
-    members = {name: each for base in kind.__mro__[::-1] for name, each in vars(base).items()}
-    values = members | ({} if agent is kind else getattr(agent, "__dict__", {}))
-    waiting = list(values.values())
+    attributes = _attributes(agent)
+    values = attributes | globals_of(agent) | attributes
+    return {
+        name: _shown(each) for name, each in values.items() if name[0] != "_" and is_plain(each)
+    }
+
+
+def globals_of(agent: Any) -> dict[str, Any]:
+    """Return the globals that an agent's methods read, and that the functions they call read."""
+    found = {}
+    waiting = list(_attributes(agent).values())
     seen = set()
     while waiting:
         function = getattr(each := waiting.pop(), "__func__", each)
@@ -25,12 +32,15 @@ def constants_of(agent: Any) -> dict[str, str]:
         if is_own and function not in seen:
             seen.add(function)
             for name in _globals_read(function.__code__):
-                value = function.__globals__.get(name)
-                values.setdefault(name, value)
-                waiting.append(value)
-    return {
-        name: _shown(each) for name, each in values.items() if name[0] != "_" and _is_plain(each)
-    }
+                found[name] = function.__globals__.get(name)
+                waiting.append(found[name])
+    return found
+
+
+def _attributes(agent: Any) -> dict[str, Any]:
+    kind = agent if isinstance(agent, type) else type(agent)
+    members = {name: each for base in kind.__mro__[::-1] for name, each in vars(base).items()}
+    return members | ({} if agent is kind else getattr(agent, "__dict__", {}))
 
 
 def _globals_read(code: CodeType) -> Iterator[str]:
@@ -41,7 +51,7 @@ def _globals_read(code: CodeType) -> Iterator[str]:
             yield each.argval
 
 
-def _is_plain(value: Any) -> bool:
+def is_plain(value: Any) -> bool:
     """Return whether the value is a number or a text, or a short collection of those."""
     if type(value) in (dict, list, tuple):
         parts = value.values() if isinstance(value, dict) else value

@@ -26,7 +26,7 @@ class Program:
 
     def __init__(self, request: AgentRequest) -> None:
         self._request = request
-        self._roots = list(dict.fromkeys([request.path.parent, request.folder]))
+        self._roots = [request.folder / each for each in request.file.parents]
         self._handed_in = set(request.path.parent.glob("*.py"))
         self._has_own_agents = False
         self.cells = None if request.file == PICKLED_AGENT else cells_of(request.path)

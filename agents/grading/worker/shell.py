@@ -14,7 +14,7 @@ from IPython.utils.text import SList
 from traitlets.config import Config
 
 _SKIPPED_LINE_MAGICS = ("pip", "conda", "mamba", "micromamba", "uv", "matplotlib", "gui", "pdb")
-_MISSING = (ImportError, FileNotFoundError, UsageError)  # the last is for an unknown magic
+_MISSING = (ImportError, OSError, EOFError, UsageError)  # the last is for an unknown magic
 
 
 class _Compiler(CachingCompiler):
@@ -57,7 +57,7 @@ class NotebookShell(InteractiveShell):
     ) -> bool:
         """Run one statement of a cell, and return whether an error ends the cell there.
 
-        A cell goes on if it first failed for want of a package or a file, which its author had.
+        A cell goes on if it first failed for want of a package, a file or input: its author had it.
         """
         run: Any = super().run_code
         failed = await run(code_obj, result, async_=async_)
