@@ -42,8 +42,8 @@ class AgentChoice:
         self._name = ""  # of the instance, if one plays
         names = program.names.items()
         self._instances = {name: each for name, each in names if name[0] != "_" and is_agent(each)}
-        self._make, self.what = self._adapted(adapter) if adapter else self._own()
-        made = self._make()
+        self._new_agent, self.what = self._adapted(adapter) if adapter else self._own()
+        made = self._new_agent()
         self.agent = checked_agent(made)
         self._doubt_loops(self._found.kind if adapter else made)
         if not adapter:
@@ -55,7 +55,7 @@ class AgentChoice:
         try:
             return Copies(self.agent, "agent").copy(run_key)
         except TypeError:
-            return for_one_run(self._make())
+            return for_one_run(self._new_agent())
 
     def doubt_other_classes(self, problem: Problem) -> None:
         """Note a doubt if a class that was passed over is an agent in its own right."""
@@ -68,7 +68,7 @@ class AgentChoice:
         """Return the agent as it would be with only the methods of its base class."""
         if self._adapter:
             return self._adapter(partial(base, **self._request.arguments or {}))
-        made = self._make()
+        made = self._new_agent()
         made.__class__ = base
         return for_one_run(made)
 
@@ -173,7 +173,7 @@ class AgentChoice:
 
     def _remark_on_unplayed(self, made: Any) -> None:
         """Tell of instances with constants of their own, if the class played with its defaults."""
-        if getattr(self._make, "func", None) is not type(made) or self._request.arguments:
+        if getattr(self._new_agent, "func", None) is not type(made) or self._request.arguments:
             return
         defaults = constants_of(made).items()
         unplayed = [
