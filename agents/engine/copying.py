@@ -44,7 +44,7 @@ _ADVICE = {
 _SHARED = (type, ModuleType, CodeType, property, weakref.ref, EnvSpec, random.SystemRandom)
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+class ViewPickler(cloudpickle.Pickler):  # type: ignore[misc]
     """Pickles arrays that share their memory as views of one array.
 
     Args:
@@ -81,7 +81,7 @@ def _view_of(base: Any, shape: Any, dtype: Any, offset: int, strides: Any, write
     return view
 
 
-class _LocalPickler(_Pickler):
+class _LocalPickler(ViewPickler):
     """Pickles for this process, where code is shared and `__deepcopy__` is obeyed."""
 
     def __init__(self, shared: Container[int]) -> None:
@@ -212,7 +212,7 @@ def packed(job: Any) -> bytes:
     """Return a job as it travels to another process, or say which part of it can't."""
     _generators_of_copies(job)  # which refuses what no worker could copy either
     try:
-        return _Pickler.of(job).file.getvalue()
+        return ViewPickler.of(job).file.getvalue()
     except Exception as error:
         players = [job.runner.agent, job.runner.env]
         _, thing = next(_failing(players, cloudpickle.dumps, set()), ("", job))

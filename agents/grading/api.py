@@ -1,7 +1,6 @@
 """Checks one agent, for `agents.check` and for `bandit-gym check`."""
 
 import functools
-import io
 import os
 import pickle
 import sys
@@ -11,8 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import cloudpickle
-
+from agents.engine.copying import ViewPickler
 from agents.engine.environment import Env, describe, resolve
 from agents.files.writing import PathLike
 from agents.grading.checks import AgentChecker, default_environments
@@ -62,14 +60,20 @@ def check(
     seconds = CPU_SECONDS if cpu_seconds is None else cpu_seconds
     limits = Limits.of(checks.number("cpu_seconds", seconds, above=0, high=10**6))
     seed = checks.integer("seed", 0 if seed is None else seed, low=0, high=checks.MAX_SEED)
-    with _handed_in(agent) as (submission, name, neighbours):
+    with _handed_in(agent) as (submission, name, users_folder):
         if assignment is not None:
-            return _try_assignment(submission, name, neighbours, Path(assignment), seed)
+            return _try_assignment(submission, name, users_folder, Path(assignment), seed)
         envs = default_environments() if env is None else [resolve(env)]
-        played, what, faults = _check_first_suitable(submission, name, neighbours, envs, limits)
+        played, what, faults = _check_first_suitable(submission, name, users_folder, envs, limits)
     count = f"{len(faults) or 'no'} problem{'s' * (len(faults) != 1)}"
-    heading = f"{submission.student.name}: {count} found on {describe(played)}."
+    heading = f"{shown(_label_of(agent))}: {count} found on {describe(played)}."
     return Findings(faults, heading, [what] if what else [])
+
+
+def _label_of(agent: Any) -> str:
+    if isinstance(agent, str | os.PathLike):
+        return str(os.fspath(agent))
+    return (agent if isinstance(agent, type) else type(agent)).__name__
 
 
 def require_posix() -> None:
@@ -83,34 +87,28 @@ def _handed_in(agent: Any) -> Iterator[tuple[Submission, str | None, Path | None
     if isinstance(agent, str | os.PathLike):
         file, name = _file_and_class(os.fspath(agent))
         lone = is_code(file) and file.is_file()
-        yield _named(file, os.fspath(agent)), name, file.absolute().parent if lone else None
+        yield single_upload(file), name, file.absolute().parent if lone else None
         return
-    kind = agent if isinstance(agent, type) else type(agent)
     try:
-        _Pickler(stream := io.BytesIO()).dump(agent)
+        pickled = _Pickler.of(agent).file.getvalue()
     except Exception as error:  # an object's own `__reduce__` may raise anything
         raise TypeError(
-            f"the agent is checked in another process, but this {kind.__name__} can't be sent "
+            f"the agent is checked in another process, but this {_label_of(agent)} can't be sent "
             f"there ({error}); give its class or its file"
         ) from None
-    content = pickle.dumps(([*map(os.path.abspath, sys.path)], stream.getvalue()))
+    content = pickle.dumps(([*map(os.path.abspath, sys.path)], pickled))
     with TemporaryDirectory() as temporary:
         (file := Path(temporary, PICKLED_AGENT)).write_bytes(content)
-        yield _named(file, kind.__name__), None, Path.cwd()
+        yield single_upload(file), None, Path.cwd()
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+class _Pickler(ViewPickler):
     """Pickles a notebook's cached functions by value, as no other process can import them."""
 
     def reducer_override(self, thing: Any) -> Any:
         if isinstance(thing, functools._lru_cache_wrapper) and thing.__module__ == "__main__":
             return functools.cache, (thing.__wrapped__,)
         return super().reducer_override(thing)
-
-
-def _named(file: Path, name: str) -> Submission:
-    submission = single_upload(file)
-    return submission._replace(student=submission.student._replace(name=shown(name)))
 
 
 def _file_and_class(text: str) -> tuple[Path, str | None]:
@@ -126,13 +124,13 @@ def _file_and_class(text: str) -> tuple[Path, str | None]:
 def _check_first_suitable(
     submission: Submission,
     name: str | None,
-    neighbours: Path | None,
+    users_folder: Path | None,
     envs: list[Env],
     limits: Limits,
 ) -> tuple[Env, str, list[Fault]]:
     """Return the first environment that the agent accepts, which agent played, and the faults."""
     try:
-        with working_copy(submission.uploads, neighbours) as (files, folder):
+        with working_copy(submission.uploads, users_folder) as (files, folder):
             found = find_agent_file(files, kind=name)
             request = AgentRequest(folder, found.name, name, is_named=found.is_named)
             for env in envs:
@@ -147,7 +145,7 @@ def _check_first_suitable(
 
 
 def _try_assignment(
-    submission: Submission, name: str | None, neighbours: Path | None, path: Path, seed: int
+    submission: Submission, name: str | None, users_folder: Path | None, path: Path, seed: int
 ) -> Findings:
     from agents.grading.assignment import read_assignment
     from agents.grading.exercises import ExerciseSet
@@ -159,7 +157,7 @@ def _try_assignment(
         problems = [each.model_copy(update={"agent_class": name}) for each in assignment.problems]
         assignment = assignment.model_copy(update={"problems": problems})
     exercises = ExerciseSet(assignment, seed).play_baselines()
-    marked = mark(submission, assignment, exercises, neighbours)
+    marked = mark(submission, assignment, exercises, users_folder)
     return Findings(
         [*marked.faults, *marked.findings],
         str(points_table(assignment, marked, seed)),

@@ -161,12 +161,12 @@ def mark(
     submission: Submission,
     assignment: Assignment,
     exercises: Sequence[Exercise],
-    neighbours: Path | None = None,
+    users_folder: Path | None = None,
 ) -> Mark:
     """Play a submission on every exercise, and check its agents for mistakes."""
     try:
         with (
-            working_copy(submission.uploads, neighbours) as (files, folder),
+            working_copy(submission.uploads, users_folder) as (files, folder),
             NamedTemporaryFile() as log,
         ):
             request = AgentRequest(

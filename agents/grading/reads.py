@@ -67,14 +67,11 @@ def logged_reads(log: Path) -> Reads:
     """Return the state of each file in the log, as it was when it was first read."""
     if log.stat().st_size > _MAX_LOG_BYTES:
         return dict(_UNKNOWN)
+    last_first = log.read_bytes().splitlines()[::-1]
     try:
-        return {str(path): state for path, state in map(json.loads, _last_first(log))}
+        return {str(path): state for path, state in map(json.loads, last_first)}
     except (ValueError, TypeError, RecursionError):
         return dict(_UNKNOWN)
-
-
-def _last_first(log: Path) -> list[bytes]:
-    return log.read_bytes().splitlines()[::-1]
 
 
 def log_reads(log: Path, own_folder: Path) -> None:
@@ -129,10 +126,11 @@ def _watch(watcher: _Watcher) -> None:
 @cache  # an audit hook can't be removed, so there is one for all watchers
 def _install_hooks() -> None:
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
-        for watcher in _WATCHERS:
-            if event in _READING:
+        if event in _READING:
+            for watcher in _WATCHERS:
                 watcher.note(arguments[0], with_folders=event != "open")
-            elif event in _UNSEEN:
+        elif event in _UNSEEN:
+            for watcher in _WATCHERS:
                 watcher.report("", [time.time_ns()])  # a state that never comes again
 
     @wraps(_stat)

@@ -178,6 +178,20 @@ best = numba.njit(lambda values: values.argmax())
     assert (findings, findings.played) == ([], ["Greedy(start=3) with start = 3"])
 
 
+@pytest.mark.slow
+def test_check_keeps_an_instance_s_arrays_joined_to_their_views():
+    class Viewing(FixedArm):
+        def reset(self, problem, rng):
+            self.table[:] = 0
+            assert not self.row.any()
+
+    agent = Viewing()
+    agent.table = np.ones((2, 2))
+    agent.row = agent.table[0]
+    findings = agents.check(agent, env=make("GaussianBandit-v0", horizon=5))
+    assert findings == []
+
+
 def test_check_names_an_agent_that_cannot_be_sent():
     with pytest.raises(TypeError, match="this FixedArm can't be sent"):
         agents.check(FixedArm(sys._getframe()))

@@ -158,17 +158,17 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 @contextmanager
 def working_copy(
-    uploads: Sequence[Upload], neighbours: Path | None = None
+    uploads: Sequence[Upload], users_folder: Path | None = None
 ) -> Iterator[tuple[Files, Path]]:
     """Yield the files and a folder that holds a copy, where no other student's can shadow them.
 
-    The folder also gets the files in `neighbours`, which the agent may import or read.
+    The folder also gets the files in `users_folder`, which the agent may import or read.
     """
     with TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
         files = contents(uploads)
         folder = Path(temporary)
-        if neighbours is not None:
-            _copy_neighbours(neighbours, folder, {name.name for name in files})
+        if users_folder is not None:
+            _copy_files_beside(users_folder, folder, {name.name for name in files})
         _copy_out(files, folder)
         yield files, folder
 
@@ -188,7 +188,7 @@ def _copy_out(files: Files, target: Path) -> None:
             raise FaultError(Kind.NO_AGENT, clash) from None
 
 
-def _copy_neighbours(source: Path, target: Path, left_out: set[str]) -> None:
+def _copy_files_beside(source: Path, target: Path, left_out: set[str]) -> None:
     """Copy a user's files, smallest first, so that checking a notebook overwrites none of them.
 
     Subfolders, and the files that are past a submission's limits, are linked.

@@ -12,7 +12,7 @@ from agents.engine.copying import Copies, copy_of
 from agents.grading.faults import Fault, FaultError, Kind, listed
 from agents.grading.request import AGENT, AgentRequest, methods_called_by
 from agents.grading.worker.bindings import is_agent
-from agents.grading.worker.classes import HOW_TO_SAY, FoundClass, agent_class, classes_in_file
+from agents.grading.worker.classes import FoundClass, agent_class, classes_in_file, how_to_settle
 from agents.grading.worker.constants import constants_of, globals_of, is_plain
 from agents.grading.worker.mistakes import checked_agent
 from agents.grading.worker.program import Program
@@ -168,8 +168,7 @@ class AgentChoice:
         return partial(copy_of, instance, "agent"), what
 
     def _doubt(self, seen: str) -> None:
-        advice = "Hand in one of them." if self._adapter else HOW_TO_SAY
-        self.findings.append(Fault(Kind.UNCLEAR_AGENT, f"{seen} {advice}"))
+        self.findings.append(Fault(Kind.UNCLEAR_AGENT, f"{seen} {how_to_settle(self._request)}"))
 
     def _remark_on_unplayed(self, made: Any) -> None:
         """Tell of instances with constants of their own, if the class played with its defaults."""

@@ -9,8 +9,6 @@ from agents.grading.worker.program import Program
 from agents.specs import agent_classes
 from bandit_gym.core import checks as check
 
-HOW_TO_SAY = f"To say which is meant, end your file with a line such as `{AGENT} = MyAgent()`."
-
 
 class FoundClass(NamedTuple):
     """The agent's class, and the classes that were passed over and might have been meant.
@@ -50,7 +48,7 @@ def agent_class(
         raise FaultError(Kind.NO_AGENT, f"{file} has no class with the methods {methods}.")
     if len(found) > 1:
         names = listed(each.__name__ for each in found)
-        advice = "Hand in one of them." if request.adapter else HOW_TO_SAY
+        advice = how_to_settle(request)
         raise FaultError(Kind.UNCLEAR_AGENT, f"{file} has several agents ({names}). {advice}")
     (kind,) = found
     in_doubt = own + (_classes_of(written) if request.is_named else others)
@@ -58,6 +56,13 @@ def agent_class(
     return FoundClass(
         kind, bases, tuple(each for each in in_doubt if each in best and each is not kind)
     )
+
+
+def how_to_settle(request: AgentRequest) -> str:
+    """Return what a student can do to say which agent is meant."""
+    if request.adapter:
+        return "Hand in one of them."
+    return f"To say which is meant, end your file with a line such as `{AGENT} = MyAgent()`."
 
 
 def classes_in_file(program: Program, request: AgentRequest) -> list[type[Any]]:
