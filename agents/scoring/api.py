@@ -63,7 +63,7 @@ def benchmark(
     entries: dict[tuple[str | None, str], Entry] = {}  # by agent and problem; None is tuned UCB
     refused: dict[str, dict[str, str]] = {name: {} for name in players}
     ucbs = tuned_ucbs()
-    for number, problem in enumerate(suite()):
+    for number, problem in enumerate(suite(1).values()):
         with errors_at(f"on the problem {problem.name}"):
             env = problem.make(told)
         count = runs or problem.runs // (_QUICK if quick else 1)
@@ -83,7 +83,7 @@ def benchmark(
         name: Reference(
             group, describe(entries[None, name].env), repr(ucbs[name]), played[None, name]
         )
-        for name, group, *_ in suite()
+        for name, group, *_ in suite(1).values()
     }
     results = {
         name: {problem: played[name, problem] for problem in reference if (name, problem) in played}

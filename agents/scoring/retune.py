@@ -24,7 +24,7 @@ def retune(target: Path = CONSTANTS, runs: int = RUNS) -> None:
     if target.exists():
         raise FileExistsError(f"{target} is frozen; raise the suite's VERSION to tune anew")
     chosen = {}
-    for problem in suite():
+    for problem in suite(1).values():
         search = Search(Tuned(runs=runs), problem.make(), SEED, kinds=KINDS)
         print(f"{problem.name}: {search.run(-1, True).preparation}", flush=True)
         chosen[problem.name] = {

@@ -2,33 +2,43 @@
 
 import json
 import tomllib
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from agents.engine.environment import Env, make
 from agents.policies.base import BUILT_IN
+from bandit_gym.core import checks as check
 from bandit_gym.problems.told import ToldArgument
 
-VERSION = 1
-PROBLEMS = Path(__file__).with_name(f"suite-{VERSION}.toml")
-CONSTANTS = Path(__file__).with_name(f"tuned-ucb-{VERSION}.json")
+VERSIONS = (1, 2)
 
 
 class SuiteProblem(NamedTuple):
+    """One problem of a suite. `about` is a sentence on what it tests."""
+
     name: str
     group: str
     id: str
     args: dict[str, Any]
     runs: int
+    about: str = ""
 
     def make(self, told: ToldArgument | None = None) -> Env:
-        return make(self.id, **self.args, **({} if told is None else {"told": told}))
+        """Return a new environment. `told` adds to what the problem itself hides or misstates."""
+        if told is None:
+            return make(self.id, **self.args)
+        return make(self.id, **self.args | {"told": {**self.args.get("told", {}), **told}})
 
 
-@cache
-def suite() -> tuple[SuiteProblem, ...]:
-    return tuple(SuiteProblem(**each) for each in tomllib.loads(PROBLEMS.read_text())["problems"])
+def suite(version: int = 2) -> dict[str, SuiteProblem]:
+    """Return the problems of one of our suites, by name."""
+    check.integer("version", version, low=VERSIONS[0], high=VERSIONS[-1])
+    listed = tomllib.loads(Path(__file__).with_name(f"suite-{version}.toml").read_text("utf-8"))
+    return {each["name"]: SuiteProblem(**each) for each in listed["problems"]}
+
+
+VERSION = 1
+CONSTANTS = Path(__file__).with_name(f"tuned-ucb-{VERSION}.json")
 
 
 def tuned_ucbs() -> dict[str, Any]:

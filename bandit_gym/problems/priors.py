@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
+from functools import lru_cache
 from numbers import Real
 from typing import Any, NamedTuple, Protocol
 
@@ -23,11 +24,13 @@ from bandit_gym.core.arrays import Floats
 from bandit_gym.core.user_code import dereference, is_frozen_distribution, name_of, users_code
 
 MAX_DRAWN_GAP = 10.0
+MAX_SMOOTH_ARMS = 1000
 
 _NORMAL = ("mean", "std")
 _UNIFORM = ("low", "high")
 _BETA = ("alpha", "beta")
 PRIOR_FORMS = (_NORMAL, _UNIFORM, _BETA)
+_JITTER = 1e-9  # on the diagonal of a correlation matrix that is singular to within rounding
 
 
 class Law(Protocol):
@@ -65,6 +68,39 @@ class Prior:
         if "alpha" in self.values:
             return rng.beta(self.values["alpha"], self.values["beta"], (runs, n_arms))
         return rng.uniform(self.values["low"], self.values["high"], (runs, n_arms))
+
+
+@dataclass(frozen=True)
+class Segment:
+    """Means at a uniformly drawn point on the line from one row of means to another."""
+
+    start: tuple[float, ...]
+    end: tuple[float, ...]
+
+    def draw(self, rng: Generator, runs: int, n_arms: int) -> Floats:
+        share = rng.random((runs, 1))
+        return (1 - share) * self.start + share * self.end
+
+
+@dataclass(frozen=True)
+class Smooth:
+    """Normal means, of which those of arms d apart have the correlation exp(-(d / length)² / 2)."""
+
+    mean: float
+    std: float
+    length: float
+
+    def draw(self, rng: Generator, runs: int, n_arms: int) -> Floats:
+        noise = rng.standard_normal((runs, n_arms))
+        return self.mean + self.std * np.einsum("rj,ij->ri", noise, _root(self.length, n_arms))
+
+
+@lru_cache(maxsize=8)
+def _root(length: float, n_arms: int) -> Floats:
+    """Return the Cholesky factor. Unlike eigenvectors, it is the same with every library."""
+    places = np.arange(n_arms)
+    correlations = np.exp(-0.5 * ((places[:, None] - places) / length) ** 2)
+    return np.asarray(np.linalg.cholesky(correlations + _JITTER * np.eye(n_arms)), float)
 
 
 @dataclass(frozen=True)
@@ -156,7 +192,7 @@ def _as_rows(rows: list[Any], n_arms: int) -> Floats | None:
 
 MAX_LISTED = 10**7  # means in all of `instances`
 
-PriorArgument = Mapping[str, float] | Callable[..., Any] | str | Any  # or a SciPy distribution
+PriorArgument = Mapping[str, Any] | Callable[..., Any] | str | Any  # or a SciPy distribution
 InstancesArgument = Sequence[Sequence[float]] | str
 
 
@@ -178,10 +214,36 @@ def read_prior(kind: type[Arm], given: Any, n_arms: int) -> Means:
         )
     if callable(prior):
         return Means(Function(name, prior, kind), None, None)
+    keys = set(prior) if isinstance(prior, Mapping) else None
+    if keys == {"start", "end"}:
+        start, end = (_row(kind, f"prior[{key!r}]", prior[key], n_arms) for key in ("start", "end"))
+        return Means(Segment(start, end), None, max(*start, *end))
+    if keys == {*_NORMAL, "length"} and kind is Gaussian:
+        return Means(_smooth(prior, n_arms), None, None)
     forms = [_NORMAL if kind is Gaussian else _UNIFORM] + [_BETA] * (kind is Bernoulli)
-    others = "a SciPy distribution, a function or 'file.py:name'"
+    linked = "'start' and 'end'" + " or 'mean', 'std' and 'length'" * (kind is Gaussian)
+    others = f"or for linked arms {linked}, a SciPy distribution, a function or 'file.py:name'"
     values = checked_prior(kind, "prior", prior, forms, others)
     return Means(Prior(values), values, values.get("high"))
+
+
+def _row(kind: type[Arm], name: str, given: Any, n_arms: int) -> tuple[float, ...]:
+    row = check.items(name, given)
+    if len(row) != n_arms:
+        raise ValueError(
+            f"{name} must have {n_arms} numbers, a mean for each arm; got {len(row)}. "
+            f"Give n_arms={len(row)} if that is meant"
+        )
+    return tuple(check_mean(kind, f"each of {name}", mean) for mean in row)
+
+
+def _smooth(prior: Mapping[str, Any], n_arms: int) -> Smooth:
+    check.integer("n_arms, under a prior with a length,", n_arms, low=2, high=MAX_SMOOTH_ARMS)
+    return Smooth(
+        check_mean(Gaussian, "prior['mean']", prior["mean"]),
+        check.positive("prior['std']", prior["std"]),
+        check.number("prior['length']", prior["length"], low=0.01),
+    )
 
 
 def read_instances(kind: type[Arm], given: Any) -> Listed:
