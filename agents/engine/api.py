@@ -1,6 +1,7 @@
 """`evaluate`, `compare` and `sweep`: they play agents, and return their results."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing
 from numbers import Real
 from typing import Any
 
@@ -16,12 +17,14 @@ from agents.engine.environment import (
     plain_setting,
     resolve,
 )
-from agents.engine.job import MAX_RUNS, Job, check_together
+from agents.engine.fitting.fit import Fit, fits_of, needs_fitting
+from agents.engine.fitting.running import run_fits
+from agents.engine.job import MAX_RUNS, Chosen, Job, check_together, errors_at
 from agents.engine.seeding import Purpose
-from agents.engine.tuning.search import Search
-from agents.engine.tuning.tuned import Tuned
 from agents.engine.workers import check_workers, run_jobs
+from agents.policies.base import UnsuitableError, is_ours
 from agents.policies.index_policy import IndexPolicy
+from agents.policies.random_play import Random
 from agents.results.comparison import Comparison
 from agents.results.records import REGRET, check_size, records_for, values_per_run
 from agents.results.result import Result, over_seeds
@@ -39,40 +42,94 @@ _SAMPLED_POINTS = 100
 class Entry:
     """One agent of a comparison on one environment: a job, or one for each training seed.
 
-    Making one checks it, and does no work. A `Tuned` with no objective of its own is tuned for
-    `rank_by`. `options` are those of a `Job`.
+    Making one checks it, and does no work. `options` are those of a `Job`.
+
+    Attributes:
+        agent: The agent as it was given or, once it is fitted, the list of its training seeds.
+        fits: The calls of `fit_to` that `fit_entries` must make before it has any jobs.
+        error: The `ValueError` with which its fitting refused the problem, if it did.
     """
 
     def __init__(self, agent: Any, env: Env, *, rank_by: str = REGRET, **options: Any) -> None:
         self.agent, self.env, self.options = agent, env, options
-        self.rank_by = rank_by
         self.jobs: list[Job] = []
-        if isinstance(agent, Tuned):
-            Job(Search(agent, env, options["seed"]).candidates[0].build(), env, **options)
+        self.fits: list[Fit] = []
+        self.error: ValueError | None = None
+        if needs_fitting(agent):
+            seed = check.integer("seed", options["seed"], low=0, high=check.MAX_SEED)
+            self.fits = fits_of(agent, env, seed, rank_by)
+            for fit in self.fits:
+                fit.place = options.get("place")
+            Job(self.fits[0].stand_in or Random(), env, **options)  # checks them before the work
             return
         seeds = agent if isinstance(agent, list | tuple) else [agent]
         if not seeds:
             raise ValueError("a list of training seeds must hold at least one agent")
-        if any(isinstance(each, Tuned) for each in seeds):
-            raise TypeError("a list holds training seeds; give a Tuned agent by itself")
+        if unfitted := next(filter(needs_fitting, seeds), None):
+            raise TypeError(
+                f"a list holds training seeds; give a {_name_of(unfitted).partition('(')[0]} agent "
+                "by itself, as its fit_to may return several"
+            )
         self.jobs = [Job(each, env, **options) for each in seeds]
 
-    def tune(self, workers: int, progress: bool) -> list[Job]:
-        """Let a `Tuned` choose, and return the job that this makes."""
-        if not isinstance(self.agent, Tuned):
-            return []
-        search = Search(self.agent, self.env, self.options["seed"], rank_by=self.rank_by)
-        self.agent = search.run(workers, progress)
-        self.jobs = [Job(self.agent, self.env, **self.options)]
-        return self.jobs
+    @property
+    def refusal(self) -> str | None:
+        return None if self.error is None else str(self.error) or "no reason was given"
+
+    def take(self, seeds: list[Chosen]) -> None:
+        """Make the jobs of the fitted agents, or note that they don't suit the problem."""
+        self.agent, self.fits = seeds, []
+        try:
+            with errors_at(self.options.get("place")):
+                self.jobs = [Job(each, self.env, **self.options) for each in seeds]
+        except UnsuitableError as error:
+            self.error = error
+
+    def tune(self, workers: int, progress: bool) -> None:
+        fit_entries([self], workers, progress)
+        if self.error:
+            raise self.error
+
+
+def fit_entries(
+    entries: Sequence[Entry], workers: int, progress: bool, *, keep: bool = False
+) -> None:
+    """Fit the entries that need it. One that refuses its problem gets a `refusal`, and no jobs.
+
+    With `keep`, each fitted agent is kept on disk, and one that is kept is not fitted again.
+    """
+    for _ in _refusals(entries, workers, progress, keep):
+        pass
+
+
+def _refusals(
+    entries: Sequence[Entry], workers: int, progress: bool, keep: bool
+) -> Generator[ValueError, None, None]:
+    """Fit the entries, and yield each refusal as it comes."""
+    owners = {fit: entry for entry in entries for fit in entry.fits}
+    done: dict[Fit, list[Chosen]] = {}
+    with closing(run_fits(list(owners), check_workers(workers), progress)) as outcomes:
+        for fit, outcome in outcomes:
+            entry = owners[fit]
+            if isinstance(outcome, ValueError):
+                entry.error, entry.fits = outcome, []
+            elif entry.error is None:
+                done[fit] = outcome
+                if all(each in done for each in entry.fits):
+                    entry.take([seed for each in entry.fits for seed in done[each]])
+            if entry.error is not None:
+                yield entry.error
 
 
 def run_entries(entries: Sequence[Entry], workers: int, progress: bool) -> list[Result]:
-    """Give the warnings, tune, and play."""
+    """Give the warnings, fit, and play. A refusal is raised."""
     check_workers(workers)
     check.flag("progress", progress)
     said = check_together(job for entry in entries for job in entry.jobs)
-    check_together((job for entry in entries for job in entry.tune(workers, progress)), said)
+    with closing(_refusals(entries, workers, progress, keep=False)) as refusals:
+        for refusal in refusals:
+            raise refusal
+    check_together((job for entry in entries for job in entry.jobs), said)
     return play_entries(entries, workers, progress)
 
 
@@ -99,7 +156,9 @@ def named(agents: Any) -> dict[str, Any]:
 
 
 def _name_of(agent: Any) -> str:
-    if isinstance(agent, IndexPolicy | TrainedAgent | Online | Sampled | Tuned):
+    if isinstance(agent, IndexPolicy | TrainedAgent | Online | Sampled) or (
+        is_ours(type(agent)) and needs_fitting(agent)
+    ):
         return repr(agent)
     return (agent if isinstance(agent, type) else type(agent)).__name__
 
@@ -118,9 +177,10 @@ def evaluate(
     """Play `runs` runs and return their regrets.
 
     Args:
-        agent: A built-in agent, an `IndexPolicy`, an `Agent`, a `ManyAgent`, a `Tuned` or a
+        agent: A built-in agent, an `IndexPolicy`, an `Agent`, a `ManyAgent` or a
             Stable-Baselines3 model, which plays deterministically unless it is `Sampled`. A list
-            holds several training seeds of one algorithm.
+            holds several training seeds of one algorithm. A `FittableAgent`, such as `Tuned` or
+            `Trained`, is fitted to the environment first.
         env: An environment or its id. Neither it nor the agent is changed.
         runs: How many runs to play. More runs leave the earlier ones as they were, except for a
             `ManyAgent` that draws random numbers.

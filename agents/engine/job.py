@@ -20,9 +20,9 @@ from agents.engine.seeding import (
     ROUND_SIZES,
     Purpose,
     Stream,
-    Streams,
     draw_instances,
     instances_per_draw,
+    streams_for,
 )
 from agents.policies.base import (
     Caveat,
@@ -76,7 +76,7 @@ _DRIFT = Caveat(_STILL, f"a network that was trained on a mixture is {_STILL}")
 
 @dataclass(frozen=True)
 class Chosen:
-    """A tuned agent, with what its results should say."""
+    """A fitted agent, with what its results should say."""
 
     agent: Any
     preparation: Preparation
@@ -110,7 +110,7 @@ class Job:
     ) -> None:
         self.runs = check.integer("runs", runs, low=1, high=MAX_RUNS)
         self.seed = check.integer("seed", seed, low=0, high=check.MAX_SEED)
-        self.streams = Streams(self.seed, purpose)
+        self.streams = streams_for(self.seed, purpose)
         self.setting = core(env).setting
         self.place = place
         self.grid = curve_grid(most_steps(env))
@@ -212,7 +212,7 @@ class Job:
         if isinstance(agent, TrainedAgent):
             checkpoint = checkpoint_of(agent, problem)
             agent, caveat = fitted(agent, problem)
-            self.preparation = from_recipe(checkpoint.recipe)
+            self.preparation = self.preparation or from_recipe(checkpoint.recipe)
             self.caveats.append(caveat)
             if checkpoint.stride is not None and self.setting.drift is not None:
                 self.caveats.append(_DRIFT)

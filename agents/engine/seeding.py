@@ -9,6 +9,8 @@ generator serves many of them: its state is saved and another's loaded when the 
 
 import ctypes
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from enum import IntEnum
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
@@ -45,6 +47,8 @@ class Purpose(IntEnum):
     SELECTION = 3
     TRIAL = 4  # checks before any work, whose results are thrown away
     TUNING = 5
+    FITTING = 6  # in place of the first two, inside an agent's `fit_to`
+    FITTING_CONFIRMATION = 7
 
 
 class Stream(IntEnum):
@@ -113,6 +117,44 @@ class Streams(NamedTuple):
 
     def _sequence(self, stream: Stream) -> SeedSequence:
         return SeedSequence(self.seed, spawn_key=(self.purpose, self.block, stream))
+
+
+_IS_FITTING = ContextVar("is_fitting", default=False)
+_WHILE_FITTING = {
+    Purpose.EVALUATION: Purpose.FITTING,
+    Purpose.CONFIRMATION: Purpose.FITTING_CONFIRMATION,
+}
+
+
+@contextmanager
+def fitting_streams() -> Iterator[None]:
+    """Keep the runs of this block off the streams that score agents, whatever their seed."""
+    token = _IS_FITTING.set(True)
+    try:
+        yield
+    finally:
+        _IS_FITTING.reset(token)
+
+
+def is_fitting() -> bool:
+    return _IS_FITTING.get()
+
+
+def streams_for(seed: int, purpose: Purpose) -> Streams:
+    """Return the streams of a job that is made now."""
+    return Streams(seed, _WHILE_FITTING.get(purpose, purpose) if is_fitting() else purpose)
+
+
+def fitting_seed(seed: int) -> int:
+    """Return the seed for a `fit_to` whose agent will be scored under `seed`.
+
+    It is far from `seed` and from small numbers, so that one may count on from it. Every library
+    takes it, as it is under 2³¹.
+    """
+    rng = Streams(seed, Purpose.FITTING).rng(Stream.PROBLEMS)
+    while abs((drawn := int(rng.integers(2**29, 2**30))) - seed) < 2**24:
+        pass
+    return drawn
 
 
 class _LazySeedSequence(ISpawnableSeedSequence):

@@ -1,4 +1,4 @@
-"""Describes the tuning or training that came before an agent's runs."""
+"""Describes the tuning, training or other fitting that came before an agent's runs."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -8,24 +8,24 @@ from agents.results.statistics import for_print
 
 
 class Preparation(NamedTuple):
-    """How an agent was tuned or trained, and at what cost; for several seeds, the cost of each.
+    """How an agent was fitted to a problem, and at what cost; for several seeds, that of each.
 
     Attributes:
-        method: `"tuned"` or `"trained"`.
+        method: `"tuned"`, `"trained"` or, for any other `fit_to`, `"fitted"`.
         outcome: The chosen agent, as in a call; or the RL algorithm.
         values: The chosen arguments by name; none after training.
-        env: The environment that it was tuned or trained on.
-        steps: The environment steps that it took.
+        env: The environment that it was fitted to.
+        steps: The environment steps that it took, or `None` if its `fit_to` did not report them.
         cpu_seconds: The time that it took, over all workers.
-        objective: What tuning minimised: `"regret"` or `"simple_regret"`. It is `None` after
-            training, and in the stores of release 0.2.0, which always tuned for regret.
+        objective: What tuning minimised: `"regret"` or `"simple_regret"`. It is `None` for the
+            other methods, and in the stores of release 0.2.0, which always tuned for regret.
     """
 
     method: str
     outcome: str
     values: Mapping[str, Any]
     env: str
-    steps: int
+    steps: int | None
     cpu_seconds: float
     objective: str | None = None
 
@@ -45,10 +45,17 @@ def method_of(preparation: Preparation) -> str:
 
 def cost_of(preparations: Sequence[Preparation]) -> str:
     """Return the total cost in words, as the end of a sentence."""
-    steps = sum(each.steps for each in preparations)
     seconds = sum(each.cpu_seconds for each in preparations)
+    time = f"{seconds:,.{int(seconds < 10)}f} CPU-seconds"
+    if (steps := _total_steps(preparations)) is None:
+        return f"in {time}"
     count = f"{steps / 1e6:,.{int(steps < 10**7)}f} million" if steps >= 10**6 else f"{steps:,}"
-    return f"in {count} steps and {seconds:,.{int(seconds < 10)}f} CPU-seconds"
+    return f"in {count} steps and {time}"
+
+
+def _total_steps(preparations: Sequence[Preparation]) -> int | None:
+    known = [each.steps for each in preparations if each.steps is not None]
+    return sum(known) if len(known) == len(preparations) else None
 
 
 def from_recipe(recipe: Mapping[str, Any]) -> Preparation | None:
@@ -66,9 +73,10 @@ def mean_preparation(seeds: Sequence[Preparation | None]) -> Preparation | None:
     known = [each for each in seeds if each is not None]
     if len(known) < len(seeds):
         return None
+    steps = _total_steps(known)
     return known[0]._replace(
         outcome=" or ".join(dict.fromkeys(each.outcome for each in known)),
         env=" or ".join(dict.fromkeys(each.env for each in known)),
-        steps=sum(each.steps for each in known) // len(known),
+        steps=steps and steps // len(known),
         cpu_seconds=sum(each.cpu_seconds for each in known) / len(known),
     )

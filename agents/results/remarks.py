@@ -43,20 +43,22 @@ def name_with_seeds(name: str, result: Result | None) -> str:
 
 
 def preparation_remark(name: str, results: Sequence[Result], over: str) -> str | None:
-    """Return a sentence on how an agent was tuned or trained, at one point or over several."""
+    """Return a sentence on how an agent was fitted, at one point or over several."""
     known = [each.preparation for each in results if each.preparation is not None]
     if not known:
         return None
+    each_seed = " for each seed" * (results[0].seed_means is not None)
     if all(each == known[0] for each in known):
-        each_seed = " for each seed" * (results[0].seed_means is not None)
         return f"{name}: {format(known[0]).removeprefix(f'{name}, ')}{each_seed}."
     if known[0].method == "tuned":
         return (
             f"{name}: {method_of(known[0])}, anew for each {over}, which no one policy could be, "
             f"{cost_of(known)}."
         )
+    if known[0].method == "fitted":
+        return f"{name}: fitted anew for each {over}, {cost_of(known)} in all{each_seed}."
     networks = list({each.env: each for each in known}.values())
-    return f"{name}: {len(networks)} networks, trained {cost_of(networks)} in all."
+    return f"{name}: {len(networks)} networks, trained {cost_of(networks)} in all{each_seed}."
 
 
 def reading_notes(results: Sequence[Result]) -> list[str]:

@@ -60,7 +60,7 @@ class Result:
         records: What `record=` asked for, by name, with a row for each run. For several training
             seeds it is the mean over them, and leaves out `actions`.
         seed_records: For several training seeds, each one's records along a first axis.
-        preparation: For a tuned or trained agent, what was chosen and what that cost.
+        preparation: For a fitted or trained agent, what was chosen and what that cost.
         wrappers: The names of the wrappers that it was played under, from the outside in.
         notes: What a reader of these figures should know, such as the warnings that they came with.
         mean_pulls: Where a wrapper ended runs before the horizon, the mean pulls of a run. Each

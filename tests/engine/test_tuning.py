@@ -31,8 +31,8 @@ from agents import (
     tune,
 )
 from agents.engine import job
+from agents.engine.tuning.candidates import candidates_of, deviation_of
 from agents.engine.tuning.search import Racer, Search, race, rounds
-from agents.engine.tuning.tuned import candidates_of, deviation_of
 from agents.policies.base import BUILT_IN
 from agents.results.records import Block
 from agents.scoring import retune

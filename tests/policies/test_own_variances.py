@@ -28,7 +28,7 @@ from agents import (
     UCB1Tuned,
     evaluate,
 )
-from agents.engine.tuning.tuned import candidates_of
+from agents.engine.tuning.candidates import candidates_of
 from agents.policies.base import BUILT_IN
 from agents.policies.chances import chances_of_best
 from bandit_gym import Problem

@@ -18,7 +18,7 @@ import numpy as np
 from agents.engine.environment import Env, core, describe
 from agents.engine.job import Chosen, Job, errors_at, warn_of_slowness
 from agents.engine.seeding import Purpose
-from agents.engine.tuning.tuned import Candidate, Tuned, candidates_of
+from agents.engine.tuning.candidates import Candidate, SearchSpace, candidates_of
 from agents.engine.workers import Task, check_workers, play_tasks
 from agents.policies.base import Caveat
 from agents.policies.index_policy import indices_per_arm
@@ -131,7 +131,7 @@ class Search:
 
     def __init__(
         self,
-        tuned: Tuned,
+        tuned: SearchSpace,
         env: Env,
         seed: int,
         *,

@@ -1,36 +1,18 @@
-"""`Tuned`, and the candidates that it chooses between on one problem."""
+"""`Tuned`, the agent that is fitted to a problem by a search over a grid."""
 
 import inspect
-import math
 import reprlib
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import nullcontext
-from itertools import product
-from typing import Any, NamedTuple, NoReturn
+from collections.abc import Mapping, Sequence
+from typing import Any, NoReturn
 
-import numpy as np
-
-from agents.engine.seeding import Purpose, Stream, Streams
-from agents.policies.ada_ucb import AdaUCB
+from agents.engine.environment import Env, resolve
+from agents.engine.fitting.fit import Fit, fits_of, needs_fitting, reported
+from agents.engine.tuning.candidates import by_name, checked_grid
+from agents.engine.tuning.search import Search
 from agents.policies.base import is_ours
-from agents.policies.batch_ucb import BatchUCB
-from agents.policies.discounted_ucb import DiscountedUCB
-from agents.policies.grids import Grid
-from agents.policies.index_policy import IndexPolicy, mark_as_tuned
-from agents.policies.moss import MOSS
-from agents.policies.posterior_ucb import PosteriorUCB
-from agents.policies.sliding_window_ucb import SlidingWindowUCB
-from agents.policies.ucb1 import UCB1
-from agents.policies.ucb1_lt import UCB1LT
-from agents.results.records import MEASURES
-from bandit_gym import Problem
+from agents.results.records import MEASURES, REGRET
 from bandit_gym.core import checks as check
-from bandit_gym.core.user_code import users_code
-from bandit_gym.problems.setting import Setting
 
-_UCB_KINDS = (UCB1, BatchUCB, UCB1LT, MOSS, AdaUCB, PosteriorUCB)
-_FORGETTING_KINDS = (SlidingWindowUCB, DiscountedUCB)
-MAX_CANDIDATES = 10_000
 MAX_TUNING_RUNS = 10**7
 
 
@@ -70,9 +52,11 @@ class Tuned(check.Strict):
                 "tuning needs the agent's class, as in UCB1 and not UCB1(), with any fixed "
                 f"arguments in args; got {reprlib.repr(kind)}"
             )
+        elif needs_fitting(kind):
+            raise ValueError(f"{kind.__name__} fits itself with fit_to, so it can't be tuned")
         self.kind = kind
         self.grid = None if grid is None else checked_grid(grid)
-        self.args = dict(_by_name("args", {} if args is None else args))
+        self.args = dict(by_name("args", {} if args is None else args))
         self.runs = (
             None if runs is None else check.integer("runs", runs, low=2, high=MAX_TUNING_RUNS)
         )
@@ -89,43 +73,37 @@ class Tuned(check.Strict):
         parts = [f"{name}={reprlib.repr(value)}" for name, value in given.items() if value]
         return f"Tuned({', '.join([self.kind.__name__, *parts] if self.kind else parts)})"
 
+    def fit_to(
+        self,
+        env: Env | str,
+        seed: int,
+        *,
+        workers: int = 1,
+        progress: bool = False,
+        rank_by: str = REGRET,
+    ) -> Any:
+        """Search the grid, and return the best candidate. It is the one that `tune` would choose.
+
+        `rank_by` is the objective, unless this agent has its own.
+        """
+        check.choice("rank_by", rank_by, MEASURES)
+        search = Search(self, resolve(env), seed, rank_by=rank_by)
+        return reported(search.run(workers, check.flag("progress", progress)))
+
     def reset(self, *_: Any) -> NoReturn:
         raise TypeError(
             f"{self!r} tunes itself in evaluate, compare and the like. To step it yourself, "
-            "play tune(agent, env).best"
+            "play its fit_to(env, seed)"
         )
 
 
-def _kinds_of(tuned: Tuned, problem: Problem) -> Sequence[type[Any]]:
-    if tuned.kind is not None:
-        return [tuned.kind]
-    return _UCB_KINDS if problem.drift == 0 else (*_UCB_KINDS, *_FORGETTING_KINDS)
+@fits_of.register
+def _fits_of_tuned(agent: Tuned, env: Env, seed: int, rank_by: str) -> list[Fit]:
+    return [Fit(agent, env, seed, rank_by, Search(agent, env, seed).candidates[0].build())]
 
 
 def checked_objective(objective: Any) -> str | None:
     return None if objective is None else check.choice("objective", objective, MEASURES)
-
-
-def checked_grid(grid: Any) -> Grid:
-    checked = {}
-    for name, given in _by_name("grid", grid).items():
-        values = check.items(f"the grid of {name}", given, low=1, high=MAX_CANDIDATES)
-        checked[name] = [each.tolist() if hasattr(each, "tolist") else each for each in values]
-        if len(set(map(repr, checked[name]))) < len(values):
-            raise ValueError(f"the grid of {name} repeats a value")
-    if not checked:
-        raise ValueError("the grid is empty; give the values to try, as in {'c': [0.5, 1, 2]}")
-    if (count := math.prod(map(len, checked.values()))) > MAX_CANDIDATES:
-        raise ValueError(
-            f"the grid makes {count:,} candidates, past the limit of {MAX_CANDIDATES:,}"
-        )
-    return checked
-
-
-def _by_name(name: str, value: Any) -> Mapping[str, Any]:
-    if not isinstance(value, Mapping) or not all(isinstance(key, str) for key in value):
-        raise TypeError(check.wrong(name, value, "a dict by the names of arguments"))
-    return value
 
 
 def _needs_a_grid(kind: type[Any]) -> ValueError:
@@ -136,85 +114,3 @@ def _needs_a_grid(kind: type[Any]) -> ValueError:
         f"{', '.join(names)}: grid={{{names[0]!r}: [0.5, 1, 2]}} in Python, or "
         f"AGENT:{names[0]}=[0.5,1,2] as text"
     )
-
-
-_DRAWS = 2000
-_NORMAL_IQR = 1.349
-
-
-class Candidate(NamedTuple):
-    """One agent to try: its class, its `values` in `grid`, and its `fixed` arguments."""
-
-    kind: type[Any]
-    grid: Grid
-    values: Mapping[str, Any]
-    fixed: Mapping[str, Any]
-
-    def __str__(self) -> str:
-        shown = ", ".join(f"{name}={value!r}" for name, value in self.arguments.items())
-        return f"{self.kind.__name__}({shown})"
-
-    @property
-    def arguments(self) -> dict[str, Any]:
-        return {**self.values, **self.fixed}
-
-    def moved(self, name: str, value: Any) -> "Candidate":
-        return self._replace(values={**self.values, name: value})
-
-    def build(self) -> Any:
-        try:
-            inspect.signature(self.kind).bind(**self.arguments)
-        except TypeError as error:
-            raise TypeError(f"cannot make a {self.kind.__name__}: {error}") from None
-        with nullcontext() if is_ours(self.kind) else users_code():
-            agent = self.kind(**self.arguments)
-        if isinstance(agent, IndexPolicy):
-            mark_as_tuned(agent)
-        return agent
-
-
-def candidates_of(
-    tuned: Tuned, setting: Setting, kinds: Sequence[type[Any]] = ()
-) -> Iterator[Candidate]:
-    """Yield every candidate. `kinds` takes the place of the classes that `tuned` would try."""
-    for kind in kinds or _kinds_of(tuned, setting.problem):
-        grid, fixed = tuned.grid, tuned.args
-        if grid is None:
-            grid, fixed = _default_grid(kind, setting, fixed)
-        for values in product(*grid.values()):
-            yield Candidate(kind, grid, dict(zip(grid, values, strict=True)), fixed)
-
-
-def _default_grid(
-    kind: type[Any], setting: Setting, args: Mapping[str, Any]
-) -> tuple[Grid, dict[str, Any]]:
-    """Return the arguments to search, and the fixed ones: `args`, and those with one value."""
-    with nullcontext() if is_ours(kind) else users_code():
-        offered = kind.default_grid(setting.problem, deviation_of(setting))
-    grid = {name: values for name, values in checked_grid(offered).items() if name not in args}
-    if not grid:
-        raise ValueError(
-            f"{kind.__name__} has nothing left to tune with {', '.join(offered)} fixed; "
-            "leave that out, or give a list of values to try"
-        )
-    searched = {name: values for name, values in grid.items() if len(values) > 1} or grid
-    return searched, {**{name: grid[name][0] for name in grid if name not in searched}, **args}
-
-
-def deviation_of(setting: Setting) -> float:
-    """Return the scale of one pull's noise.
-
-    A coin's stated variance is 1/4 however rare its successes, and a heavy tail may have none.
-    """
-    problem = setting.true_problem
-    rng = Streams(0, Purpose.TRIAL, 0).rng(Stream.INSTANCES)
-    if problem.variance and problem.family != "bernoulli":
-        return math.sqrt(problem.variance)
-    instances = setting.draw(rng, max(1, _DRAWS // (problem.n_arms * setting.n_phases)))
-    means = instances.means[:, 0]
-    if problem.family == "bernoulli":
-        return math.sqrt((means * (1 - means)).max(axis=1).mean()) or 0.5
-    arms = zip(np.resize(means, _DRAWS), np.resize(instances.sources, _DRAWS), strict=True)
-    noise = [setting.samplers[source].draw(rng, mean, 1) - mean for mean, source in arms]
-    low, high = np.quantile(noise, [0.25, 0.75])
-    return float((high - low) / _NORMAL_IQR or np.std(noise) or 1.0)
