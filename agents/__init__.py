@@ -8,6 +8,7 @@ from agents.advice.plan_result import Plan
 from agents.advice.planning import plan
 from agents.advice.result import Advice
 from agents.engine.api import compare, evaluate, sweep
+from agents.engine.fitting.fit import FittableAgent, report_fit
 from agents.engine.tuning.api import tune
 from agents.engine.tuning.tuned import Tuned
 from agents.grading.api import check
@@ -67,6 +68,7 @@ from agents.scoring.api import benchmark
 from agents.studies.api import run_study
 from agents.studies.results import Study, load_study
 from agents.training.api import train
+from agents.training.fitting import Trained
 from agents.training.varied import varied_problem
 
 __all__ = [
@@ -76,6 +78,7 @@ __all__ = [
     "Curve",
     "Estimate",
     "Findings",
+    "FittableAgent",
     "Floor",
     "IndexPolicy",
     "ManyAgent",
@@ -87,6 +90,7 @@ __all__ = [
     "SplitPolicy",
     "Study",
     "Sweep",
+    "Trained",
     "TrainedAgent",
     "Tuned",
     "Tuning",
@@ -99,6 +103,7 @@ __all__ = [
     "load",
     "load_study",
     "plan",
+    "report_fit",
     "run_study",
     "sweep",
     "train",

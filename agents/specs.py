@@ -1,6 +1,7 @@
 """Builds agents from text, for the command line and for TOML files.
 
-An agent is written as `ucb1:c=2`, `my_file.py:MyAgent`, `ppo-*.npz` or `tuned:ucb1`.
+An agent is written as `ucb1:c=2`, `my_file.py:MyAgent`, `ppo-*.npz`, `tuned:ucb1` or
+`trained:ppo`.
 """
 
 import glob
@@ -12,17 +13,20 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from agents.arguments import parse_arguments
+from agents.engine.fitting.fit import needs_fitting
 from agents.engine.tuning.tuned import Tuned
 from agents.policies.base import BUILT_IN, STEPPING, STEPPING_MANY, lacks
 from agents.policies.split_policy import SplitPolicy
 from agents.rl.loading import load
 from agents.rl.sampled import Sampled
 from agents.rl.trained import TrainedAgent
+from agents.training.fitting import Trained
 from bandit_gym.core import checks as check
 from bandit_gym.core.user_code import is_reference, run_file, split_file, users_code
 
 TUNED = "tuned:"
 TUNED_UCB = "tuned-ucb"
+TRAINED = "trained:"
 STATISTICS = "vec_normalize"
 DETERMINISTIC = "deterministic"
 _ARGUMENTS = re.compile(r":(?![^=]*[\\/])")  # a colon with a slash before any = is in a path
@@ -31,7 +35,12 @@ _WILDCARD = re.compile(r"\*|\?|\[.+?\]")
 
 
 def stepping_methods(kind: type[Any]) -> int:
-    """Return how many of an agent's three methods it has, for one run or for many."""
+    """Return how many of an agent's three methods it has, for one run or for many.
+
+    A class with `fit_to` counts four, so that it comes before the class that its `fit_to` returns.
+    """
+    if needs_fitting(kind):
+        return 4
     return max(len(names) - len(lacks(kind, names)) for names in (STEPPING, STEPPING_MANY))
 
 
@@ -65,7 +74,9 @@ def find_class(path: Path, name: str | None) -> type[Any]:
             raise ValueError(f"{path.name} has no class {name!r}. {check.nearest(name, own)}")
         return classes[name]
     if not (leaves := agent_classes(own.values())):
-        raise ValueError(f"{path.name} has no class with the methods reset, act and update")
+        raise ValueError(
+            f"{path.name} has no class with the methods reset, act and update, or fit_to"
+        )
     if len(leaves) > 1:
         names = [kind.__name__ for kind in leaves]
         raise ValueError(
@@ -123,9 +134,10 @@ def split_spec(spec: str) -> tuple[str, dict[str, Any]]:
     >>> split_spec("C:/course/agent.py:Mine:c=2")
     ('C:/course/agent.py:Mine', {'c': 2})
     """
-    if spec.startswith(TUNED):
-        source, given = split_spec(spec.removeprefix(TUNED))
-        return TUNED + source, given
+    for prefix in (TUNED, TRAINED):
+        if spec.startswith(prefix):
+            source, given = split_spec(spec.removeprefix(prefix))
+            return prefix + source, given
     source, *rest = _ARGUMENTS.split(spec, maxsplit=1)
     arguments = "".join(rest)
     if source.endswith(".py") and (named := _CLASS.match(arguments)):
@@ -140,7 +152,7 @@ def is_tuned(source: str) -> bool:
 
 def is_saved(source: str, folder: Path) -> bool:
     """Return whether `source` names saved agents, and not a built-in one or a Python file."""
-    if source in BUILT_IN or is_tuned(source) or is_reference(source):
+    if source in BUILT_IN or is_tuned(source) or source.startswith(TRAINED) or is_reference(source):
         return False
     return bool(set(source) & set("./\\*")) or (folder / source).is_file()
 
@@ -157,6 +169,8 @@ def build_agent(
     """Build a built-in agent by name, a user's from `file.py[:Class]`, or a saved one."""
     if is_tuned(source):
         return build_tuned(source, arguments, folder=folder)
+    if source.startswith(TRAINED):
+        return _build_trained(source.removeprefix(TRAINED), arguments)
     if is_saved(source, folder):
         return _saved_agent(source, arguments, folder, trust_pickle)
     kind = _kind_of(source, folder)
@@ -167,6 +181,17 @@ def build_agent(
         raise TypeError(f"cannot make a {kind.__name__}: {refusal}")
     with users_code():
         return kind(**arguments)
+
+
+def _build_trained(algo: str, arguments: Mapping[str, Any]) -> Trained:
+    """Build a `Trained`. An argument that is not its own is a setting, as in `steps=1000`."""
+    rest = dict(arguments)
+    own = {name: rest.pop(name) for name in ("seeds", "settings", "objective") if name in rest}
+    if isinstance(settings := own.get("settings", {}), Mapping):
+        if twice := rest.keys() & settings.keys():
+            raise ValueError(f"the setting {min(twice)} is given twice")
+        own["settings"] = {**settings, **rest}
+    return Trained(algo, **own)
 
 
 def _saved_agent(
@@ -204,6 +229,8 @@ def build_tuned(
     fixed = dict(arguments)
     if is_saved(source, folder):
         raise ValueError(f"{source} is a saved agent, and has no arguments to tune")
+    if source.startswith(TRAINED):
+        raise ValueError(f"{source} fits itself by training, so it can't be tuned")
     runs = fixed.pop("tuning_runs", None)
     if twice := fixed.keys() & (grid or {}):
         raise ValueError(f"the argument {min(twice)} is given twice")
@@ -219,7 +246,7 @@ def build_tuned(
 
 def _kind_of(source: str, folder: Path) -> type[Any]:
     if not is_reference(source):
-        return BUILT_IN[check.choice("agent", source, [*BUILT_IN, TUNED_UCB])]
+        return BUILT_IN[check.choice("agent", source, [*BUILT_IN, TUNED_UCB, f"{TRAINED}ppo"])]
     file, name = split_file(source)
     return find_class(folder / file, name)
 

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from agents.engine.copying import copy_of
 from agents.engine.environment import Env, core
+from agents.engine.fitting.fit import first_fitted
 from agents.engine.metrics import new_trace, note_parts
 from agents.engine.rewards import RewardStreams
 from agents.engine.runners.python import PythonRunner, as_weights, play_run
 from agents.engine.seeding import Purpose, Streams, draw_instances
-from agents.engine.tuning.search import Search
-from agents.engine.tuning.tuned import Tuned
 from agents.files.writing import atomic
 from agents.policies.base import Agent, can_step, for_one_run, needs_a_split
 from agents.results import plots
@@ -53,6 +53,7 @@ class Frame(NamedTuple):
 class SingleRun:
     def __init__(self, env: Env, seed: int) -> None:
         self.env, self.bandit = env, core(env)
+        self._unplayed = copy_of(env, "environment")
         seed = check.integer("seed", seed, low=0, high=check.MAX_SEED)
         self.streams = Streams(seed, Purpose.EVALUATION)
         setting = self.bandit.setting
@@ -79,8 +80,7 @@ class SingleRun:
 
     def frames(self, agent: Any, most: int) -> Iterator[Frame]:
         """Play the agent, and yield up to `most` of its choices: all the early ones, then fewer."""
-        if isinstance(agent, Tuned):
-            agent = Search(agent, self.env, self.streams.seed).run(1, True).agent
+        agent = first_fitted(agent, self._unplayed, self.streams.seed, progress=True)
         problem = self.bandit.problem
         if only_splits(type(agent)) and not problem.split:
             raise needs_a_split(agent)

@@ -24,10 +24,10 @@ def test_public_names():
         "Arm Bernoulli Empirical Exponential Gamma Gaussian Laplace Pareto Poisson StudentT Uniform"
     )
     assert " ".join(agents.__all__) == (
-        "Advice Agent Comparison Curve Estimate Findings Floor IndexPolicy ManyAgent Plan Result "
-        "Sampled Score Scorecard SplitPolicy Study Sweep TrainedAgent Tuned Tuning WorstCase "
-        "advise benchmark check compare evaluate load load_study plan run_study sweep train tune "
-        "varied_problem "
+        "Advice Agent Comparison Curve Estimate Findings FittableAgent Floor IndexPolicy ManyAgent "
+        "Plan Result Sampled Score Scorecard SplitPolicy Study Sweep Trained TrainedAgent Tuned "
+        "Tuning WorstCase advise benchmark check compare evaluate load load_study plan report_fit "
+        "run_study sweep train tune varied_problem "
         "AdaUCB BaSE BatchUCB Bather BayesOptimal BayesUCB DSEE DiscountedUCB EpsilonGreedy "
         "EqualSplit Exp3 ExploreThenCommit Gittins GradientBandit HeavyDSEE IDS IMED KLUCB "
         "KnowledgeGradient MOSS Minimax Online PosteriorUCB Pretrained RHO Random RobustUCB SDA "

@@ -10,6 +10,7 @@ from numpy.random import Generator
 from agents.advice.analysis import Analysis
 from agents.advice.cells import cell_numbers, period_sums
 from agents.advice.verdict import AIMS
+from agents.engine.fitting.fit import can_play, needs_fitting
 from agents.engine.tuning.tuned import Tuned
 from agents.policies.arguments import changed_arguments
 from agents.policies.base import (
@@ -102,6 +103,11 @@ def make_allocator(given: Any, split: int | None, aim: str) -> Allocator:
         raise ValueError(
             "advise has no environment to tune on. Run `bandit-gym tune EmpiricalBandit-v0 "
             "-e data=FILE -a NAME`, and give the constant that it chooses, as in --agent ucb1:c=0.5"
+        )
+    if needs_fitting(agent) and (isinstance(given, str) or not can_play(agent)):
+        raise ValueError(
+            "advise has no environment to fit an agent to. In Python, give it the agent that "
+            "fit_to(env, seed) returns"
         )
     kind = type(agent)
     name = built_in_name(kind) if kind in BUILT_IN.values() else kind.__name__

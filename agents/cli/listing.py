@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from agents.engine.environment import core, make
+from agents.engine.fitting import kept
 from agents.optimal import cache
 from agents.policies.base import BUILT_IN
 from agents.reproduce import REPRODUCTIONS
@@ -56,6 +57,7 @@ def _agents(problems: dict[str, Problem]) -> Table:
         "Split: it divides each batch, so it needs -e split=true, and is meant for -e batches=N.",
         "With a dash, other arguments may make it fit. Try it, and it says what it needs.",
         "tuned:NAME tunes an agent's constant first. tuned-ucb is the best UCB policy, tuned.",
+        "trained:ppo trains on the problem first; so do trained:a2c, dqn and recurrent-ppo.",
     ]
     return Table("Agents", ["name", *short, "arguments"], rows, notes)
 
@@ -63,7 +65,7 @@ def _agents(problems: dict[str, Problem]) -> Table:
 def _caches() -> Table:
     from agents.engine.compiler import disk_cache as disk
 
-    folders = [disk.folder(), cache.folder()]
+    folders = [disk.folder(), cache.folder(), kept.folder()]
     rows = [
         [each.holds, f"{each.size() / 1e6:,.1f}", f"{each.limit / 1e6:,.0f}", str(each.path)]
         for each in folders
@@ -71,7 +73,7 @@ def _caches() -> Table:
     ]
     notes = [
         "Past the limit, the files unused for longest go. Any can be deleted, and is made again.",
-        "NUMBA_CACHE_DIR moves the compiled code, and BANDIT_GYM_CACHE the tables.",
+        "NUMBA_CACHE_DIR moves the compiled code, and BANDIT_GYM_CACHE the others.",
     ]
     if None in folders:
         notes.append("No folder for compiled code can be written.")

@@ -30,7 +30,8 @@ Agents = Annotated[
         "-a",
         metavar="AGENT",
         help=f"{AGENT_FORMS} tuned:NAME tunes it first, and tuned-ucb is the best of the UCB "
-        "policies, tuned. A quoted pattern such as 'ppo-*.npz' is several seeds. "
+        "policies, tuned. trained:ppo trains on the problem first, as does a class with fit_to. "
+        "A quoted pattern such as 'ppo-*.npz' is several seeds. "
         "MODEL.zip:deterministic=false makes a model sample its actions, and "
         "MODEL.zip:vec_normalize=FILE gives its statistics. Repeatable.",
     ),

@@ -85,11 +85,6 @@ class Entry:
         except UnsuitableError as error:
             self.error = error
 
-    def tune(self, workers: int, progress: bool) -> None:
-        fit_entries([self], workers, progress)
-        if self.error:
-            raise self.error
-
 
 def fit_entries(
     entries: Sequence[Entry], workers: int, progress: bool, *, keep: bool = False
@@ -108,7 +103,7 @@ def _refusals(
     """Fit the entries, and yield each refusal as it comes."""
     owners = {fit: entry for entry in entries for fit in entry.fits}
     done: dict[Fit, list[Chosen]] = {}
-    with closing(run_fits(list(owners), check_workers(workers), progress)) as outcomes:
+    with closing(run_fits(list(owners), check_workers(workers), progress, keep=keep)) as outcomes:
         for fit, outcome in outcomes:
             entry = owners[fit]
             if isinstance(outcome, ValueError):

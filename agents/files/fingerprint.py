@@ -5,6 +5,7 @@ import hashlib
 import json
 import platform
 import sys
+from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -47,11 +48,15 @@ def source_digest(path: Path) -> str:
 
     Comments, docstrings, layout and the folder's location do not count.
     """
-    whole = path.resolve()
+    return sources_digest(whole := path.resolve(), sources_of(whole))
+
+
+def sources_digest(path: Path, sources: Mapping[Path, bytes]) -> str:
+    """Return the `source_digest` of a file, from the sources as they were when it was loaded."""
     return digest(
         {
-            file.relative_to(whole.parent).as_posix(): _without_comments(source)
-            for file, source in sources_of(whole).items()
+            file.relative_to(path.parent).as_posix(): _without_comments(source)
+            for file, source in sources.items()
         }
     )
 
@@ -83,7 +88,6 @@ def software_digest() -> str:
 
     So it changes when a module that is not installed is imported, as well as when one is edited.
     """
-    installed = {each.name for entry in sys.path for each in Path(entry).glob("*.dist-info")}
     files = {
         Path(file)
         for name, module in list(sys.modules.items())
@@ -91,7 +95,12 @@ def software_digest() -> str:
         if isinstance(file := getattr(module, "__dict__", {}).get("__file__"), str)
     }
     others = sorted(file_digest(file) for file in files if file.is_file())
-    return digest(versions(), package_digest(), sorted(installed), others)
+    return digest(versions(), package_digest(), installed(), others)
+
+
+def installed() -> list[str]:
+    """Return the name and version of each installed distribution."""
+    return sorted({each.name for entry in sys.path for each in Path(entry).glob("*.dist-info")})
 
 
 _is_installed = cache(is_library)

@@ -132,7 +132,9 @@ def _check_first_suitable(
     try:
         with working_copy(submission.uploads, users_folder) as (files, folder):
             found = find_agent_file(files, kind=name)
-            request = AgentRequest(folder, found.name, name, is_named=found.is_named)
+            request = AgentRequest(
+                folder, found.name, name, is_named=found.is_named, allow_fitting=True
+            )
             for env in envs:
                 checker = AgentChecker(request, env, limits)
                 faults = checker.faults(batches=True)

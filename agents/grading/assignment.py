@@ -159,6 +159,7 @@ class Assignment(_AgentKeys):
     runs: Runs = 200
     seed: Seed | None = None
     forbid_built_ins: bool = False
+    allow_fitting: bool = False
     site: Site | None = None
     limits: LimitsEntry = LimitsEntry()
     problems: Annotated[list[ProblemEntry], Field(max_length=MAX_PROBLEMS)] = Field([])

@@ -54,6 +54,7 @@ class AgentChecker:
         self.problem = core(env).problem
         self.what = ""
         self.findings: list[Fault] = []
+        self._simulator = env if request.allow_fitting else None
         self._envs = Copies(env, "environment")
         self._regrets: dict[int, tuple[float, float]] = {}  # the agent's and random play's, by run
 
@@ -62,7 +63,7 @@ class AgentChecker:
         found: list[Fault] = []
         adapted = self.request.adapter is not None
         with StudentProcess(self.request, self.limits) as process:
-            agent = AgentProxy(process, 0)
+            agent = AgentProxy(process, 0, self._simulator)
             try:
                 agent.load()
                 agent.renew()  # unlike in grading, one copy plays run after run
@@ -74,7 +75,8 @@ class AgentChecker:
                 if trails:
                     found.extend(self._worse_than_random(agent))
                 self.findings = agent.ask_for_faults("findings")
-                if batches and is_plain(self.env) and not (adapted or self.problem.split):
+                suits_others = not (adapted or agent.is_fitted or self.problem.split)
+                if batches and is_plain(self.env) and suits_others:
                     found.extend(self._batches(agent))
             except FaultError as error:
                 found.append(error.fault)
@@ -110,7 +112,7 @@ class AgentChecker:
     def _unrepeatable(self, agent: AgentProxy, moves: list[Moves]) -> Iterator[Fault]:
         """Yield the reasons why the same `rng` and rewards would not give the same moves."""
         with StudentProcess(self.request, self.limits) as process:
-            twin = AgentProxy(process, 0)
+            twin = AgentProxy(process, 0, self._simulator)
             twin.load(monitored=True)
             twin.renew()
             replayed = self._play_runs(twin)

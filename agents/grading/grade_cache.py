@@ -19,12 +19,12 @@ from agents.arguments import code_files, data_files
 from agents.engine.copying import Copies, own_env
 from agents.engine.environment import core
 from agents.files.fingerprint import digest, file_digest, software_digest, source_digest
+from agents.files.reads import Reads, are_unchanged, files_read
 from agents.files.writing import write_atomically
 from agents.grading.assignment import Assignment, ProblemEntry
 from agents.grading.exercises import Exercise, environment_of
 from agents.grading.faults import Fault, FaultError, Kind
 from agents.grading.marking import Attempt, Mark, Play, score
-from agents.grading.reads import Reads, are_unchanged, files_read
 from agents.grading.submissions.gathering import Submission
 from agents.grading.submissions.uploads import contents
 from agents.results.result import Result
@@ -82,7 +82,7 @@ def _assignment_key(assignment: Assignment, exercises: Sequence[Exercise]) -> st
     """
     parts: list[object] = [
         software_digest(),
-        assignment.model_dump(include={"seed", "forbid_built_ins", "limits"}),
+        assignment.model_dump(include={"seed", "forbid_built_ins", "allow_fitting", "limits"}),
     ]
     for entry, env, runs, *_ in exercises:
         folder = entry.place[0].parent

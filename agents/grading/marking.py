@@ -10,13 +10,13 @@ import numpy as np
 from agents.engine.environment import Env
 from agents.engine.job import Job
 from agents.engine.workers import gather
+from agents.files.reads import Reads, logged_reads
 from agents.grading.assignment import Assignment, Threshold
 from agents.grading.checks import AgentChecker
 from agents.grading.exercises import Exercise, records_for, values_of
 from agents.grading.faults import UNCLEAR, Fault, FaultError, Kind, Limits
 from agents.grading.process import StudentProcess
 from agents.grading.proxy import AgentProxy
-from agents.grading.reads import Reads, logged_reads
 from agents.grading.request import PICKLED_AGENT, AgentRequest, methods_called_by
 from agents.grading.submissions.agent_file import find_agent_file
 from agents.grading.submissions.gathering import Submission
@@ -53,7 +53,7 @@ def play(
     """Evaluate a submission on one problem, with its agent in a process of its own."""
     file = shown(request.file.as_posix())
     with StudentProcess(request, limits) as process:
-        agent = AgentProxy(process, seed)
+        agent = AgentProxy(process, seed, env if request.allow_fitting else None)
         try:
             agent.load()
             job = Job(agent, env, runs=runs, seed=seed, record=record)
@@ -173,6 +173,7 @@ def mark(
                 folder,
                 Path(),
                 forbid_built_ins=assignment.forbid_built_ins,
+                allow_fitting=assignment.allow_fitting,
                 read_log=Path(log.name),
             )
             marked = _mark_files(

@@ -8,6 +8,8 @@ import cloudpickle
 import numpy as np
 from numpy.random import Generator
 
+from agents.engine.copying import ViewPickler
+from agents.engine.environment import Env
 from agents.grading.faults import (
     Fault,
     FaultError,
@@ -20,9 +22,14 @@ from agents.grading.faults import (
 )
 from agents.grading.process import Call, StudentProcess, corrupt_reply, fault_in
 from bandit_gym import Problem
+from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Ints
 
 MAX_STOPPED_CELLS = 10
+_NO_FITTING = (
+    "Your agent has fit_to, but this assignment gives no agent the environment to fit itself to. "
+    "Hand in an agent with reset, act and update alone."
+)
 
 
 class AgentProxy:
@@ -31,13 +38,18 @@ class AgentProxy:
     A call that needs no answer waits for the next one that does, so a step costs one round trip.
     The student's generators are seeded with hashes of the seed and of `run`, the next run's number.
 
+    Args:
+        simulator: The environment for an agent's `fit_to`. Without one, such an agent is refused.
+
     Attributes:
         what: Which agent plays, once `load` has found it.
         cell_faults: The cells of a notebook that failed or were stopped.
     """
 
-    def __init__(self, process: StudentProcess, seed: int) -> None:
+    def __init__(self, process: StudentProcess, seed: int, simulator: Env | None = None) -> None:
         self.run = 0
+        self.is_fitted = False
+        self._simulator = simulator
         self.what = ""
         self.cell_faults: list[Fault] = []
         self.recommend: Callable[[], int] | None = None
@@ -54,7 +66,13 @@ class AgentProxy:
         self._process.allow(
             limits.wall_seconds, out_of_cpu(limits), on_the_clock=out_of_wall(limits)
         )
-        if self.ask("make_agent"):
+        self.is_fitted = bool(self.ask("make_agent"))
+        if self.is_fitted:
+            if self._simulator is None:
+                raise FaultError(Kind.METHOD, _NO_FITTING)
+            seed = self._hashed_seed("fitting") % check.MAX_SEED
+            self._calls.append(("fit", (ViewPickler.of(self._simulator).file.getvalue(), seed)))
+        if self.ask("recommends"):
             self.recommend = lambda: self._checked_arm(self.ask("recommend"))
         self.what = "".join(self.ask_for_texts("describe"))
 

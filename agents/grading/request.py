@@ -18,6 +18,7 @@ class AgentRequest(NamedTuple):
         is_named: Whether the file's name says that it holds the agent.
         provided: The teacher's files, which are put beside the agent's.
         read_log: The file in which the process lists what it reads outside the folder.
+        allow_fitting: Whether a `fit_to` gets the environment, which shows it the whole problem.
     """
 
     folder: Path
@@ -29,6 +30,7 @@ class AgentRequest(NamedTuple):
     is_named: bool = True
     provided: tuple[Path, ...] = ()
     read_log: Path | None = None
+    allow_fitting: bool = False
 
     @property
     def path(self) -> Path:

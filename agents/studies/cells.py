@@ -12,6 +12,7 @@ import numpy as np
 from agents import specs
 from agents.arguments import code_files, data_files, located
 from agents.engine.environment import Env, core, make, resolve
+from agents.engine.fitting.fit import fits_of, needs_fitting
 from agents.engine.job import Job, check_together
 from agents.engine.seeding import Purpose
 from agents.engine.tuning.tuned import Tuned
@@ -25,6 +26,7 @@ from agents.studies.config import AgentEntry, EnvironmentEntry, Experiment, Trai
 from agents.studies.migrations import OldAgentNames
 from agents.studies.opening import reading
 from agents.studies.preparation import (
+    FittingTask,
     KeyedAgent,
     KeyedEnv,
     TrainingTask,
@@ -33,12 +35,13 @@ from agents.studies.preparation import (
 )
 from agents.training.api import Training
 from agents.training.config import SHIPPED
+from agents.training.fitting import Trained, training_seeds
 from agents.training.mixture import VARIED, Mixture
 from bandit_gym.core import checks as check
 from bandit_gym.core.user_code import dereference, is_blamed, is_reference, split_file
 from bandit_gym.envs import ENVIRONMENTS
 
-Seeds = Sequence[KeyedAgent | TrainingTask | TuningTask]  # an algorithm has several
+Seeds = Sequence[KeyedAgent | TrainingTask | TuningTask | FittingTask]  # an algorithm has several
 _SAMPLED_PROBLEMS = 100  # of a user's function that draws environments
 
 
@@ -63,7 +66,7 @@ class StudyPlan:
     """All that an experiment file asks for. Making it checks every cell, and writes nothing.
 
     Attributes:
-        trainings, tunings: The agents to prepare, once each.
+        trainings, tunings, fittings: The agents to prepare, once each.
         adopted: For each agent that an earlier release trained, the `sample_digest` that it has
             been used with. That release did not note it.
     """
@@ -77,6 +80,7 @@ class StudyPlan:
         self.points: list[GridPoint] = []
         self.trainings: dict[Path, TrainingTask] = {}
         self.tunings: dict[str, TuningTask] = {}
+        self.fittings: dict[str, FittingTask] = {}
         self.adopted: dict[str, str | None] = {}
         built = {id(entry): self._agents(entry) for entry in experiment.agents}
         for entry in filter(experiment.players, experiment.environments):
@@ -85,7 +89,7 @@ class StudyPlan:
                 own = (
                     self._trained(player, entry)
                     if isinstance(player, TrainEntry)
-                    else self._tuned_once(player, built[id(player)], entry)
+                    else self._fitted_once(player, built[id(player)], entry)
                 )
                 if repeated := own.keys() & players.keys():
                     raise ValueError(
@@ -97,12 +101,12 @@ class StudyPlan:
         self._warnings = check_together(cell.job for cell in self.ready_cells())
 
     def warn_of_prepared_agents(self) -> None:
-        """Give the warnings of the agents that have been trained or tuned since it was made."""
-        if self.trainings or self.tunings:
+        """Give the warnings of the agents that have been fitted since it was made."""
+        if self.trainings or self.tunings or self.fittings:
             check_together((cell.job for cell in self.ready_cells()), self._warnings)
 
     def ready_cells(self) -> Iterator[Cell]:
-        """Yield each cell whose agent needs no more training or tuning."""
+        """Yield each cell whose agent needs no more fitting."""
         for point in self.points:
             for name in point.players:
                 yield from filter(None, self.cells(point, name))
@@ -110,15 +114,15 @@ class StudyPlan:
     def cells(
         self, point: GridPoint, name: str, purpose: Purpose = Purpose.EVALUATION
     ) -> Iterator[Cell | None]:
-        """Yield the cell of each of an agent's seeds, or `None` until it is trained or tuned."""
+        """Yield the cell of each of an agent's seeds, or `None` until it is fitted."""
         env, env_key, own_problem = point.problem
         seed = self.experiment.seed
         record = point.record if purpose is Purpose.EVALUATION else records_for(point.rank_by)
-        for player in point.players[name]:
-            if (ready := player if isinstance(player, KeyedAgent) else player.result) is None:
+        for ready in ready_seeds(point.players[name]):
+            if ready is None:
                 yield None
                 continue
-            with self._errors_at(f"{name} on {point.label}"):
+            with self.errors_at(f"{name} on {point.label}"):
                 job = Job(
                     ready.agent, env, runs=point.runs, seed=seed, record=record, purpose=purpose
                 )
@@ -133,18 +137,20 @@ class StudyPlan:
         rank_by = self.experiment.ranks_by(entry)
         own = dict(players)
         for name, (first, *_) in players.items():
-            with self._errors_at(place := f"{name} on {labelled(entry.label, values)}"):
-                if not isinstance(first, KeyedAgent):  # a refusal must come before any work
-                    Job(first.stand_in, problem.env, runs=1, seed=0)
-                elif isinstance(first.agent, Tuned):
-                    own[name] = [self._tuning(place, first, problem, rank_by)]
+            if isinstance(first, KeyedAgent) and needs_fitting(first.agent):
+                place = f"{name} on {labelled(entry.label, values)}"
+                fitted_to = entry.model_copy(update={"args": entry.args | values, "grid": {}})
+                own[name] = self._tasks(place, first, fitted_to, problem, rank_by)
+            elif not isinstance(first, KeyedAgent) and first.stand_in is not None:
+                with self.errors_at(f"{name} on {labelled(entry.label, values)}"):
+                    Job(first.stand_in, problem.env, runs=1, seed=0)  # to refuse before any work
         runs = entry.runs or self.experiment.runs
         record = self.experiment.record if entry.record is None else entry.record
         return GridPoint(entry, values, problem, runs, records_for(rank_by, record), rank_by, own)
 
     def _environment(self, entry: EnvironmentEntry, values: dict[str, Any]) -> KeyedEnv:
         arguments = entry.args | values
-        with self._errors_at(labelled(entry.label, values)):
+        with self.errors_at(labelled(entry.label, values)):
             env = resolve(make(entry.id, **located(arguments, self._folder)))
             code = [source_digest(file) for file in code_files(arguments, self._folder)]
             data = [file_digest(file) for file in data_files(arguments, self._folder)]
@@ -153,15 +159,13 @@ class StudyPlan:
         return KeyedEnv(env, digest(entry.id, arguments, code, data, rewards), own_code)
 
     def _agents(self, entry: AgentEntry) -> dict[str, Seeds]:
-        with self._errors_at(f"agent {entry.label}"):
+        with self.errors_at(f"agent {entry.label}"):
             source, inline = specs.split_spec(entry.use)
             if twice := inline.keys() & {*entry.args, *entry.grid}:
                 raise ValueError(f"the argument {min(twice)} is given twice")
             tuned = entry.tune is not None or specs.is_tuned(source)
             if not tuned:
-                check.absent(
-                    "to an agent that is not tuned", on=entry.on, objective=entry.objective
-                )
+                check.absent("to an agent that is not tuned", objective=entry.objective)
             build = partial(self._tuned_agent, entry) if tuned else self._plain_agent
             return {
                 labelled(entry.label, values): build(source, inline | entry.args | values)
@@ -171,7 +175,7 @@ class StudyPlan:
     def _plain_agent(self, source: str, arguments: dict[str, Any]) -> Seeds:
         folder = self._folder
         agent = specs.build_agent(source, arguments, folder=folder, trust_pickle=self._trust_pickle)
-        if source in BUILT_IN:
+        if source in BUILT_IN or source.startswith(specs.TRAINED):
             return [KeyedAgent(agent, digest(source, arguments))]
         if not specs.is_saved(source, folder):
             key = digest(self._code_digest(source), type(agent).__name__, arguments)
@@ -194,32 +198,48 @@ class StudyPlan:
         own_code = source not in (*BUILT_IN, specs.TUNED_UCB)
         return [KeyedAgent(agent, self._code_digest(source) if own_code else source, own_code)]
 
-    def _tuned_once(
+    def _fitted_once(
         self, entry: AgentEntry, agents: dict[str, Seeds], playing: EnvironmentEntry
     ) -> dict[str, Seeds]:
-        """Return the agents or, with `on`, their tuning there for what `playing` ranks by."""
+        """Return the agents or, with `on`, their fitting there for what `playing` ranks by."""
         if entry.on is None:
             return agents
-        rank_by = self.experiment.ranks_by(playing)
-        with self._errors_at(f"agent {entry.label}"):
-            tuned_on = self._environment(self.experiment.environment(entry.on), {})
-            return {
-                name: [self._tuning(entry.label, tuned, tuned_on, rank_by)]
-                for name, (tuned,) in agents.items()
-                if isinstance(tuned, KeyedAgent)
-            }
+        rank_by, on = self.experiment.ranks_by(playing), self.experiment.environment(entry.on)
+        fitted: dict[str, Seeds] = {}
+        for name, (first, *_) in agents.items():
+            with self.errors_at(f"agent {entry.label}"):
+                if not (isinstance(first, KeyedAgent) and needs_fitting(first.agent)):
+                    raise ValueError("on does not apply to an agent that is not tuned or fitted")
+                problem = self._environment(on, {})
+            fitted[name] = self._tasks(entry.label, first, on, problem, rank_by)
+        return fitted
 
-    def _tuning(
-        self, label: str, tuned: KeyedAgent, tuned_on: KeyedEnv, rank_by: str
-    ) -> TuningTask:
-        task = TuningTask(label, tuned, tuned_on, self.experiment.seed, rank_by)
-        return self.tunings.setdefault(task.key, task)
+    def _tasks(
+        self, label: str, unfitted: KeyedAgent, on: EnvironmentEntry, env: KeyedEnv, rank_by: str
+    ) -> Seeds:
+        """Return the tasks that fit an agent. Networks and choices are stored without pickles."""
+        agent, seed = unfitted.agent, self.experiment.seed
+        if type(agent) is Trained:
+            entry = TrainEntry.model_construct(
+                **vars(agent) | {"name": label, "seeds": training_seeds(agent, seed)}
+            )
+            return self._trained(entry, on, place="")[label]
+        with self.errors_at(label):
+            if type(agent) is Tuned:
+                tuning = TuningTask(label, unfitted, env, seed, rank_by)
+                return [self.tunings.setdefault(tuning.key, tuning)]
+            fits = fits_of(agent, env.env, seed, rank_by)
+        tasks = [FittingTask(label, fit, unfitted.key, env.key) for fit in fits]
+        return [self.fittings.setdefault(task.key, task) for task in tasks]
 
-    def _trained(self, entry: TrainEntry, playing: EnvironmentEntry) -> dict[str, Seeds]:
+    def _trained(
+        self, entry: TrainEntry, playing: EnvironmentEntry, place: str | None = None
+    ) -> dict[str, Seeds]:
         """Return an entry's tasks. A file's name covers no defaults, so it outlasts upgrades."""
         trained_on = self.experiment.training_environments(entry, playing)
-        place = "" if entry.is_mixture else f", on {trained_on[0].label}"
-        with self._errors_at(entry.label + place.removeprefix(",")):
+        if place is None:
+            place = "" if entry.is_mixture else f", on {trained_on[0].label}"
+        with self.errors_at(entry.label + place.removeprefix(",")):
             problems, keys, sample = self._training_problems(entry, trained_on)
             start = entry.start
             if start is not None and start not in SHIPPED:
@@ -291,7 +311,7 @@ class StudyPlan:
         return found
 
     @contextmanager
-    def _errors_at(self, place: str) -> Iterator[None]:
+    def errors_at(self, place: str) -> Iterator[None]:
         """Make an error name the experiment file and the place in it."""
         try:
             yield
@@ -301,6 +321,15 @@ class StudyPlan:
             is_unsuitable = isinstance(error, UnsuitableError)
             hint = ". To leave it out, list its environments in only" if is_unsuitable else ""
             raise ValueError(f"{self._source}: {place}: {error}{hint}") from None
+
+
+def ready_seeds(seeds: Seeds) -> Iterator[KeyedAgent | None]:
+    """Yield each of an agent's training seeds, or `None` for a task that is not done."""
+    for each in seeds:
+        if isinstance(each, FittingTask):
+            yield from each.seeds or [None]
+        else:
+            yield each if isinstance(each, KeyedAgent) else each.result
 
 
 def _recorded_values(point: GridPoint) -> int:

@@ -1,6 +1,5 @@
-"""Trains and tunes the agents that a study needs before they can play."""
+"""Trains, tunes and fits the agents that a study needs before they can play."""
 
-import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -8,10 +7,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agents.engine.environment import Env
+from agents.engine.fitting.fit import Fit
 from agents.engine.job import Chosen, Job
 from agents.engine.seeding import Purpose
 from agents.engine.tuning.search import Search, losses_of
 from agents.files.fingerprint import digest
+from agents.files.object_digest import ObjectDigest
 from agents.policies.base import Caveat
 from agents.results.preparation import Preparation
 from agents.results.records import records_for
@@ -20,6 +21,7 @@ from agents.rl.networks import Checkpoint
 from agents.rl.trained import TrainedAgent, agent_of
 from agents.studies.cache_validation import CacheValidator, instances_digest, software
 from agents.training.api import Training
+from agents.training.fitting import to_the_end
 
 _REPLAYED_RUNS = 20  # of a tuned agent, to check its choice
 
@@ -74,11 +76,7 @@ class TrainingTask:
 
 def train_and_save(training: partial[Training], options: dict[str, Any], path: Path) -> None:
     """Do a `TrainingTask`. A damaged file in the way is set aside."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "training was interrupted")
-        agent = training().run(progress=False, **options)
-    if not agent.recipe["finished"]:  # keeping it would change the study's numbers
-        raise KeyboardInterrupt
+    agent = to_the_end(partial(training().run, progress=False, **options))
     if path.exists():
         path.replace(path.with_suffix(".damaged"))
     agent.save(path)
@@ -160,3 +158,28 @@ class TuningTask:
         options: dict[str, Any] = {"seed": self._seed, "record": records_for(self._objective)}
         job = Job(agent, self._tuned_on.env, runs=1, purpose=Purpose.TUNING, **options)
         return list(losses_of(job.play(range(_REPLAYED_RUNS)), self._objective).tolist())
+
+
+class FittingTask:
+    """The fitting of any other agent with `fit_to`, on one environment.
+
+    Its agents are pickles, so they are kept in the user's cache: a study's folder may have come
+    from someone else, and opening it must run no code.
+
+    Attributes:
+        seeds: The training seeds that it gave, once it is done.
+    """
+
+    def __init__(self, label: str, fit: Fit, agent_key: str, env_key: str) -> None:
+        self.label = label
+        self.fit = fit
+        self.key = digest(agent_key, env_key, fit.seed, fit.takes("rank_by") and fit.rank_by)
+        self.stand_in = fit.stand_in
+        self.seeds: list[KeyedAgent] = []
+
+    def take(self, seeds: list[Chosen]) -> None:
+        """Key each agent by what it holds, so that no runs of another fit are mixed with its."""
+        self.seeds = [
+            KeyedAgent(each, digest(self.key, ObjectDigest(each.agent).key), own_code=True)
+            for each in seeds
+        ]

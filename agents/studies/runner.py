@@ -1,10 +1,10 @@
-"""Runs a study, by training, tuning and playing what its store lacks, or says what that takes."""
+"""Runs a study, by fitting and playing what its store lacks, or says what that takes."""
 
 import logging
 import shlex
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from functools import partial
 from itertools import starmap
 from pathlib import Path
@@ -12,6 +12,8 @@ from typing import Any
 
 from agents.engine.api import is_scaled
 from agents.engine.environment import core
+from agents.engine.fitting.kept import KeptFit
+from agents.engine.fitting.running import run_fits
 from agents.engine.seeding import Purpose
 from agents.engine.workers import attempt, check_workers, in_parallel, settled
 from agents.files import fingerprint
@@ -28,7 +30,7 @@ from agents.studies.cache_validation import CacheValidator, Cell, software, soft
 from agents.studies.cells import GridPoint, StudyPlan
 from agents.studies.opening import old_store_notice, reading, writing
 from agents.studies.playing import connect, play_missing
-from agents.studies.preparation import TrainingTask, TuningTask, train_and_save
+from agents.studies.preparation import FittingTask, TrainingTask, TuningTask, train_and_save
 from agents.studies.results import Study, describe_job, describe_problem
 from agents.studies.store import FILE, VERSION, Store
 from bandit_gym.core import checks as check
@@ -39,6 +41,7 @@ _CHANGES = {
     "seed": "the seed has changed",
     "software": "the software has changed",
 }
+_WORK: dict[type, str] = {TrainingTask: "trained", TuningTask: "tuned", FittingTask: "fitted"}
 _LOG = logging.getLogger(__name__)
 
 
@@ -80,6 +83,7 @@ class StudyRun:
             self._train()
             for task in self._untuned():
                 task.run(self._validator, self._workers, self._progress)
+            self._fit()
             self.plan.warn_of_prepared_agents()
             manifest = self._evaluate()
             self._confirm_worst_cases(manifest)
@@ -118,6 +122,15 @@ class StudyRun:
             for outcome, call in zip(outcomes, calls, strict=True):
                 settled(outcome, train_and_save, *call)
                 advance(1)
+
+    def _fit(self) -> None:
+        tasks = {task.fit: task for task in self.plan.fittings.values()}
+        with closing(run_fits(list(tasks), self._workers, self._progress, keep=True)) as outcomes:
+            for fit, outcome in outcomes:
+                with self.plan.errors_at(tasks[fit].label):
+                    if isinstance(outcome, ValueError):
+                        raise outcome
+                tasks[fit].take(outcome)
 
     def _evaluate(self) -> dict[str, Any]:
         """Play every cell, and return the manifest."""
@@ -214,6 +227,9 @@ class StudyRun:
             notes = [software_notice(store), *map(self._training_note, self._untrained())]
             for task in self._untuned():
                 notes.append(f"To tune: {task.label}" + f", as {task.reason}" * bool(task.reason))
+            for fitting in self.plan.fittings.values():
+                fitting.take(KeptFit(fitting.fit, keep=True).load() or [])
+                notes.append(None if fitting.seeds else f"To fit: {fitting.label}")
             if store.version != VERSION:
                 notes.append(old_store_notice(self.out, store.version))
             elif store.damaged:
@@ -230,16 +246,16 @@ class StudyRun:
         for point in self.plan.points:
             for name, seeds in point.players.items():
                 due = Counter[str]()
-                for at, cell in enumerate(self.plan.cells(point, name)):
+                cells = list(self.plan.cells(point, name))
+                for at, cell in enumerate(cells):
                     if cell is None:
-                        work = "trained" if isinstance(seeds[at], TrainingTask) else "tuned"
-                        due[f"it must be {work} first"] += point.runs
+                        due[f"it must be {_WORK[type(seeds[at])]} first"] += point.runs
                         continue
                     key, job = self._validator.key(cell), cell.job
                     if runs := sum(map(len, store.missing(key, list(job.blocks()), job.record))):
                         due[self._reason(cell, finished.get(point.label, {}), name, at)] += runs
                         seconds += runs * job.seconds
-                rows.append([point.label, name, f"{point.runs * len(seeds):,}", f"{due.total():,}"])
+                rows.append([point.label, name, f"{point.runs * len(cells):,}", f"{due.total():,}"])
                 total += due.total()
                 for reason in due.keys() - {"new"} if is_resumed else ():
                     names_by_reason.setdefault(reason, []).append(f"{name} on {point.label}")

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import singledispatch
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 from agents.engine.copying import Copies, copy_of, own_env
 from agents.engine.environment import Env, describe
@@ -25,6 +25,23 @@ from bandit_gym.core import checks as check
 Player = TypeVar("Player")
 
 _REPORTS: ContextVar[list[Chosen] | None] = ContextVar("reports", default=None)
+
+
+@runtime_checkable
+class FittableAgent(Protocol):
+    """An agent that learns from a problem's simulator before it plays. It needs only `fit_to`.
+
+    `evaluate`, `compare`, `sweep`, `benchmark` and studies call that once for each problem, on a
+    copy of the agent, and give its cost beside the regret. They also pass `workers`, `progress`
+    and `rank_by` as keywords, each only if `fit_to` names it.
+    """
+
+    def fit_to(self, env: Env, seed: int) -> Any:
+        """Return the agent that plays, which may be `self`, or a list of training seeds.
+
+        `env` is a copy of the environment. All randomness should come from `seed`, which scoring
+        does not use. Raise `ValueError` to refuse the problem.
+        """
 
 
 def can_play(agent: object) -> bool:
@@ -174,3 +191,10 @@ def fits_of(agent: Any, env: Env, seed: int, rank_by: str) -> list[Fit]:
     except TypeError:
         raise TypeError(f"{name}.fit_to must take (self, env, seed)") from None
     return [Fit(agent, env, fitting_seed(seed), rank_by)]
+
+
+def first_fitted(agent: Any, env: Env, seed: int, *, progress: bool = False) -> Any:
+    """Return the agent as it would play under `seed`; of several training seeds, the first."""
+    if not needs_fitting(agent):
+        return agent
+    return fits_of(agent, env, seed, REGRET)[0].run(1, progress)[0].agent

@@ -1,66 +1,77 @@
 """Runs many fits on local workers, and yields each as it ends."""
 
-import pickle
+import logging
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, suppress
 
-from agents.engine.copying import ViewPickler
 from agents.engine.fitting.fit import Fit
+from agents.engine.fitting.kept import KeptFit, folder, pickled, unpickled
 from agents.engine.job import Chosen, errors_at
 from agents.engine.workers import Failure, attempt, in_parallel
 from agents.progress import progress_bar
 
-Outcome = list[Chosen] | ValueError  # the training seeds, or a refusal
+Outcome = tuple[Fit, list[Chosen] | ValueError]  # with the training seeds, or with a refusal
 
 
 def run_fits(
-    fits: Sequence[Fit], workers: int, progress: bool
-) -> Generator[tuple[Fit, Outcome], None, None]:
-    """Yield each fit with its outcome, in any order.
+    fits: Sequence[Fit], workers: int, progress: bool, *, keep: bool = False
+) -> Generator[Outcome, None, None]:
+    """Yield each fit with its outcome, in any order. With `keep`, use and add to the kept agents.
 
     A `fit_to` that takes `workers` gets them all. The other fits run side by side, one to a worker.
     """
-    singles = [fit for fit in fits if not fit.takes("workers")]
+    due = []
+    for each in (KeptFit(fit, keep) for fit in fits):  # before a fit can change what defines them
+        if (seeds := each.load()) is None:
+            due.append(each)
+        else:
+            yield each.fit, seeds
+    if found := len(fits) - len(due):
+        message = "Of %s fits, %s were kept from before, in %s."
+        logging.getLogger(__name__).warning(message, len(fits), found, folder().path)
+    singles = [each for each in due if not each.fit.takes("workers")]
     if len(singles) == 1:
-        yield singles[0], _outcome(singles[0], 1, progress)
+        yield _run_here(singles[0], 1, progress)
     elif singles:
         with progress_bar("Fitting", len(singles), shown=progress) as advance:
-            for fit, outcome in _side_by_side(singles, workers):
-                yield fit, outcome
+            for outcome in _side_by_side(singles, workers):
+                yield outcome
                 advance(1)
-    for fit in fits:
-        if fit.takes("workers"):
-            yield fit, _outcome(fit, workers, progress)
+    for each in due:
+        if each.fit.takes("workers"):
+            yield _run_here(each, workers, progress)
 
 
-def _outcome(fit: Fit, workers: int = 1, progress: bool = False) -> Outcome:
+def _run_here(kept: KeptFit, workers: int = 1, progress: bool = False) -> Outcome:
     try:
-        with errors_at(fit.place):
-            return fit.run(workers, progress)
+        with errors_at(kept.fit.place):
+            fitted = kept.runner()(workers, progress)
     except ValueError as refusal:
-        return refusal
+        return kept.fit, refusal
+    return kept.fit, kept.save(fitted)
 
 
-def _side_by_side(fits: Sequence[Fit], workers: int) -> Iterator[tuple[Fit, Outcome]]:
+def _side_by_side(due: Sequence[KeptFit], workers: int) -> Iterator[Outcome]:
     """Yield each fit's outcome. One that fails on a worker, or can't travel, is made here."""
     sent = {}
-    for number, fit in enumerate(fits if workers > 1 else ()):
+    for number, each in enumerate(due if workers > 1 else ()):
         with suppress(Exception):
-            sent[number] = _pickled(fit)
+            sent[number] = pickled((each.runner(), each.definitions))
     if sent:
         unordered = {"return_as": "generator_unordered", "batch_size": 1}
         with closing(in_parallel(_run_sent, sent.items(), workers, **unordered)) as outcomes:
-            for number, payload in outcomes:
-                seeds = payload if isinstance(payload, Failure) else attempt(pickle.loads, payload)
-                yield fits[number], _outcome(fits[number]) if isinstance(seeds, Failure) else seeds
-    for number, fit in enumerate(fits):
-        if number not in sent:
-            yield fit, _outcome(fit)
+            for number, fitted in outcomes:
+                each = due[number]
+                if not isinstance(fitted, Failure):
+                    fitted = attempt(unpickled, fitted, each.definitions)
+                is_lost = isinstance(fitted, Failure)
+                yield _run_here(each) if is_lost else (each.fit, each.save(fitted))
+    yield from (_run_here(each) for number, each in enumerate(due) if number not in sent)
 
 
 def _run_sent(number: int, payload: bytes) -> tuple[int, bytes | Failure]:
-    return number, attempt(lambda: _pickled(pickle.loads(payload).run()))
+    def run() -> bytes:
+        runner, definitions = unpickled(payload)
+        return pickled(runner(), definitions)
 
-
-def _pickled(thing: object) -> bytes:
-    return ViewPickler.of(thing).file.getvalue()
+    return number, attempt(run)

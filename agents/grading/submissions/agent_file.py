@@ -18,7 +18,7 @@ from agents.grading.submissions.uploads import (
 )
 from agents.grading.worker.cells import NOTEBOOK
 
-_ANY_AGENT = r"def\s+(?:(?:act|allocate)(?:_many)?\b|index\(self, *arm)"
+_ANY_AGENT = r"def\s+(?:(?:act|allocate)(?:_many)?\b|fit_to\b|index\(self, *arm)"
 _MAY_GET_ONE = rf"\b(?:class|import)\s|\b{AGENT}\s*="  # by inheriting or importing it
 _SETS_AGENT = rf"(?m)^{AGENT}\s*="
 

@@ -15,10 +15,10 @@ _LOOPS = (ast.For, ast.AsyncFor, ast.While)
 
 
 def is_agent(value: Any) -> bool:
-    """Return whether the value is an instance that can play."""
+    """Return whether the value is an instance that can play, or that has `fit_to`."""
     kind = type(value)
     splits = all(hasattr(kind, name) for name in ("reset", "allocate", "update"))
-    return splits or stepping_methods(kind) == 3
+    return splits or stepping_methods(kind) >= 3
 
 
 class Binding(NamedTuple):

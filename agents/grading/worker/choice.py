@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from agents.engine.copying import Copies, copy_of
+from agents.engine.environment import Env
+from agents.engine.fitting.fit import first_fitted, needs_fitting
 from agents.grading.faults import Fault, FaultError, Kind, listed
 from agents.grading.request import AGENT, AgentRequest, methods_called_by
 from agents.grading.worker.bindings import is_agent
@@ -16,7 +18,7 @@ from agents.grading.worker.classes import FoundClass, agent_class, classes_in_fi
 from agents.grading.worker.constants import constants_of, globals_of, is_plain
 from agents.grading.worker.mistakes import checked_agent
 from agents.grading.worker.program import Program
-from agents.policies.base import for_one_run, splits
+from agents.policies.base import UnsuitableError, for_one_run, splits
 from agents.specs import signature_error, stepping_methods
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
@@ -44,11 +46,21 @@ class AgentChoice:
         self._instances = {name: each for name, each in names if name[0] != "_" and is_agent(each)}
         self._new_agent, self.what = self._adapted(adapter) if adapter else self._own()
         made = self._new_agent()
-        self.agent = checked_agent(made)
+        self.agent = made if needs_fitting(made) else checked_agent(made)
         self._doubt_loops(self._found.kind if adapter else made)
         if not adapter:
             self.what += _with(constants_of(made))
             self._remark_on_unplayed(made)
+
+    def fit(self, env: Env, seed: int) -> None:
+        """Replace the agent with the one that its `fit_to` returns."""
+        try:
+            fitted = first_fitted(self.agent, env, seed)
+        except ValueError as refusal:
+            raise UnsuitableError(refusal).with_traceback(refusal.__traceback__) from None
+        self.agent = checked_agent(fitted)
+        self._new_agent = partial(copy_of, fitted, "agent")
+        self.what += ", fitted to the problem"
 
     def fresh_agent(self, run_key: int) -> Any:
         """Return a copy of the agent, as `evaluate` would. If it can't be copied, make it anew."""
@@ -116,7 +128,7 @@ class AgentChoice:
                 for each in classes_in_file(self._program, self._request)
                 if each not in earlier
             ]
-            if able := [each.__name__ for each in later if stepping_methods(each) == 3]:
+            if able := [each.__name__ for each in later if stepping_methods(each) >= 3]:
                 self._doubt(f"{listed(able)} was defined after `{name}` was made.")
         return self._copier(name, instance)
 

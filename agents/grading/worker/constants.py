@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from agents.grading.reads import is_installed
+from agents.files.reads import is_installed
 
 
 def constants_of(agent: Any) -> dict[str, str]:

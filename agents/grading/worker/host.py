@@ -19,8 +19,10 @@ from typing import Any, BinaryIO, NoReturn
 
 import numpy as np
 
+from agents.engine.fitting.fit import needs_fitting
 from agents.engine.generators import global_generators
 from agents.engine.rng_monitor import RngMonitor
+from agents.files.reads import log_reads
 from agents.grading.faults import (
     MB,
     Fault,
@@ -33,7 +35,6 @@ from agents.grading.faults import (
     slow_cell,
     slow_script,
 )
-from agents.grading.reads import log_reads
 from agents.grading.request import AgentRequest
 from agents.grading.worker import mistakes
 from agents.grading.worker.choice import AgentChoice
@@ -55,6 +56,7 @@ class AgentHost:
         self.built_ins: list[str] = []
         self.first_step = ExitStack()
         self.runs = self.steps = 0
+        self.stage = "while it was being loaded"
         self.reserve = bytearray(8 * MB)  # room to report that memory ran out
 
     def load(self, global_seed: int, monitored: bool) -> list[str]:
@@ -91,9 +93,16 @@ class AgentHost:
         ]
 
     def make_agent(self) -> bool:
-        """Choose and make the agent, on the time for playing. Return whether it has `recommend`."""
+        """Choose and make the agent, on the time for playing. Return whether it has `fit_to`."""
         limit_time(self.limits.cpu_seconds, self.limits.wall_seconds, self.time_is_up)
         self.choice = AgentChoice(self.program, self.request, self.adapter)
+        return needs_fitting(self.choice.agent)
+
+    def fit(self, env: bytes, seed: int) -> None:
+        self.stage = "while it was being fitted"
+        self.choice.fit(pickle.loads(env), seed)
+
+    def recommends(self) -> bool:
         return callable(getattr(self.choice.agent, "recommend", None))
 
     def describe(self) -> list[str]:
@@ -181,7 +190,7 @@ class AgentHost:
     def when(self) -> str:
         if self.steps:
             return f"at step {self.steps:,} of run {self.runs:,}"
-        return f"at the start of run {self.runs:,}" if self.runs else "while it was being loaded"
+        return f"at the start of run {self.runs:,}" if self.runs else self.stage
 
     def fail(self, fault: Fault) -> NoReturn:
         stop_timers()

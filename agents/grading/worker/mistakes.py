@@ -8,8 +8,8 @@ from pathlib import Path
 from traceback import FrameSummary, extract_tb
 from typing import Any
 
+from agents.files.reads import is_installed
 from agents.grading.faults import Fault, FaultError, Kind, Limits
-from agents.grading.reads import is_installed
 from agents.grading.request import PICKLED_AGENT, AgentRequest
 from agents.policies.base import STEPPING, UnsuitableError, for_one_run, needs_a_split, splits
 from bandit_gym import Problem

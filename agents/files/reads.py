@@ -1,7 +1,7 @@
-"""Lists the files outside its folder that a submission reads, so that no kept grade goes stale.
+"""Lists the files that a user's code reads, so that no kept grade or fitted agent goes stale.
 
-The student's process appends a line of JSON to a log for each file: its path and its state. The
-grader keeps these with the grade, and uses the grade again only while every state is the same.
+Each file's state is kept with the work, which is used again only while every state is the same.
+A student's process appends a line of JSON to a log for each file outside its own folder.
 """
 
 import json
@@ -17,6 +17,7 @@ from functools import cache, wraps
 from importlib.util import source_from_cache
 from pathlib import Path
 from stat import S_ISDIR
+from traceback import walk_stack
 from typing import Any
 
 Reads = dict[str, Any]  # each file's state, by its path
@@ -37,6 +38,7 @@ _READING = frozenset({"open", "os.listdir", "os.scandir", "sqlite3.connect"})  #
 _UNSEEN = frozenset(
     {"subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "socket.connect"}
 )
+_IMPORTING = ("importlib", "bandit_gym.core.user_modules")
 _UNKNOWN = {"": [0]}  # no file is ever in this state
 _MAX_LOG_BYTES = 2**20
 _stat = os.stat
@@ -85,10 +87,17 @@ def log_reads(log: Path, own_folder: Path) -> None:
 
 
 @contextmanager
-def files_read() -> Iterator[Reads]:
-    """Yield a dict that gets the state of each file that this process reads meanwhile."""
+def files_read(*ignored: str, inputs_only: bool = False) -> Iterator[Reads]:
+    """Yield a dict that gets the state of each file that this process reads meanwhile.
+
+    Args:
+        ignored: Folders whose files are left out.
+        inputs_only: Leave out the files that it only writes, and the folders that imports search.
+    """
     reads: Reads = {}
-    _watch(watcher := _Watcher(reads.__setitem__))
+    watcher = _Watcher(reads.__setitem__, *(os.path.join(os.path.abspath(f), "") for f in ignored))
+    watcher.inputs_only = inputs_only
+    _watch(watcher)
     try:
         yield reads
     finally:
@@ -97,6 +106,8 @@ def files_read() -> Iterator[Reads]:
 
 class _Watcher:
     """Reports the state of each file once, when it is first read."""
+
+    inputs_only = False
 
     def __init__(self, report: Callable[[str, Any], None], *ignored: str) -> None:
         self.report = report
@@ -118,6 +129,13 @@ class _Watcher:
 _WATCHERS: list[_Watcher] = []
 
 
+def _is_input(event: str, arguments: tuple[Any, ...]) -> bool:
+    if event == "open":
+        return not arguments[2] & os.O_WRONLY
+    modules = (str(frame.f_globals.get("__name__")) for frame, _ in walk_stack(None))
+    return not any(module.startswith(_IMPORTING) for module in modules)
+
+
 def _watch(watcher: _Watcher) -> None:
     _install_hooks()
     _WATCHERS.append(watcher)
@@ -128,7 +146,8 @@ def _install_hooks() -> None:
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
         if event in _READING:
             for watcher in _WATCHERS:
-                watcher.note(arguments[0], with_folders=event != "open")
+                if not watcher.inputs_only or _is_input(event, arguments):
+                    watcher.note(arguments[0], with_folders=event != "open")
         elif event in _UNSEEN:
             for watcher in _WATCHERS:
                 watcher.report("", [time.time_ns()])  # a state that never comes again
