@@ -73,6 +73,7 @@ nav:
       - 5. Can RL learn to explore?: files/examples/lessons/5_can_rl_learn_to_explore.ipynb.md
       - 6. Gradient bandits and drifting arms: files/examples/lessons/6_gradient_bandits_and_drifting_arms.ipynb.md
       - 7. Split batches, and when to stop: files/examples/lessons/7_split_batches_and_when_to_stop.ipynb.md
+      - 8. Linked arms: files/examples/lessons/8_linked_arms.ipynb.md
   - Courses:
       - Teaching: teaching.md
       - Checking an agent: checking.md
@@ -83,10 +84,12 @@ nav:
       - Environments: environments.md
       - Split batches: batches.md
       - Agents: agents.md
+      - Linked arms: linked-arms.md
       - Your own policies: own-policies.md
       - Your own problems: own-problems.md
   - Research:
       - Evaluation: evaluation.md
+      - Fitting agents to a problem: fitting.md
       - Tuning: tuning.md
       - Training RL agents: training.md
       - Training reference: training-reference.md

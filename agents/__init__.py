@@ -13,6 +13,9 @@ from agents.engine.tuning.api import tune
 from agents.engine.tuning.tuned import Tuned
 from agents.grading.api import check
 from agents.grading.findings import Findings
+from agents.joint.api import JointIDS as JointIDS
+from agents.joint.api import JointThompson as JointThompson
+from agents.joint.api import JointUCB as JointUCB
 from agents.optimal.bayes import BayesOptimal as BayesOptimal
 from agents.optimal.gittins import Gittins as Gittins
 from agents.optimal.minimax import Minimax as Minimax
@@ -33,6 +36,7 @@ from agents.policies.gradient_bandit import GradientBandit as GradientBandit
 from agents.policies.ids import IDS as IDS
 from agents.policies.imed import IMED as IMED
 from agents.policies.index_policy import IndexPolicy
+from agents.policies.kalman_ucb import KalmanUCB as KalmanUCB
 from agents.policies.kl_ucb import KLUCB as KLUCB
 from agents.policies.knowledge_gradient import KnowledgeGradient as KnowledgeGradient
 from agents.policies.moss import MOSS as MOSS
@@ -65,6 +69,7 @@ from agents.rl.online import Online as Online
 from agents.rl.sampled import Sampled
 from agents.rl.trained import TrainedAgent
 from agents.scoring.api import benchmark
+from agents.scoring.suite import SuiteProblem, suite
 from agents.studies.api import run_study
 from agents.studies.results import Study, load_study
 from agents.training.api import train
@@ -89,6 +94,7 @@ __all__ = [
     "Scorecard",
     "SplitPolicy",
     "Study",
+    "SuiteProblem",
     "Sweep",
     "Trained",
     "TrainedAgent",
@@ -105,6 +111,7 @@ __all__ = [
     "plan",
     "report_fit",
     "run_study",
+    "suite",
     "sweep",
     "train",
     "tune",

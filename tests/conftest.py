@@ -22,8 +22,8 @@ def pytest_collection_finish():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def own_table_cache(tmp_path_factory):
-    os.environ["BANDIT_GYM_CACHE"] = str(tmp_path_factory.mktemp("tables"))
+def own_cache(tmp_path_factory):
+    os.environ["BANDIT_GYM_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 
 class Outcome(NamedTuple):

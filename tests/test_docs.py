@@ -36,8 +36,9 @@ def draw(rng):
 """,
 }
 TRAINING = {"steps": 64, "copies": 8, "n_steps": 8, "evaluations": 1, "selection_runs": 2}
-SMALLER = dict.fromkeys(["compare", "sweep", "tune", "benchmark", "reproduce"], "--runs 2") | {
+SMALLER = dict.fromkeys(["compare", "sweep", "tune", "reproduce"], "--runs 2") | {
     "train": " ".join(f"--set {key}={value}" for key, value in TRAINING.items()) + " --force",
+    "benchmark": "--runs 2 --no-classical",
     "watch": "--frames 2",
     "plan": "--runs 20",
 }
@@ -100,7 +101,9 @@ class Reader:
     def toml(self, code):
         """It is checked in full, and not played. A study's blocks add up to one file."""
         path = Path("page.toml")
-        if "[[problems]]" in code:
+        if named := re.match(r"# (\S+\.toml)\n", code):  # a file that a later block uses
+            Path(named[1]).write_text(code)
+        elif "[[problems]]" in code:
             path.write_text(code)
             assert list(ExerciseSet(read_assignment(path), 0).one_arm_warnings()) == []
         else:

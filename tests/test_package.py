@@ -25,13 +25,14 @@ def test_public_names():
     )
     assert " ".join(agents.__all__) == (
         "Advice Agent Comparison Curve Estimate Findings FittableAgent Floor IndexPolicy ManyAgent "
-        "Plan Result Sampled Score Scorecard SplitPolicy Study Sweep Trained TrainedAgent Tuned "
-        "Tuning WorstCase advise benchmark check compare evaluate load load_study plan report_fit "
-        "run_study sweep train tune varied_problem "
+        "Plan Result Sampled Score Scorecard SplitPolicy Study SuiteProblem Sweep Trained "
+        "TrainedAgent Tuned Tuning WorstCase advise benchmark check compare evaluate load "
+        "load_study plan report_fit run_study suite sweep train tune varied_problem "
         "AdaUCB BaSE BatchUCB Bather BayesOptimal BayesUCB DSEE DiscountedUCB EpsilonGreedy "
-        "EqualSplit Exp3 ExploreThenCommit Gittins GradientBandit HeavyDSEE IDS IMED KLUCB "
-        "KnowledgeGradient MOSS Minimax Online PosteriorUCB Pretrained RHO Random RobustUCB SDA "
-        "SlidingWindowUCB Softmax SplitThompson Thompson TopTwoThompson UCB1 UCB1LT UCB1Tuned"
+        "EqualSplit Exp3 ExploreThenCommit Gittins GradientBandit HeavyDSEE IDS IMED JointIDS "
+        "JointThompson JointUCB KLUCB KalmanUCB KnowledgeGradient MOSS Minimax Online PosteriorUCB "
+        "Pretrained RHO Random RobustUCB SDA SlidingWindowUCB Softmax SplitThompson Thompson "
+        "TopTwoThompson UCB1 UCB1LT UCB1Tuned"
     )
     assert agents.reports.__all__ == ["write_report"]
     assert agents.optimal.__all__ == ["bayes_reward", "minimax_risk"]

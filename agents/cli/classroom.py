@@ -12,7 +12,7 @@ from typer import Argument, Option
 import agents
 from agents.arguments import parse_arguments
 from agents.cli import options
-from agents.engine.environment import core, make
+from agents.engine.environment import core
 from agents.files.writing import check_writable, write_atomically
 from agents.grading.submissions.archives import is_clutter
 from agents.policies.batch_ucb import BatchUCB
@@ -21,6 +21,7 @@ from agents.reproduce import REPRODUCTIONS
 from agents.reproduce.common import Effort
 from agents.results import plots
 from agents.results.table import Table
+from agents.scoring.suite import make_by_name
 from agents.specs import build_agent, split_spec
 from agents.watching import SingleRun, as_table, save_gif
 from bandit_gym.core import checks
@@ -70,11 +71,12 @@ def play(
 ) -> None:
     """Pull the arms yourself, and see how UCB does on them."""
     arguments = parse_arguments(env_arg or []) | {"render_mode": "ansi"}
-    made = make(env, **arguments)
+    made = make_by_name(env, **arguments)
     sizes = core(made).problem.batch_sizes
+    given = made.spec.kwargs if made.spec else arguments  # with those of a problem of the suite
     short = _SHORT_GAME + core(made).problem.delay
-    if len(sizes) > 2 * short and not arguments.keys() & {"horizon", "batches", "change_points"}:
-        made = make(env, **arguments, horizon=sum(sizes[:short]))
+    if len(sizes) > 2 * short and not given.keys() & {"horizon", "batches", "change_points"}:
+        made = make_by_name(env, **arguments, horizon=sum(sizes[:short]))
     seed = secrets.randbelow(10**6) if seed is None else seed
     run = SingleRun(made, seed)
     print(

@@ -7,11 +7,14 @@ from typing import Any
 
 from agents.engine.environment import core, make
 from agents.engine.fitting import kept
+from agents.engine.fitting.fit import fits_of, needs_fitting
 from agents.optimal import cache
-from agents.policies.base import BUILT_IN
+from agents.policies.base import BUILT_IN, UnsuitableError
 from agents.reproduce import REPRODUCTIONS
+from agents.results.records import REGRET
 from agents.results.table import Table
 from agents.scoring.leaderboard import suits
+from agents.scoring.suite import suite
 from agents.specs import only_splits
 from bandit_gym import Problem
 from bandit_gym.envs import DEFAULT_IDS, ENVIRONMENTS
@@ -35,11 +38,18 @@ def _environments(problems: dict[str, Problem]) -> Table:
     notes = [
         f"All take {', '.join(_SHARED)}.",
         f"All but the drifting one take {', '.join(_STATIONARY)}.",
+        f"A problem of the suite may stand for an id: {', '.join(suite())}.",
     ]
     return Table("Environments", ["id", "default", "arguments"], rows, notes)
 
 
 def _suitability(kind: type[Any], env: str, problem: Problem) -> str:
+    if needs_fitting(kind):
+        try:
+            fits_of(kind(), make(env), 0, REGRET)
+        except UnsuitableError:
+            return "-"
+        return "yes"
     if suits(kind(), problem):
         return "yes"
     may_split = only_splits(kind) and "split" in inspect.signature(ENVIRONMENTS[env]).parameters

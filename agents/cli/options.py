@@ -11,13 +11,20 @@ from uuid import uuid4
 from typer import Argument, Option
 
 from agents.arguments import parse_arguments
-from agents.engine.environment import Env, make
+from agents.engine.environment import Env
 from agents.results import plots
 from agents.results.figure_options import checked_options
 from agents.results.records import KINDS, is_per, record_names
 from agents.results.table import rows_of, to_csv, to_json
+from agents.scoring.suite import make_by_name
 
-EnvId = Annotated[str, Argument(metavar="ENV", help="An environment id; see `bandit-gym list`.")]
+EnvId = Annotated[
+    str,
+    Argument(
+        metavar="ENV",
+        help="An environment id, or a problem of the suite such as doses; see `bandit-gym list`.",
+    ),
+]
 EnvArguments = Annotated[
     list[str] | None,
     Option("--env-arg", "-e", metavar="KEY=VALUE", help="An environment argument. Repeatable."),
@@ -74,7 +81,7 @@ Curves = Annotated[
 
 
 def make_env(name: str, arguments: list[str] | None) -> Env:
-    return make(name, **parse_arguments(arguments or []))
+    return make_by_name(name, **parse_arguments(arguments or []))
 
 
 def figure_options(texts: list[str] | None) -> Any:

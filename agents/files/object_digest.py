@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 
 from agents.files.fingerprint import digest, sources_digest
+from agents.files.reads import state_of
 from bandit_gym.core.user_modules import OURS, Importer, is_library
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, type(...))
@@ -78,7 +79,8 @@ class ObjectDigest:
         elif type(thing) is np.ndarray and not thing.dtype.hasobject:
             yield digest(thing)
         elif isinstance(thing, getattr(sys.modules.get("torch"), "Tensor", ())):
-            yield thing.requires_grad, thing.detach().cpu().numpy()
+            tensor: Any = thing
+            yield tensor.requires_grad, tensor.detach().cpu().numpy()
         elif isinstance(thing, type | ModuleType):
             yield from self._namespace(thing)
         elif isinstance(thing, FunctionType):
@@ -94,7 +96,7 @@ class ObjectDigest:
     def _namespace(self, thing: type | ModuleType) -> Iterator[Any]:
         is_class = isinstance(thing, type)
         if not _is_users(module := thing.__module__ if is_class else thing.__name__):
-            yield module, getattr(thing, "__qualname__", None)
+            yield module, getattr(thing, "__qualname__", None), _installation_of(module)
             return
         self.definitions.append(thing)
         if isinstance(thing, type):
@@ -128,6 +130,13 @@ class ObjectDigest:
 def _is_users(module: str) -> bool:
     top = module.partition(".")[0]
     return top == "__main__" or not (top in OURS or is_library(top))
+
+
+def _installation_of(module: str) -> list[int] | None:
+    """Return the size and time of a library's file. A user's may be installed under one version."""
+    file = getattr(sys.modules.get(module), "__file__", None)
+    state = state_of(file) if file and module.partition(".")[0] not in OURS else None
+    return state and state[:2]
 
 
 def _names_in(code: CodeType) -> Iterator[tuple[str, str]]:

@@ -220,9 +220,8 @@ class StudyPlan:
         """Return the tasks that fit an agent. Networks and choices are stored without pickles."""
         agent, seed = unfitted.agent, self.experiment.seed
         if type(agent) is Trained:
-            entry = TrainEntry.model_construct(
-                **vars(agent) | {"name": label, "seeds": training_seeds(agent, seed)}
-            )
+            own: dict[str, Any] = {**vars(agent), "seeds": training_seeds(agent, seed)}
+            entry = TrainEntry.model_construct(name=label, **own)
             return self._trained(entry, on, place="")[label]
         with self.errors_at(label):
             if type(agent) is Tuned:
@@ -327,7 +326,7 @@ def ready_seeds(seeds: Seeds) -> Iterator[KeyedAgent | None]:
     """Yield each of an agent's training seeds, or `None` for a task that is not done."""
     for each in seeds:
         if isinstance(each, FittingTask):
-            yield from each.seeds or [None]
+            yield from each.seeds or (None,)
         else:
             yield each if isinstance(each, KeyedAgent) else each.result
 

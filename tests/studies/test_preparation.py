@@ -10,6 +10,7 @@ from helpers import GREEDY_FILE, make
 from agents import UCB1, Tuned, evaluate, load_study, run_study
 from agents.engine.tuning.search import Search
 from agents.reports import write_report
+from agents.specs import build_agent
 
 ENVIRONMENTS = """
 runs = 30
@@ -168,3 +169,42 @@ def test_mistakes(run, agents, message):
     with pytest.raises(ValueError, match=message):
         run(agents)
     assert not Path("out").exists()
+
+
+META = """
+class Meta:
+    def fit_to(self, env, seed):
+        n_arms = env.unwrapped.problem.n_arms
+        if n_arms > 5:
+            raise ValueError("too many arms")
+        with open("log.txt", "a") as log:
+            log.write(str(n_arms))
+        return [Greedy(0.5), Greedy(np.random.default_rng(seed).random())]
+"""
+FITTED = """
+[[agents]]
+name = "each"
+use = "mine.py"
+only = ["away"]
+[[agents]]
+name = "once"
+use = "mine.py"
+on = "home"
+"""
+
+
+@pytest.mark.slow
+def test_a_study_fits_a_users_agent_as_compare_does_and_keeps_it(run, cli, monkeypatch):
+    monkeypatch.setenv("BANDIT_GYM_CACHE", "cache")
+    Path("mine.py").write_text(GREEDY_FILE + META)
+    study = run(FITTED)
+    assert repr(run(FITTED)) == repr(load_study("out")) == repr(study)
+    assert sorted(Path("log.txt").read_text()) == ["3", "5", "5"]
+    assert ", 0 runs to play" in cli("run study.toml --out out --dry-run").out
+    env = make("BernoulliBandit-v0", n_arms=3)
+    expected = evaluate(build_agent("mine.py", {}), env, runs=30, seed=2)
+    assert np.array_equal(study["away (n_arms=3)"]["each"].seed_regrets, expected.seed_regrets)
+    assert "horizon=40" in study["away (n_arms=3)"]["once"].preparation.env
+    Path("mine.py").write_text(GREEDY_FILE + META.replace("> 5", "> 4"))
+    assert cli("run study.toml --out out --dry-run").out.count("To fit: ") == 3
+    assert "too many arms" in cli("run study.toml --out out --workers 1").err

@@ -4,18 +4,20 @@ import inspect
 import os
 import reprlib
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import singledispatch
 from typing import Any, Protocol, TypeVar, runtime_checkable
 
+import numpy as np
+
 from agents.engine.copying import Copies, copy_of, own_env
-from agents.engine.environment import Env, describe
+from agents.engine.environment import Env, core, describe
 from agents.engine.job import Chosen
 from agents.engine.seeding import fitting_seed, fitting_streams, is_fitting
-from agents.policies.base import STEPPING, STEPPING_MANY, code_of, is_stock, lacks
+from agents.policies.base import STEPPING, STEPPING_MANY, Caveat, code_of, is_stock, lacks
 from agents.results.preparation import Preparation, from_recipe
 from agents.results.records import REGRET
 from agents.rl.sb3_model import is_model
@@ -24,6 +26,7 @@ from bandit_gym.core import checks as check
 
 Player = TypeVar("Player")
 
+_DRAWS = 100
 _REPORTS: ContextVar[list[Chosen] | None] = ContextVar("reports", default=None)
 
 
@@ -164,10 +167,26 @@ class Fit:
             trained = from_recipe(agent.recipe) if isinstance(agent, TrainedAgent) else None
             chosen = Chosen(agent, trained or Preparation("fitted", name, {}, "", None, 0.0), ())
         known = chosen.preparation
+        if known.method != "tuned":  # a constant can't say which arm is best
+            chosen = replace(chosen, caveats=[*chosen.caveats, *_given_away(self.env)])
         if known.cpu_seconds and is_stock(self.agent):
             return chosen
         cost = max(seconds, known.cpu_seconds)
         return replace(chosen, preparation=known._replace(env=known.env or place, cpu_seconds=cost))
+
+
+def _given_away(env: Env) -> Iterator[Caveat]:
+    """Yield a note if fitting could learn the best arm itself, in place of how to find it."""
+    setting = core(env).setting
+    if setting.shuffle or setting.drift is not None:
+        return
+    means = setting.law.draw(np.random.default_rng(0), _DRAWS, setting.problem.n_arms)
+    always_best = (means == means.max(axis=1, keepdims=True)).all(axis=0)
+    if always_best.any() and not always_best.all():
+        yield Caveat(
+            f"it was fitted where arm {always_best.argmax()} is always the best, so it may know "
+            "that arm without exploring; use shuffle=True"
+        )
 
 
 def _cpu_seconds() -> float:

@@ -26,7 +26,7 @@ from agents.files.object_digest import ObjectDigest
 from agents.files.reads import Reads, are_unchanged, files_read
 from agents.files.writing import CacheFolder
 from agents.optimal import cache
-from agents.policies.base import Caveat
+from agents.policies.base import Caveat, is_stock
 
 _FORMAT = "bandit-gym fitted agent 1"
 _LIMIT = 2 * 10**9
@@ -69,10 +69,14 @@ class KeptFit:
     def definitions(self) -> list[Any]:
         return self._digest.definitions
 
+    @property
+    def _has_own_code(self) -> bool:
+        return bool(self.definitions) or not is_stock(self.fit.agent)
+
     @cached_property
     def _name(self) -> str:
         installed = fingerprint.installed()
-        if not self.definitions:  # then no other library takes part
+        if not self._has_own_code:  # then no other library takes part
             installed = [each for each in installed if each.startswith(_RL_LIBRARIES)]
         software = fingerprint.versions(), fingerprint.package_digest(), installed
         return f"{fingerprint.digest(self._digest.key, software)}.pickle"
@@ -96,7 +100,7 @@ class KeptFit:
 
     def runner(self) -> "partial[Fitted]":
         """Return a function of `workers` and `progress` that makes the fit, in any process."""
-        return partial(_run, self.fit, watched=self.keep and bool(self.definitions))
+        return partial(_run, self.fit, watched=self.keep and self._has_own_code)
 
     def save(self, fitted: Fitted) -> list[Chosen]:
         """Keep the training seeds and return them, with a note if they can't be kept."""
