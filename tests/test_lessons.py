@@ -44,6 +44,21 @@ CLAIMS = {
         "table.groupby('min_share').weeks.mean().is_monotonic_decreasing",
         "table.groupby('min_share').regret.mean().is_monotonic_increasing",
     ],
+    ("lessons", "8"): [
+        "0.55 < on_coins['mirror'].mean / on_coins['tuned UCB'].mean < 0.78",
+        "0.5 < on_doses['linked'].mean / on_doses['tuned UCB'].mean < 0.62",
+        "0.9 < on_doses['link cut'].mean / on_doses['tuned UCB'].mean < 1.1",
+        "0.85 < fitted['JointUCB'].mean / fitted['link finder'].mean < 1.1",
+        "unlinked['wrong link'].mean > 1.4 * unlinked['tuned UCB'].mean",
+        "0.9 < unlinked['link finder'].mean / unlinked['tuned UCB'].mean < 1.2",
+    ],
+    ("solutions", "8"): [
+        "scarce['10 instances'].interval[1] < scarce['tuned UCB'].interval[0]",
+        "scarce['3 instances'].interval[0] > scarce['tuned UCB'].interval[1]",
+        "on_needle['mine'].interval[1] < on_needle['tuned UCB'].interval[0]",
+        "on_hint['mine'].mean < on_hint['tuned UCB'].mean / 4 < on_hint['link finder'].mean / 2",
+        "indices[10] < indices[:10].min() - 1",
+    ],
 }
 
 
@@ -107,8 +122,8 @@ def exercises(path):
     return found
 
 
-def test_there_are_seven_lessons_with_solutions():
-    assert [path.name[0] for path in LESSONS] == list("1234567")
+def test_there_are_eight_lessons_with_solutions():
+    assert [path.name[0] for path in LESSONS] == list("12345678")
     assert [path.name for path in SOLUTIONS] == [path.name for path in LESSONS]
 
 
