@@ -17,7 +17,7 @@ COINS = "arm,reward\n" + "A,TRUE\nB,FALSE\n" * 8 + "A,FALSE\nB,TRUE\n"
 PLANNERS = {
     "ada-ucb", "bayes-optimal", "discounted-ucb", "exp3", "explore-then-commit", "gittins",
     "generalist", "minimax", "moss", "online", "ppo", "robust-ucb", "sliding-window-ucb",
-    "base", "rho", "knowledge-gradient", "posterior-ucb", "sda",
+    "base", "rho", "knowledge-gradient", "posterior-ucb", "sda", "kalman-ucb",
 }  # fmt: skip
 SPLITTERS = {"base", "equal-split", "rho", "split-thompson", "top-two"}
 OWN_AGENT = """
@@ -117,6 +117,9 @@ def test_it_says_when_the_variance_cannot_be_estimated(advise, rows):
 def test_every_agent_advises_or_asks_for_a_horizon(run, name):
     content = PULLS if name == "minimax" else COINS
     options = f"--agent {name}"
+    if hasattr(BUILT_IN[name], "fit_to"):
+        assert "advise has no environment to fit an agent to" in run(content, options).err
+        return
     if name in SPLITTERS:
         assert "give its pulls with --split" in run(content, options).err
         options += " --split 2"

@@ -75,7 +75,10 @@ def test_the_split_follows_the_chances_but_starves_no_rival():
 @pytest.mark.parametrize(
     "name",
     [
-        *sorted(BUILT_IN.keys() - {"online", "gittins"}),
+        *sorted(
+            {name for name in BUILT_IN if not hasattr(BUILT_IN[name], "fit_to")}
+            - {"online", "gittins"}
+        ),
         pytest.param("gittins", marks=pytest.mark.slow),
     ],
 )

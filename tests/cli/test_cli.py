@@ -26,6 +26,7 @@ def test_list(cli):
     assert all(word in out for word in ("LightTailedBandit-v0", "batch-ucb", "testbed"))
     agents = out.partition("Reproductions")[0].splitlines()
     rows = {line.split()[0]: line.split()[1:] for line in agents if line}
+    assert (rows["joint-ucb"][0], rows["joint-ucb"][5]) == ("yes", "-")  # the last one drifts
     assert rows["bather"][:4] == ["-", "-", "yes", "-"]
     assert rows["ucb1-lt"][:5] == ["yes", "yes", "yes", "yes", "-"]
 

@@ -14,6 +14,7 @@ from agents import (
     MOSS,
     UCB1,
     UCB1LT,
+    AdaUCB,
     BatchUCB,
     DiscountedUCB,
     EpsilonGreedy,
@@ -31,18 +32,20 @@ from agents import (
     tune,
 )
 from agents.engine import job
+from agents.engine.tuning import candidates
 from agents.engine.tuning.candidates import candidates_of, deviation_of
 from agents.engine.tuning.search import Racer, Search, race, rounds
 from agents.policies.base import BUILT_IN
 from agents.results.records import Block
-from agents.scoring import retune
 
 COINS = "BernoulliBandit-v0"
 FIXED = make("GaussianBandit-v0", means=[0, 1, 3, 2], horizon=3)
 WITH_A_CONSTANT = [
     kind
     for kind in BUILT_IN.values()
-    if inspect.signature(kind).parameters and kind not in (Pretrained, Online)
+    if inspect.signature(kind).parameters
+    and kind not in (Pretrained, Online)
+    and not hasattr(kind, "fit_to")
 ]
 
 
@@ -67,9 +70,9 @@ def test_tuning_finds_the_reference_optimum_and_scores_it_on_fresh_runs():
     ("env", "expected", "stderr"),
     [(make(COINS), 5.514, 0.01), (make("CloseGaussianBandit-v0", gap=3.5), 48.09, 0.13)],
 )
-def test_the_suites_five_kinds_meet_the_reference(env, expected, stderr):
-    chosen = Search(Tuned(), env, 0, kinds=retune.KINDS).run(1, False)
-    result = evaluate(chosen, env, runs=50_000)
+def test_the_suites_five_kinds_meet_the_reference(env, expected, stderr, monkeypatch):
+    monkeypatch.setattr(candidates, "_UCB_KINDS", (UCB1, BatchUCB, UCB1LT, MOSS, AdaUCB))
+    result = evaluate(Tuned().fit_to(env, 0), env, runs=50_000)
     assert_near(result.mean, result.stderr, expected, stderr)
 
 
@@ -316,7 +319,7 @@ class Unused(IndexPolicy):
         (lambda: Tuned(UCB1, grid={"c": [1]}, args={"c": 2}), "in both"),
         (lambda: Tuned(UCB1, runs=1), "runs must be"),
         (lambda: Tuned(BatchUCB, grid=dict.fromkeys(["a", "variance"], range(999))), "limit"),
-        (lambda: Tuned().reset(None, None), r"tune\(agent, env\).best"),
+        (lambda: Tuned().reset(None, None), r"fit_to\(env, seed\)"),
         (lambda: tune(UCB1, COINS, grid={"c": [1, -1]}), "c must be"),
         (lambda: tune(UCB1, COINS, args={"c": 1}), "nothing left to tune"),
         (lambda: tune(Exp3, "GaussianBandit-v0"), "needs bounded rewards"),

@@ -27,8 +27,8 @@ def run_fits(
         else:
             yield each.fit, seeds
     if found := len(fits) - len(due):
-        message = "Of %s fits, %s were kept from before, in %s."
-        logging.getLogger(__name__).warning(message, len(fits), found, folder().path)
+        message = "Fits that were kept from before: %s of %s, in %s."
+        logging.getLogger(__name__).warning(message, found, len(fits), folder().path)
     singles = [each for each in due if not each.fit.takes("workers")]
     if len(singles) == 1:
         yield _run_here(singles[0], 1, progress)

@@ -104,11 +104,8 @@ class Candidate(NamedTuple):
         return agent
 
 
-def candidates_of(
-    tuned: SearchSpace, setting: Setting, kinds: Sequence[type[Any]] = ()
-) -> Iterator[Candidate]:
-    """Yield every candidate. `kinds` takes the place of the classes that `tuned` would try."""
-    for kind in kinds or _kinds_of(tuned, setting.problem):
+def candidates_of(tuned: SearchSpace, setting: Setting) -> Iterator[Candidate]:
+    for kind in _kinds_of(tuned, setting.problem):
         grid, fixed = tuned.grid, tuned.args
         if grid is None:
             grid, fixed = _default_grid(kind, setting, fixed)

@@ -126,25 +126,16 @@ class Search:
 
     Args:
         rank_by: The objective, unless `tuned` has its own.
-        kinds: The classes to try, in place of those that `tuned` would.
     """
 
-    def __init__(
-        self,
-        tuned: SearchSpace,
-        env: Env,
-        seed: int,
-        *,
-        rank_by: str = REGRET,
-        kinds: Sequence[type[Any]] = (),
-    ) -> None:
+    def __init__(self, tuned: SearchSpace, env: Env, seed: int, *, rank_by: str = REGRET) -> None:
         self.objective = tuned.objective or rank_by
         self.env, self.seed, self.by_default = env, seed, tuned.grid is None
         self.candidates: list[Candidate] = []
         self.racers: list[Racer] = []
         check.integer("seed", seed, low=0, high=check.MAX_SEED)
         refusals = []
-        for candidate in candidates_of(tuned, core(env).setting, kinds):
+        for candidate in candidates_of(tuned, core(env).setting):
             try:
                 self.racers.append(Racer(self._job(candidate), self.objective))
                 self.candidates.append(candidate)
