@@ -169,7 +169,7 @@ class Fit:
         known = chosen.preparation
         if known.method != "tuned":  # a constant can't say which arm is best
             chosen = replace(chosen, caveats=[*chosen.caveats, *_given_away(self.env)])
-        if known.cpu_seconds and is_stock(self.agent):
+        if known.env and is_stock(self.agent):  # `report_fit` gives no place and no time
             return chosen
         cost = max(seconds, known.cpu_seconds)
         return replace(chosen, preparation=known._replace(env=known.env or place, cpu_seconds=cost))

@@ -108,9 +108,10 @@ def _play(racers: Sequence[Racer], count: int, workers: int) -> None:
 
 
 def _timed(job: Job, runs: range) -> tuple[Block, float]:
-    """Return a block and its seconds. It keeps one core busy, so they are CPU time."""
-    start = time.perf_counter()
-    return job.play(runs), time.perf_counter() - start
+    """Return a block and its CPU-seconds. Compiled blocks share a process, one to a thread."""
+    clock = time.thread_time if job.compiled else time.process_time
+    start = clock()
+    return job.play(runs), clock() - start
 
 
 # A finalist's default runs: at most this many, and this many steps on ten arms.
