@@ -1,6 +1,7 @@
 """`JointUCB`, `JointThompson` and `JointIDS`, which are fitted to a problem before they play."""
 
 import time
+from collections.abc import Sequence
 from typing import Any, ClassVar, NoReturn
 
 import numpy as np
@@ -35,6 +36,8 @@ _TRIAL_DRAWS = 1000
 # A finalist's default runs: within these limits, as many as take about this many multiplications.
 _FEWEST_RUNS, _MOST_RUNS, _WORK = 60, 16_000, 10**9
 _WORK_PER_ROW = 8  # beside one for each arm
+# A c that is too greedy fails once in hundreds of runs, so fewer runs than these would choose it.
+_RUNS_TO_TUNE, _UNTUNED = 1000, 1.0
 
 
 class JointAgent(check.Strict):
@@ -77,20 +80,36 @@ class JointAgent(check.Strict):
         that the tuning minimises.
         """
         check.choice("rank_by", rank_by, MEASURES)
+        check.flag("progress", progress)
         made, start = resolve(env), time.process_time()
         self._stand_in(made, seed)
         priors = priors_for(self._draw(made, seed, self.draws), self.model, self.particles)
-        seconds, steps, notes = time.process_time() - start, 0, []
-        constants = self.policy.candidates if self.c is None else [self.c]
-        policy = self.policy(prior=priors[0], c=constants[0])
-        if len(priors) * len(constants) > 1:
-            runs = self.runs or self._default_runs(priors, core(made).problem)
+        seconds, problem = time.process_time() - start, core(made).problem
+        races: list[Chosen] = []
+
+        def best(priors: list[JointPrior], constants: Sequence[float]) -> JointPolicy:
+            if len(priors) * len(constants) == 1:
+                return self.policy(prior=priors[0], c=constants[0])
+            runs = self.runs or self._default_runs(priors, problem)
             tuned = Tuned(self.policy, grid={"prior": priors, "c": constants}, runs=runs)
-            search = Search(tuned, made, seed, rank_by=rank_by)
-            best = search.run(workers, check.flag("progress", progress))
-            policy, steps = best.agent, best.preparation.steps or 0
-            seconds += best.preparation.cpu_seconds
-            notes = [Caveat(each.note) for each in best.caveats]
+            races.append(Search(tuned, made, seed, rank_by=rank_by).run(workers, progress))
+            winner: JointPolicy = races[-1].agent
+            return winner
+
+        notes = []
+        if self.c is not None:
+            policy = best(priors, [self.c])
+        elif self._can_tune(priors, problem):
+            policy = best(priors, self.policy.candidates)
+        else:  # the model alone takes fewer runs to choose, and the cheaper one may win
+            policy = best(priors, [_UNTUNED])
+            if self._can_tune([policy.prior], problem):
+                policy = best([policy.prior], self.policy.candidates)
+            else:
+                notes = [Caveat("c is untuned, since a run takes long; give runs= to tune it")]
+        notes += [Caveat(each.note) for race in races for each in race.caveats]
+        steps = sum(race.preparation.steps or 0 for race in races)
+        seconds += sum(race.preparation.cpu_seconds for race in races)
         values = {"c": policy.c, "model": policy.prior.model}
         outcome = f"{type(self).__name__}(c={policy.c!r}, model={policy.prior.model!r})"
         cost = Preparation("fitted", outcome, values, describe(made), steps, round(seconds, 2))
@@ -130,6 +149,9 @@ class JointAgent(check.Strict):
         check.integer("seed", seed, low=0, high=check.MAX_SEED)
         rng = Streams(seed, Purpose.TRAINING).rng(Stream.INSTANCES)
         return core(env).setting.draw(rng, count).means[:, 0]
+
+    def _can_tune(self, priors: list[JointPrior], problem: Problem) -> bool:
+        return self.runs is not None or self._default_runs(priors, problem) >= _RUNS_TO_TUNE
 
     def _default_runs(self, priors: list[JointPrior], problem: Problem) -> int:
         rows = max(indices_per_arm(self.policy(prior=prior)) for prior in priors)
