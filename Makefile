@@ -3,7 +3,7 @@ BIN := .venv/bin
 LOWEST := .venv/lowest
 INSTALL := $(BIN)/pip install -q --no-compile
 
-.PHONY: demo docs test quick lint pytest test-lowest bench leaderboard tuned-ucb
+.PHONY: demo docs test quick lint pytest test-lowest bench leaderboard suite-rivals
 
 demo: .venv/.core
 	$(BIN)/python examples/demo.py
@@ -43,10 +43,10 @@ bench: .venv/.all
 	$(BIN)/python -m benchmarks
 
 leaderboard: .venv/.core
-	$(BIN)/bandit-gym leaderboard --out docs/leaderboard.md --plot docs/img/scorecard.png
+	$(BIN)/bandit-gym leaderboard --weights benchmarks/weights --out docs/leaderboard.md --plot docs/img/scorecard.png
 
-tuned-ucb: .venv/.core
-	$(BIN)/python -m agents.scoring.retune
+suite-rivals: .venv/.core
+	$(BIN)/python -m agents.scoring.freeze
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

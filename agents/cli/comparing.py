@@ -5,12 +5,11 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Exit, Option
 
 from agents.arguments import parse_arguments, parse_grid
 from agents.cli import options
 from agents.engine import api
-from agents.engine.environment import make
 from agents.engine.tuning import api as tuning
 from agents.files.writing import check_writable, write_atomically
 from agents.reproduce.common import Effort
@@ -19,7 +18,8 @@ from agents.results.scorecard import score_rows
 from agents.results.sweep import grid_table
 from agents.scoring import api as scoring
 from agents.scoring.leaderboard import leaderboard_page
-from agents.specs import agents_from, build_tuned, distinct, split_spec
+from agents.scoring.suite import make_by_name
+from agents.specs import TUNED_UCB, agents_from, build_tuned, distinct, split_spec
 
 
 def compare(
@@ -89,7 +89,7 @@ def sweep(
     fixed = parse_arguments(env_arg or [])
     if argument in fixed:
         raise ValueError(f"{argument} is given both by --over and by --env-arg")
-    made = make(env, **fixed, **{argument: values[0]})
+    made = make_by_name(env, **fixed, **{argument: values[0]})
     result = api.sweep(
         agents_from(agent, trust_pickle),
         made,
@@ -168,6 +168,19 @@ def tune(
 
 def benchmark(
     agent: options.Agents,
+    suite: Annotated[
+        str,
+        Option(metavar="VERSION|FILE", help="A version of our suite, or a TOML file like ours."),
+    ] = "2",
+    reference: Annotated[
+        str | None, Option(metavar="AGENT", help="What to score against, in place of tuned UCB.")
+    ] = None,
+    problems: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAMES", help="Play only these problems or groups: linked,late. Repeatable."
+        ),
+    ] = None,
     quick: Annotated[bool, Option("--quick", help="Play a tenth of the runs.")] = False,
     runs: Annotated[
         int | None, Option(help="Runs on every problem, in place of each one's own.")
@@ -180,6 +193,13 @@ def benchmark(
             "Repeatable.",
         ),
     ] = None,
+    classical: Annotated[
+        bool | None,
+        Option(
+            help="Show the best classical policy. By default: on suite 2, but not with --quick."
+        ),
+    ] = None,
+    keep: Annotated[bool, Option(help="Keep fitted agents, for the next scorecard.")] = True,
     seed: options.Seed = 0,
     workers: options.Workers = -1,
     json: options.Json = False,
@@ -193,15 +213,33 @@ def benchmark(
 ) -> None:
     """Score agents against tuned UCB on 20 problems.
 
-    It prints the scorecard, and draws it. Tuned UCB is not told the prior.
+    It prints the scorecard, and draws it. The problems and the reference may be your own.
     """
     output = options.ResultOutput(agent, json, csv, plot, figure, per_run=per_run)
     players = agents_from(agent, trust_pickle)
     changes = parse_arguments(told) if told else None
+    names = problems and [name.strip() for each in problems for name in each.split(",")]
     card = scoring.benchmark(
-        players, runs=runs, quick=quick, told=changes, seed=seed, workers=workers, progress=True
+        players,
+        suite=int(suite) if suite.isdecimal() else suite,
+        reference=None if reference is None else agents_from([reference], trust_pickle),
+        problems=names or None,
+        runs=runs,
+        quick=quick,
+        told=changes,
+        classical=classical,
+        keep=keep,
+        seed=seed,
+        workers=workers,
+        progress=True,
     )
-    settings = {"suite": card.version, "seed": seed, "quick": quick, "told": changes}
+    settings = {
+        "suite": card.version or suite,
+        "reference": reference or TUNED_UCB,
+        "seed": seed,
+        "quick": quick,
+        "told": changes,
+    }
     output.show(card, {**settings, "scores": score_rows(card)})
     print(f"Saved {plot}", file=sys.stderr if json or csv or per_run else sys.stdout)
 
@@ -216,6 +254,10 @@ def leaderboard(
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Draw the scorecard here, for the page to show.")
     ] = None,
+    weights: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="The networks trained on each problem, as PROBLEM-SEED.npz."),
+    ] = None,
 ) -> None:
     """Score every built-in agent, in a Markdown page.
 
@@ -224,11 +266,17 @@ def leaderboard(
     check_writable(out)
     if plot is not None:
         plots.check_target(plot)
+    effort = Effort(runs, seed, workers, progress=True)
     picture = None if plot is None else Path(os.path.relpath(plot, out.parent)).as_posix()
-    page, card = leaderboard_page(Effort(runs, seed, workers, progress=True), picture)
+    board = leaderboard_page(effort, picture, weights)
     try:
-        options.save(out, lambda path: write_atomically(path, page.encode()))
+        options.save(out, lambda path: write_atomically(path, board.page.encode()))
     finally:
-        if plot is not None:
-            options.save(plot, card.plot)
+        if plot is not None and board.card is not None:
+            options.save(plot, board.card.plot)
+    if board.failures:
+        print(
+            *board.failures, f"error: saved {out} without those sections", sep="\n", file=sys.stderr
+        )
+        raise Exit(1)
     print(f"Saved {out}")

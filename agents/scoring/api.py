@@ -1,135 +1,185 @@
-"""Plays agents and tuned UCB on every problem of the suite, to make their scorecard."""
+"""Plays agents and a reference on every problem of a suite, to make their scorecard."""
 
-import warnings
+import os
 from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from agents.engine.api import Entry, named, play_entries
-from agents.engine.copying import copy_of
-from agents.engine.environment import Env, core, describe
-from agents.engine.job import errors_at, warn_of_slowness
+from agents.engine.api import named
+from agents.engine.environment import describe
+from agents.engine.fitting.fit import needs_fitting
 from agents.engine.tuning.tuned import Tuned
 from agents.engine.workers import check_workers
-from agents.policies.base import Agent, ManyAgent, UnsuitableError, is_stock
-from agents.results.scorecard import Reference, Scorecard
-from agents.scoring.suite import VERSION, suite, tuned_ucbs
-from agents.specs import only_splits
-from bandit_gym import Problem
+from agents.policies.base import UnsuitableError
+from agents.results.result import Result
+from agents.results.score import TUNED_UCB_LABEL, Heading, Reference, selected
+from agents.results.scorecard import Scorecard
+from agents.results.scorecard_tables import listed
+from agents.scoring.classical import BestClassical
+from agents.scoring.frozen import BEST_CLASSICAL, TUNED_UCB, built, frozen_choices
+from agents.scoring.own_suites import SuiteArgument, problems_of
+from agents.scoring.playing import Player, Work, fit_players, outcomes, play_players
+from agents.scoring.suite import suite as our_suite
+from agents.scoring.suite import version_of
+from agents.scoring.trials import Trial, TrialOptions, trials_of
 from bandit_gym.core import checks as check
-from bandit_gym.core.user_code import users_code
 from bandit_gym.problems.told import ToldArgument
 
-MAX_RUNS = 10**6  # on each problem
-_QUICK = 10  # times fewer runs
+
+class ByProblem(dict[str, Any]):
+    """An agent that was fitted beforehand: the one that plays each problem, by its name."""
 
 
 def benchmark(
     agents: Mapping[str, Any] | Sequence[Any],
     *,
+    suite: SuiteArgument = 2,
+    reference: Any = None,
+    problems: str | Sequence[str] | None = None,
     runs: int | None = None,
     quick: bool = False,
     told: ToldArgument | None = None,
+    classical: bool | None = None,
+    keep: bool = True,
     seed: int = 0,
     workers: int = 1,
     progress: bool = False,
 ) -> Scorecard:
-    """Score agents against tuned UCB on the suite's 20 problems, all on the same instances.
+    """Score agents against a reference on a suite of problems, all on the same instances.
 
-    That reference is frozen with the suite, and is not told the prior. An agent refuses a problem
-    by raising `ValueError` in `reset`, `reset_many` or `prepare`.
+    An agent with `fit_to` is fitted once for each problem. An agent refuses a problem by raising
+    `ValueError` in `reset`, `reset_many`, `prepare` or `fit_to`.
 
     Args:
         agents: Any that `compare` takes, as a dict by name or a list.
-        runs: The runs on every problem. By default each has its own number, and together they give
-            the score to about 2%.
+        suite: A version of our suite, a TOML file like ours, or a dict of environments by name.
+        reference: Any agent, or a dict of one that names it. By default it is tuned UCB, which is
+            frozen with our suites, and tuned on the spot for any other.
+        problems: The names of the problems or groups to play, if not all.
+        runs: The runs on every problem. By default each has its own number. On suite 2, that holds
+            each ratio of a compiled agent to 5%, and other agents play fewer.
         quick: Play a tenth of the default runs.
-        told: What to hide from the agents or misstate, on every problem, as an environment takes
-            it: `{"prior": None}` hides the prior. The arms and the reference stay the same.
+        told: What to hide or misstate on every problem, as an environment takes it:
+            `{"prior": None}` hides the prior. The reference is told the same, and tuned UCB is
+            tuned anew where that changes anything. Suite 1's, which reads no prior, stays as it is.
+        classical: Whether the tables and the figure show the best classical policy. By default
+            they do where it is frozen for every problem, but not in quick mode.
+        keep: Whether fitted agents are kept on disk, so that a second call need not fit them again.
 
     The other arguments are those of `evaluate`.
     """
-    players = named(agents)
-    for name, agent in players.items():
-        _refuse_splitting(name, agent)
-    workers = check_workers(workers)
-    progress = check.flag("progress", progress)
-    check.integer("seed", seed, low=0, high=check.MAX_SEED)
-    if check.flag("quick", quick):
-        check.absent("in quick mode", runs=runs)
-    if runs is not None:
-        check.integer("runs", runs, low=2, high=MAX_RUNS)
-    entries: dict[tuple[str | None, str], Entry] = {}  # by agent and problem; None is tuned UCB
-    refused: dict[str, dict[str, str]] = {name: {} for name in players}
-    ucbs = tuned_ucbs()
-    for number, problem in enumerate(suite(1).values()):
-        with errors_at(f"on the problem {problem.name}"):
-            env = problem.make(told)
-        count = runs or problem.runs // (_QUICK if quick else 1)
-        options: dict[str, Any] = {"runs": count, "seed": _problem_seed(seed, number)}
-        entries[None, problem.name] = Entry(ucbs[problem.name], problem.make(), **options)
-        for name, agent in players.items():
-            try:
-                place = f"{name} on the problem {problem.name}, {describe(env)}"
-                entries[name, problem.name] = _entry(agent, env, place, options)
-            except UnsuitableError as refusal:
-                refused[name][problem.name] = str(refusal)
-    warn_of_slowness(job for entry in entries.values() for job in entry.jobs)
-    for entry in entries.values():  # other warnings would come twenty times; the card has them
-        entry.tune(workers, progress)
-    played = dict(zip(entries, play_entries([*entries.values()], workers, progress), strict=True))
-    reference = {
-        name: Reference(
-            group, describe(entries[None, name].env), repr(ucbs[name]), played[None, name]
-        )
-        for name, group, *_ in suite(1).values()
-    }
-    results = {
-        name: {problem: played[name, problem] for problem in reference if (name, problem) in played}
-        for name in players
-    }
-    effort = "quick mode" if quick else "default runs" if runs is None else f"{runs:,} runs each"
-    title = f"Scorecard on suite {VERSION}: {len(reference)} problems, {effort}, seed {seed}"
-    if told:
-        title += f", told {', '.join(f'{key}={value}' for key, value in told.items())}"
-    return Scorecard(results, refused, reference, VERSION, title)
+    given, options = named(agents), TrialOptions(runs, quick, told, seed)
+    work = Work(check_workers(workers), check.flag("progress", progress), check.flag("keep", keep))
+    if classical is not None:
+        check.flag("classical", classical)
+    offered = problems_of(suite)
+    version = version_of(offered)
+    groups = {name: each.group for name, each in offered.items()}
+    names = groups if problems is None else selected(groups, problems)
+    trials = trials_of({name: offered[name] for name in names}, version, options)
+
+    label, note, references = _references(reference, version, trials)
+    players = {name: _players(name, agent, trials) for name, agent in given.items()}
+    played = _play(references, list(players.values()), work)
+
+    frozen = _frozen(BEST_CLASSICAL, version, [each for each in trials if not each.is_changed])
+    best = [
+        (frozen.get(trial.name) or BestClassical(), trial.with_most_runs(each.runs))
+        for trial, each in zip(trials, references, strict=True)
+    ]
+    title = f"Scorecard on {_scope(suite, version, len(trials), len(offered))}, {options}"
+    return Scorecard(
+        {name: outcomes(own, played) for name, own in players.items()},
+        {each.trial.name: _summary(each, played[each]) for each in references},
+        Heading(title, version, label, note),
+        fitted=[name for name, agent in given.items() if _is_fitted(agent)],
+        reference_fitted=any(needs_fitting(each.agent) for each in references),
+        play_classical=partial(_play_classical, best, work),
+        show_classical=len(frozen) == len(trials) and not quick if classical is None else classical,
+    )
 
 
-def _refuse_splitting(name: str, agent: Any) -> None:
-    seeds = agent if isinstance(agent, list | tuple) else [agent]
-    kinds = [each.kind if isinstance(each, Tuned) else type(each) for each in seeds]
-    if any(only_splits(kind) for kind in kinds if kind):
+def _is_fitted(agent: Any) -> bool:
+    return isinstance(agent, ByProblem) or needs_fitting(agent)
+
+
+def _players(name: str, agent: Any, trials: Sequence[Trial]) -> list[Player]:
+    by_problem = isinstance(agent, ByProblem)
+    return [Player(name, agent[each.name] if by_problem else agent, each) for each in trials]
+
+
+def _frozen(role: str, version: int | None, trials: Sequence[Trial]) -> ByProblem:
+    choices = frozen_choices(role, version)
+    return ByProblem(
+        {each.name: built(choices[each.name], each.env) for each in trials if each.name in choices}
+    )
+
+
+def _references(
+    agent: Any, version: int | None, trials: Sequence[Trial]
+) -> tuple[str, str, list[Player]]:
+    """Return the reference's name, a sentence on what it knows, and its player on each problem."""
+    label, knows = TUNED_UCB_LABEL, "is told what every agent is told."
+    if agent is not None:
+        if isinstance(agent, Mapping) and len(agent) != 1:
+            raise ValueError(check.wrong("reference", agent, "one agent, or a dict of one by name"))
+        ((label, agent),) = named(agent if isinstance(agent, Mapping) else [agent]).items()
+    elif version == 1:
+        trials = [each._replace(env=each.plain) for each in trials]
+        agent = _frozen(TUNED_UCB, version, trials)
+        knows = "is not told the prior. It is frozen with the suite."
+    else:
+        frozen = _frozen(TUNED_UCB, version, [each for each in trials if not each.is_changed])
+        agent = ByProblem({each.name: frozen.get(each.name) or Tuned() for each in trials})
+        if len(frozen) == len(trials):
+            knows += " It is frozen with the suite."
+        else:
+            where = "where told changes the problem" if frozen else "on each problem"
+            knows += f" It was tuned anew {where}."
+    return label, f"The reference, {label}, {knows}", _players("the reference", agent, trials)
+
+
+def _play(
+    references: Sequence[Player], agents: Sequence[Sequence[Player]], work: Work
+) -> dict[Player, Result]:
+    """Fit and play. The reference has as many runs as the agent with most, and none has more."""
+    _require_all(references)
+    fit_players(references, work)
+    _require_all(references)
+    players = [each for own in agents for each in own]
+    fit_players(players, work)
+    for reference, *others in zip(references, *agents, strict=True):
+        reference.limit_runs(max(reference.trial.runs, *(each.runs for each in others)))
+        for each in others:
+            each.limit_runs(reference.runs)
+    return play_players([*references, *players], work)
+
+
+def _require_all(references: Sequence[Player]) -> None:
+    if refused := [each for each in references if each.refusal is not None]:
         raise UnsuitableError(
-            f"{name} splits its batches, and no problem of the suite allows that; "
-            "use compare, on an environment with split=True"
+            f"the reference refuses {listed([each.trial.name for each in refused])}; give another "
+            f"reference, or choose other problems. On {refused[0].trial.name}: {refused[0].refusal}"
         )
 
 
-def _problem_seed(seed: int, problem: int) -> int:
-    """Return a seed for one problem. The score's interval needs the problems to be independent."""
-    sequence = np.random.SeedSequence(seed, spawn_key=(problem,))
-    return int(sequence.generate_state(1, np.uint64)[0] >> 1)
+def _summary(reference: Player, result: Result) -> Reference:
+    """Return the reference on one problem, under the name of any policy that tuning chose."""
+    (name,) = named([reference.agent])
+    if result.preparation and result.preparation.method == "tuned":
+        name = result.preparation.outcome
+    return Reference(reference.trial.group, describe(reference.trial.env), name, result)
 
 
-def _entry(agent: Any, env: Env, place: str, options: Mapping[str, Any]) -> Entry:
-    with errors_at(place):
-        for each in agent if isinstance(agent, list | tuple) else [agent]:
-            if isinstance(each, Agent | ManyAgent) and not (
-                isinstance(each, type) or is_stock(each)
-            ):
-                _try_reset(copy_of(each, "agent"), core(env).problem)
-        return Entry(agent, env, place=place, **options)
+def _play_classical(best: Sequence[tuple[Any, Trial]], work: Work) -> dict[str, Result | str]:
+    players = [Player("the best classical policy", agent, trial) for agent, trial in best]
+    fit_players(players, work)
+    return outcomes(players, play_players(players, work))
 
 
-def _try_reset(agent: Agent | ManyAgent, problem: Problem) -> None:
-    """Raise `UnsuitableError` if a user's agent refuses the problem when it is reset."""
-    rng = np.random.default_rng(0)
-    try:
-        with users_code(), warnings.catch_warnings(action="ignore"):
-            if isinstance(agent, ManyAgent):
-                agent.reset_many(problem, 2, rng)
-            else:
-                agent.reset(problem, rng)
-    except ValueError as error:
-        raise UnsuitableError(str(error) or "no reason was given") from error
+def _scope(suite: SuiteArgument, version: int | None, played: int, given: int) -> str:
+    """Return the suite's name, and how many of its problems are played."""
+    own = Path(suite).name if isinstance(suite, str | os.PathLike) else "your suite"
+    name, total = (f"suite {version}", len(our_suite(version))) if version else (own, given)
+    return f"{name}: {f'{played} of ' * (played < total)}{total} problem{'s' * (total > 1)}"

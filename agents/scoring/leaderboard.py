@@ -1,61 +1,73 @@
 """Writes the leaderboard: every built-in agent on the suite and on each default environment."""
 
-import math
-import operator
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from agents.engine.api import compare, sweep
 from agents.engine.environment import Env, core, describe, make
+from agents.engine.fitting.fit import needs_fitting
 from agents.engine.tuning.search import Search
 from agents.engine.tuning.tuned import Tuned
-from agents.engine.workers import check_workers, in_parallel
+from agents.engine.workers import Failure, attempt, check_workers, in_parallel
 from agents.policies.base import BUILT_IN, UnsuitableError
 from agents.policies.batch_ucb import BatchUCB
 from agents.policies.index_policy import indices_per_arm, prepared
 from agents.policies.ucb1_lt import UCB1LT
 from agents.progress import progress_bar
 from agents.reproduce.common import GAPS, PEAK_GAP, Effort
-from agents.results.score import Ratio
 from agents.results.scorecard import Scorecard, problem_table
 from agents.results.table import Table, table_of
 from agents.rl.online import Online
 from agents.rl.trained import TrainedAgent, fitted
 from agents.scoring.api import benchmark
-from agents.scoring.suite import VERSION
+from agents.scoring.rl_tables import closely, rl_tables, trained_networks
+from agents.scoring.suite import MAX_RUNS
 from agents.specs import TUNED, TUNED_UCB, only_splits
 from bandit_gym import Problem
+from bandit_gym.core import checks as check
 from bandit_gym.envs import DEFAULT_IDS
-from bandit_gym.problems.told import ToldArgument
 
 _STEPS = 10**7  # for each agent in each table
 _MOST_RUNS = 50_000
 _TESTBED, _TESTBED_RUNS = "GaussianBandit-v0", 20_000
 _WORST_CASE_RUNS = 15_000
-_EQUAL_RUNS = 3000  # on each problem of the suite
+_EQUAL_RUNS = 3000  # on each problem of suite 1
 _SLOW = 100  # plain indices for each arm, from which a policy plays on the scorecard alone
 _NETWORK, _INDEX = "generalist", "posterior-ucb"
-_BY_PROBLEM = (_NETWORK, _INDEX, "ppo", "gittins", "batch-ucb", "thompson")
+_BY_PROBLEM = (_NETWORK, _INDEX, "kalman-ucb", "joint-ucb", "gittins", "thompson")
 _INTRODUCTION = """\
 # Leaderboard
 
-`make leaderboard` writes this page. The first table sets RL against UCB with equal information,
-on more runs than the scorecard that follows, so quote its scores. The scorecard has every built-in
-agent but `online`, which would take hours, and those that only split batches. Scores are against
-the suite's frozen tuned UCB, which is not told the prior.
+This page has the results of the built-in agents. `make leaderboard` writes it.
 
-Each later table holds the agents that suit one problem, but not `ids`, which is slow, and `ppo`
-only where it plays its own weights. There `tuned-ucb` is tuned anew, and may choose posterior UCB,
-which uses the prior. An untuned agent has its default constants, which were often chosen for a
-proof. The networks' figures move within their noise from one kind of processor to another.
+The first tables set RL against classical policies on the [suite](scorecard.md): where arms are
+linked, drift or come in batches, and then on independent arms with equal information. They have the
+most runs, so quote their figures. The scorecard follows, with every built-in agent but `online`,
+which would take hours.
+
+Each later table ranks the agents that suit one problem. It leaves out the slowest, such as `ids`,
+and those that are fitted to a problem. It has `ppo` only where that plays its own weights. In these
+tables `tuned-ucb` is tuned anew.
+
+An untuned agent has its default constants, which were often chosen for a proof. The networks'
+figures move within their noise from one kind of processor to another.
 """
 
 
+class Leaderboard(NamedTuple):
+    """The page, its scorecard, and the traceback of each section that failed and is left out."""
+
+    page: str
+    card: Scorecard | None
+    failures: list[str]
+
+
 def suits(agent: Any, problem: Problem) -> bool:
-    """Return whether a built-in agent plays the problem; for `ppo`, with its own weights."""
-    if only_splits(type(agent)) and not problem.split:
+    """Return whether a built-in agent plays the problem unfitted; `ppo`, with its own weights."""
+    if needs_fitting(agent) or (only_splits(type(agent)) and not problem.split):
         return False
     try:
         if isinstance(agent, TrainedAgent):
@@ -73,71 +85,77 @@ def suitable(problem: Problem) -> dict[str, Any]:
     return {name: agent for name, agent in agents.items() if suits(agent, problem)}
 
 
-def leaderboard_page(effort: Effort, picture: str | None) -> tuple[str, Scorecard]:
-    """Return the page and its scorecard. `picture` is the link to the scorecard's figure."""
+def leaderboard_page(effort: Effort, picture: str | None, weights: Path | None) -> Leaderboard:
+    """Play every section. `picture` is the link to the scorecard's figure.
+
+    `weights` is the folder of the networks that were trained on each problem. Without it, the
+    tables that need them are left out.
+    """
+    check.integer("seed", effort.seed, low=0, high=check.MAX_SEED)
+    if effort.runs is not None:
+        check.integer("runs", effort.runs, low=2, high=MAX_RUNS)
     envs = [make("BernoulliBandit-v0", n_arms=2), *map(make, DEFAULT_IDS)]
-    pairs = [partial(_network_and_index, told) for told in (None, {"prior": None})]
-    sections = [*pairs, _scorecard, _worst_cases, *(partial(_ranking, env) for env in envs)]
+    sections: list[Callable[[Effort], Any]] = [
+        *([partial(rl_tables, trained_networks(weights))] if weights else []),
+        _equal_information,
+        _scorecard,
+        _worst_cases,
+        *(partial(_ranking, env) for env in envs),
+    ]
     # Each section has a process of its own, so that compiling is shared out too.
-    alone = effort._replace(workers=1, progress=False)
-    done = []
-    calls = [(each, alone) for each in sections]
+    calls = [(each, effort._replace(workers=1, progress=False)) for each in sections]
+    parts, card, failures = [_INTRODUCTION], None, []
     with progress_bar("Playing", len(sections), shown=effort.progress) as advance:
-        for section in in_parallel(operator.call, calls, check_workers(effort.workers)):
-            done.append(section)
+        for section in in_parallel(attempt, calls, check_workers(effort.workers), batch_size=1):
+            if isinstance(section, Failure):
+                failures.append(section.traceback)
+            elif isinstance(section, Scorecard):
+                parts += _scorecard_parts(card := section, picture)
+            else:
+                parts.append(section)
             advance(1)
-    told, hidden, card, *tables = done
-    first = _equal_information(told, hidden, effort)
-    parts = [_INTRODUCTION, first.markdown(), _with_constants(table_of(card))]
-    if picture is not None:
-        parts.append(f"![Each agent's ratio on each problem]({quote(picture)})\n")
-    parts.append(problem_table(card, [name for name in _BY_PROBLEM if name in card]).markdown())
-    return "\n".join([*parts, *map(_with_constants, tables)]), card
+    return Leaderboard("\n".join(parts), card, failures)
 
 
-def _network_and_index(told: ToldArgument | None, effort: Effort) -> Scorecard:
-    agents = {name: BUILT_IN[name]() for name in (_NETWORK, _INDEX)}
-    return benchmark(agents, told=told, **effort.options(_EQUAL_RUNS))
+def _scorecard_parts(card: Scorecard, picture: str | None) -> list[str]:
+    figure = [f"![Each agent's ratio on each problem]({quote(picture)})\n"] if picture else []
+    by_problem = problem_table(card, [name for name in _BY_PROBLEM if name in card])
+    return [_with_constants(table_of(card)), *figure, by_problem.markdown()]
 
 
-def _equal_information(told: Scorecard, hidden: Scorecard, effort: Effort) -> Table:
+def _equal_information(effort: Effort) -> str:
     """Return the scores of the generalist and of posterior UCB, with the prior and without it."""
+    agents = {name: BUILT_IN[name]() for name in (_NETWORK, _INDEX)}
+    told, hidden = (
+        benchmark(agents, suite=1, told=each, **effort.options(_EQUAL_RUNS))
+        for each in (None, {"prior": None})
+    )
     rows = [
-        [label, str(card[_NETWORK]), str(card[_INDEX]), _closely(card.ratio(_NETWORK, _INDEX))]
+        [label, str(card[_NETWORK]), str(card[_INDEX]), closely(card.ratio(_NETWORK, _INDEX))]
         for label, card in {"told": told, "hidden": hidden}.items()
     ]
     problems = [each.result.problem for each in told.reference.values()]
     with_prior = sum(problem.prior is not None for problem in problems)
     runs = effort.runs or _EQUAL_RUNS
     title = (
-        f"Equal information on suite {VERSION}: {len(problems)} problems, {runs:,} runs each, "
+        f"Equal information on suite 1: {len(problems)} problems, {runs:,} runs each, "
         f"seed {effort.seed}"
     )
     notes = [
-        "A score is the geometric mean of regret over that of tuned UCB, which is not told the "
-        "prior. Lower is better. Neither agent is tuned to a problem.",
+        "A score is the geometric mean of regret over that of suite 1's tuned UCB, which is not "
+        "told the prior. Lower is better. Neither agent is tuned to a problem.",
         "The last column is paired by instance, and 1 is a tie. Brackets hold 95% intervals.",
         f"Hiding changes only the {with_prior} problems that have a prior.",
-        f"For the first row, run: bandit-gym benchmark -a {_NETWORK} -a {_INDEX} --runs {runs} "
-        f"--seed {effort.seed}. For the second, add --told prior=none.",
+        f"For the first row, run: bandit-gym benchmark --suite 1 -a {_NETWORK} -a {_INDEX} "
+        f"--runs {runs} --seed {effort.seed}. For the second, add --told prior=none.",
     ]
-    return Table(
-        title, ["the prior is", _NETWORK, _INDEX, f"{_NETWORK} over {_INDEX}"], rows, notes
-    )
-
-
-def _closely(ratio: Ratio) -> str:
-    """Return a ratio near 1 with three decimals."""
-    return str(ratio) if math.isnan(ratio.low) else "{:.3f} ({:.3f} to {:.3f})".format(*ratio)
+    header = ["the prior is", _NETWORK, _INDEX, f"{_NETWORK} over {_INDEX}"]
+    return Table(title, header, rows, notes).markdown()
 
 
 def _scorecard(effort: Effort) -> Scorecard:
-    agents = {
-        name: kind()
-        for name, kind in sorted(BUILT_IN.items())
-        if kind is not Online and not only_splits(kind)
-    }
-    return benchmark(agents, runs=effort.runs, seed=effort.seed)
+    agents = {name: kind() for name, kind in sorted(BUILT_IN.items()) if kind is not Online}
+    return benchmark(agents, runs=effort.runs, seed=effort.seed, keep=False)
 
 
 def _fast_agents(env: Env) -> dict[str, Any]:
@@ -148,9 +166,10 @@ def _fast_agents(env: Env) -> dict[str, Any]:
     }
 
 
-def _ranking(env: Env, effort: Effort) -> Table:
+def _ranking(env: Env, effort: Effort) -> str:
     agents = _fast_agents(env)
-    return table_of(compare(agents | _tuned(agents, effort), env, **effort.options(_runs(env))))
+    ranking = compare(agents | _tuned(agents, effort), env, **effort.options(_runs(env)))
+    return _with_constants(table_of(ranking))
 
 
 def _runs(env: Env) -> int:
@@ -167,13 +186,14 @@ def _tuned(beside: Iterable[str], effort: Effort) -> dict[str, Any]:
     }
 
 
-def _worst_cases(effort: Effort) -> Table:
+def _worst_cases(effort: Effort) -> str:
     """Return the worst cases over the gap. Agents are tuned once, at the gap where PPO trained."""
     close = make("CloseGaussianBandit-v0", gap=PEAK_GAP)
     agents = _fast_agents(close)
     for name, tuned in _tuned(agents, effort).items():
         agents[name] = Search(tuned, close, effort.seed).run(effort.workers, effort.progress)
-    return table_of(sweep(agents, close, "gap", GAPS, **effort.options(_WORST_CASE_RUNS)))
+    swept = sweep(agents, close, "gap", GAPS, **effort.options(_WORST_CASE_RUNS))
+    return _with_constants(table_of(swept))
 
 
 def _with_constants(table: Table) -> str:

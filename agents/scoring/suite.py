@@ -1,47 +1,79 @@
-"""Reads the suite's problems, and tuned UCB's constants for each."""
+"""Reads the problems of our suites, which are frozen."""
 
-import json
 import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
+
+import gymnasium as gym
 
 from agents.engine.environment import Env, make
-from agents.policies.base import BUILT_IN
 from bandit_gym.core import checks as check
 from bandit_gym.problems.told import ToldArgument
 
 VERSIONS = (1, 2)
+MAX_PROBLEMS = 1000
+MAX_RUNS = 10**6  # on each problem
+RUNS, COMPILED_RUNS = 1000, 10_000  # on a user's problem that names none
+NO_GROUP = "all"
 
 
-class SuiteProblem(NamedTuple):
-    """One problem of a suite. `about` is a sentence on what it tests."""
+@dataclass(frozen=True)
+class SuiteProblem:
+    """One problem of a suite.
+
+    Attributes:
+        name, group: Its name, and that of its group.
+        id, args: Its environment's id and arguments.
+        runs, compiled_runs: An agent's default runs, and those of a compiled agent if they differ.
+        about: A sentence on what it tests.
+    """
 
     name: str
     group: str
     id: str
     args: dict[str, Any]
     runs: int
+    compiled_runs: int | None = None
     about: str = ""
 
     def make(self, told: ToldArgument | None = None) -> Env:
         """Return a new environment. `told` adds to what the problem itself hides or misstates."""
-        if told is None:
-            return make(self.id, **self.args)
-        return make(self.id, **self.args | {"told": {**self.args.get("told", {}), **told}})
+        return make(self.id, **self.args | told_argument(self.args, told))
+
+
+def told_argument(arguments: Mapping[str, Any], told: ToldArgument | None) -> dict[str, Any]:
+    """Return the argument `told` that has both an environment's own entries and the given ones."""
+    if told is None:
+        return {}
+    if not isinstance(told, Mapping):
+        raise TypeError(check.wrong("told", told, "a dict, such as {'prior': None}"))
+    return {"told": {**(arguments.get("told") or {}), **told}}
 
 
 def suite(version: int = 2) -> dict[str, SuiteProblem]:
-    """Return the problems of one of our suites, by name."""
-    check.integer("version", version, low=VERSIONS[0], high=VERSIONS[-1])
-    listed = tomllib.loads(Path(__file__).with_name(f"suite-{version}.toml").read_text("utf-8"))
-    return {each["name"]: SuiteProblem(**each) for each in listed["problems"]}
+    """Return the problems of one of our suites, by name.
+
+    >>> suite(2)["doses"].make().unwrapped.problem.n_arms
+    20
+    """
+    check.integer("the suite's version", version, low=VERSIONS[0], high=VERSIONS[-1])
+    text = Path(__file__).with_name(f"suite-{version}.toml").read_text("utf-8")
+    return {each["name"]: SuiteProblem(**each) for each in tomllib.loads(text)["problems"]}
 
 
-VERSION = 1
-CONSTANTS = Path(__file__).with_name(f"tuned-ucb-{VERSION}.json")
+def make_by_name(name: str, /, **arguments: Any) -> Env:
+    """Return the environment with this id, or else the problem of suite 2 with this name."""
+    if name not in gym.registry and (problem := suite().get(name)):
+        return make(problem.id, **problem.args | arguments)
+    return make(name, **arguments)
 
 
-def tuned_ucbs() -> dict[str, Any]:
-    """Return tuned UCB for each problem, by the problem's name. None of them reads a prior."""
-    chosen = json.loads(CONSTANTS.read_text())["problems"]
-    return {name: BUILT_IN[each["use"]](**each["args"]) for name, each in chosen.items()}
+def version_of(problems: Mapping[str, SuiteProblem]) -> int | None:
+    """Return the version of our suite that has all these problems as they are, if one does."""
+    for version in VERSIONS:
+        ours = suite(version)
+        if all(ours.get(name) == problem for name, problem in problems.items()):
+            return version
+    return None

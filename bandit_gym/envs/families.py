@@ -36,7 +36,8 @@ class BernoulliBanditEnv(BanditEnv):
         shuffle: Whether each reset permutes the fixed arms, or the drawn row.
         prior: `{"low": a, "high": b}` or `{"alpha": a, "beta": b}`; U(0, 1) by default. Or a frozen
             SciPy distribution, a `function(rng, n_arms)` that returns an instance's means, or
-            `"file.py:name"` for one.
+            `"file.py:name"` for one. `{"start": row, "end": row}` draws a point on the line between
+            two rows of means.
         instances: Rows of means, of which each reset draws one.
         render_mode: `"human"`, `"ansi"` or `"rgb_array"`.
     """

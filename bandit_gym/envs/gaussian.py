@@ -28,6 +28,8 @@ class GaussianBanditEnv(BanditEnv):
         shuffle: Whether each reset permutes the fixed arms, or the drawn row.
         prior: `{"mean": m, "std": s}`; N(0, 1) by default. Or a frozen SciPy distribution, a
             `function(rng, n_arms)` that returns an instance's means, or `"file.py:name"` for one.
+            With `"length": l` in the dict, arms d apart have the correlation exp(-(d / l)² / 2).
+            `{"start": row, "end": row}` draws a point on the line between two rows of means.
         instances: Rows of means, of which each reset draws one.
         variance: That of one pull, for all arms or per arm.
         render_mode: `"human"`, `"ansi"` or `"rgb_array"`.

@@ -78,8 +78,8 @@ class Segment:
     end: tuple[float, ...]
 
     def draw(self, rng: Generator, runs: int, n_arms: int) -> Floats:
-        share = rng.random((runs, 1))
-        return (1 - share) * self.start + share * self.end
+        means: Floats = self.start + rng.random((runs, 1)) * np.subtract(self.end, self.start)
+        return means
 
 
 @dataclass(frozen=True)

@@ -129,6 +129,6 @@ def test_the_prior_helps_it():
 
 @pytest.mark.slow
 def test_untuned_it_beats_the_suites_reference():
-    (score,) = benchmark([PosteriorUCB()], seed=5).values()
+    (score,) = benchmark([PosteriorUCB()], suite=1, seed=5).values()
     assert score.interval[0] < 0.93
     assert max(ratio.low for ratio in score.ratios.values()) < 1.15

@@ -37,7 +37,7 @@ UNEVEN = make("GaussianBandit-v0", n_arms=3, horizon=400, batch_size=[1] * 100 +
 
 @pytest.mark.slow
 def test_it_beats_tuned_ucb_on_the_suite():
-    (score,) = benchmark([GENERALIST], seed=5).values()
+    (score,) = benchmark([GENERALIST], suite=1, seed=5).values()
     assert score.interval[1] < 1
     assert score.tail.low < 1.10
     assert max(ratio.low for ratio in score.ratios.values()) < 1.20

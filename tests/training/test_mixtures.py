@@ -109,7 +109,7 @@ def test_varied_problems_vary_and_none_is_in_the_suite():
     assert {len(set(each.batch_sizes)) > 1 for each in problems} == {True, False}
     assert {len(set(each.variances or ())) > 1 for each in problems} == {True, False}
     assert min(len(each.batch_sizes) for each in problems) == 3
-    assert not {each.make().unwrapped.problem for each in suite()} & set(problems)
+    assert not {each.make().unwrapped.problem for each in suite(1).values()} & set(problems)
 
 
 @pytest.mark.parametrize(
