@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from agents.engine.copying import copy_of
-from agents.engine.environment import Env, core, is_plain, most_steps, wrapper_names
+from agents.engine.environment import Env, core, describe, is_plain, most_steps, wrapper_names
 from agents.engine.metrics import curve_grid, records_of
 from agents.engine.reward_changes import reward_caveat
 from agents.engine.rng_monitor import randomness_caveat
@@ -72,6 +72,7 @@ _CANDIDATE_REPLAY_BUDGET = 25_000
 
 _STILL = f"{OUTSIDE_TRAINING}: the means drift (trained where they stand still)"
 _DRIFT = Caveat(_STILL, f"a network that was trained on a mixture is {_STILL}")
+_OTHER_LINK = Caveat("it learnt how the means go together on another environment")
 
 
 @dataclass(frozen=True)
@@ -216,6 +217,8 @@ class Job:
             self.caveats.append(caveat)
             if checkpoint.stride is not None and self.setting.drift is not None:
                 self.caveats.append(_DRIFT)
+            if checkpoint.moments and checkpoint.recipe.get("env") != describe(env):
+                self.caveats.append(_OTHER_LINK)
             if takes_strides(checkpoint, problem) and is_stock(agent) and is_plain(env):
                 return VectorRunner(checkpoint, *options)
         if isinstance(agent, SplitPolicy) and not problem.split:

@@ -28,6 +28,7 @@ from agents.rl.general_features import (
     by_run,
     general_2,
 )
+from agents.rl.linked_features import FORGETTING, TALLY, forgetting, tally
 from bandit_gym import Problem
 from bandit_gym.core.arrays import Floats
 from bandit_gym.wrappers.features import (
@@ -238,9 +239,12 @@ FEATURE_SETS: dict[str, FeatureExtractor] = {
     "log-prior": partial(with_prior, log=True),
     "last-step": last_step,
     CONTEST: contest,
+    TALLY: tally,
+    FORGETTING: forgetting,
     **{name: each.extract for name, each in MIXTURE_SETS.items()},
 }
 BASIC = ("invariant", "prior", "log-prior")  # any network takes these; they need a variance
+LINKED = (TALLY, FORGETTING)  # a linked network takes one of these; they need a variance too
 JOINABLE = (*BASIC, "last-step")  # a recurrent network takes several of these, end to end
 
 
@@ -257,6 +261,6 @@ def features_of(
 
 def has_scale_for(names: Sequence[str], problem: Problem) -> bool:
     """Return whether the problem tells the scale of its rewards, as far as these sets need it."""
-    if any(name in BASIC for name in names):
+    if any(name in (*BASIC, *LINKED) for name in names):
         return bool(problem.variance)
     return has_scale(problem) or set(names) == {"last-step"}

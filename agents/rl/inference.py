@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from agents.policies.reward_scales import facts_of, leaders
 from agents.rl.features import GENERAL, JOINABLE, features_of
 from agents.rl.general_features import LEADS
+from agents.rl.linked_features import add_rewards, memory_width, with_moments
 from agents.rl.networks import NETWORKS, Checkpoint, Scored, values_per_run
 from bandit_gym import Problem
 from bandit_gym.core.arrays import Floats, Ints, in_pieces, pieces
@@ -114,12 +115,13 @@ class NetworkPolicy:
         prior = self.checkpoint.trained_on.get("prior")
         if prior and problem.prior is None and self.checkpoint.features[0] in JOINABLE:
             self.assumed = dataclasses.replace(problem, prior=prior)  # its features may need one
+        if self.checkpoint.moments is not None:
+            self.assumed = with_moments(problem, self.checkpoint.moments)
         self.uniforms = uniforms
         self.uniform_step = uniforms * 2**20 % 1  # its later digits, which are added at each choice
         self.pulls_before = np.cumsum([0, *problem.batch_sizes])
-        self.history = History.blank(
-            len(uniforms), problem.n_arms, problem.horizon, problem.batch_sizes[0]
-        )
+        first, memory = problem.batch_sizes[0], memory_width(self.checkpoint.features)
+        self.history = History.blank(len(uniforms), problem.n_arms, problem.horizon, first, memory)
         self.pieces = pieces(len(uniforms), values_per_run(self.checkpoint.weights, problem.n_arms))
         self.memory = self.next_memory = (None,) * len(self.pieces)
         self.scores: Any = np.full((1, problem.n_arms), np.nan)
@@ -137,7 +139,7 @@ class NetworkPolicy:
         return arms
 
     def update_many(self, arms: Ints, rewards: Floats, pulls: Ints) -> None:
-        self.history.add(arms, rewards, pulls)
+        add_rewards(self.assumed, self.history, arms, rewards, pulls)
         if not self.problem.delay:
             self._end_step(pulls)
 

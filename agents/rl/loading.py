@@ -14,8 +14,8 @@ import numpy as np
 from agents.files.writing import PathLike
 from agents.policies.base import BUILT_IN, Caveat
 from agents.rl import isolated_torch
-from agents.rl.features import BASIC, CONTEST, JOINABLE, MIXTURE_SETS
-from agents.rl.networks import NETWORKS, Checkpoint, departures, unpack_checkpoint
+from agents.rl.features import BASIC, CONTEST, JOINABLE, LINKED, MIXTURE_SETS
+from agents.rl.networks import NETWORKS, Checkpoint, departures, required_arms, unpack_checkpoint
 from agents.rl.sb3_model import give_statistics, statistics_of
 from agents.rl.trained import TrainedAgent, agent_of, policy_of
 from bandit_gym import Problem
@@ -83,13 +83,16 @@ def _check_plays(checkpoint: Checkpoint) -> None:
         check.number("stride", checkpoint.stride, low=0, high=1)
         check.choice("network with a stride", checkpoint.network, ["symmetric"])
         known = list(MIXTURE_SETS)
+    if checkpoint.network == "linked":
+        known, moments = list(LINKED), checkpoint.moments or {}
+        check.number("the mean of its moments", moments["mean"])
+        check.positive("the std of its moments", moments["std"])
     for name in checkpoint.features:
         check.choice("feature set", name, known)
     for each in checkpoint.weights.values():
         if each.dtype != np.float32 or not np.isfinite(each).all():
             raise ValueError("its weights are not all finite float32 values")
-    trained_on = checkpoint.trained_on
-    n_arms = trained_on.get("n_arms", 2) if network.per_arm else trained_on["n_arms"]
+    n_arms = required_arms(checkpoint) or checkpoint.trained_on.get("n_arms", 2)
     problem = Problem(n_arms, 1, (1,), variance=1)
     policy = policy_of(checkpoint, problem)
     policy.reset_many(problem, 1, np.random.default_rng(0))

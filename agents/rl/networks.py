@@ -13,12 +13,17 @@ import numpy as np
 
 from agents.files.writing import PathLike, atomic
 from agents.rl.features import CONTEST, GENERAL
+from agents.rl.linked_features import LOG_DEVIATION, with_estimates
 from bandit_gym import Problem
 from bandit_gym.wrappers.features import Features
 
 FORMAT = "bandit-gym agent"
-VERSION = 4
+VERSION = 5
 MAX_BYTES = 64 * 2**20  # unpacked; a default agent has about 20 kB
+
+ESTIMATOR = "estimator."  # the start of the names of a linked network's weights for that part
+ROUNDS = 3  # in which an estimator's arms inform each other
+LOG_RANGE = -12.0, 8.0  # of an estimated deviation or gap
 
 Weights = Mapping[str, Features]
 Scored = tuple[Features, Any]  # each run's score for each arm, and the memory to pass back in
@@ -35,10 +40,42 @@ def symmetric(weights: Weights, features: Features, memory: None) -> Scored:
     """Return each arm's score, as `agents.rl.sb3.symmetric.ArmNetwork` does in torch."""
     own = _linear(weights, "first", features)
     np.maximum(own, 0, out=own)
-    pool = np.full((1, own.shape[1]), 1 / own.shape[1], dtype=np.float32)
     mixed = own @ weights["second.weight"]
-    mixed += _linear(weights, "context", pool @ own)
+    mixed += _linear(weights, "context", _pool(own) @ own)
     return _linear(weights, "head", np.maximum(mixed, 0, out=mixed))[..., 0], None
+
+
+def _pool(hidden: Features) -> Features:
+    """Return the matrix that takes the mean over the arms."""
+    return np.full((1, hidden.shape[1]), 1 / hidden.shape[1], dtype=np.float32)
+
+
+def estimator(weights: Weights, features: Features) -> Features:
+    """Return each arm's estimated mean, and the logs of its deviation and of its expected gap.
+
+    In each round an arm hears a mix of all arms' hidden units. Where places matter, each place has
+    a learnt vector and a learnt mix. Otherwise the mix is the mean.
+    """
+    hidden = _linear(weights, f"{ESTIMATOR}first", features)
+    hidden += weights.get(f"{ESTIMATOR}places", 0)
+    np.maximum(hidden, 0, out=hidden)
+    for at in range(ROUNDS):
+        mixing = weights.get(f"{ESTIMATOR}mixing.{at}", _pool(hidden))
+        change = _linear(weights, f"{ESTIMATOR}own.{at}", hidden)
+        change += mixing @ hidden @ weights[f"{ESTIMATOR}others.{at}.weight"]
+        hidden += np.maximum(change, 0, out=change)
+    return bounded(_linear(weights, f"{ESTIMATOR}head", hidden))
+
+
+def bounded(estimates: Features) -> Features:
+    """Keep an estimator's logs in a range where they can't overflow, in place."""
+    estimates[..., LOG_DEVIATION:] = estimates[..., LOG_DEVIATION:].clip(*LOG_RANGE)
+    return estimates
+
+
+def linked(weights: Weights, features: Features, memory: None) -> Scored:
+    """Return each arm's score from a symmetric network that also reads the estimator's outputs."""
+    return symmetric(weights, with_estimates(features, estimator(weights, features)), memory)
 
 
 def recurrent(weights: Weights, features: Features, memory: Any) -> Scored:
@@ -67,7 +104,7 @@ class Network(NamedTuple):
     """A kind of network: its forward pass, and how it must be played."""
 
     forward: Callable[[Weights, Features, Any], Scored]
-    per_arm: bool  # it takes a row of features per arm, and so plays any number of them
+    per_arm: bool  # it takes a row of features for each arm
     remembers: bool  # it carries a memory from step to step, so it must see each one
     splits: bool = False  # its scores are the logs of a batch's shares
 
@@ -76,6 +113,7 @@ NETWORKS = {
     "symmetric": Network(symmetric, per_arm=True, remembers=False),
     "recurrent": Network(recurrent, per_arm=False, remembers=True),
     "splitting": Network(symmetric, per_arm=True, remembers=False, splits=True),
+    "linked": Network(linked, per_arm=True, remembers=False),
 }
 
 
@@ -86,6 +124,7 @@ class Checkpoint(NamedTuple):
         trained_on: The `outline` of its training problem. It is empty after a mixture.
         recipe: How it was trained.
         stride: The share of an arm's pulls for which a choice holds; after a mixture only.
+        moments: The `mean` and `std` of the means that it was trained on; if it is linked only.
     """
 
     network: str
@@ -94,6 +133,15 @@ class Checkpoint(NamedTuple):
     trained_on: dict[str, Any]
     recipe: dict[str, Any]
     stride: float | None = None
+    moments: dict[str, float] | None = None
+
+
+def required_arms(checkpoint: Checkpoint) -> int | None:
+    """Return the one number of arms that it can play, or `None` if it plays any."""
+    has_places = f"{ESTIMATOR}places" in checkpoint.weights
+    if NETWORKS[checkpoint.network].per_arm and not has_places:
+        return None
+    return int(checkpoint.trained_on["n_arms"])
 
 
 def outline(problem: Problem) -> dict[str, Any]:
@@ -113,7 +161,7 @@ def departures(checkpoint: Checkpoint, problem: Problem) -> list[str]:
     """Return the differences from the training problem that the features can tell."""
     unseen = ("horizon", "variance", "prior") if checkpoint.features == ["invariant"] else ()
     trained = {"delay": 0} | checkpoint.trained_on
-    found = outline(problem) | {"delay": problem.delay}
+    found = outline(problem) | {"delay": problem.delay, "drift": problem.drift}
     # Any other network gives a split batch to one arm, as it was taught.
     if NETWORKS[checkpoint.network].splits:
         trained["split"], found["split"] = True, problem.split
@@ -133,6 +181,8 @@ def write_checkpoint(path: PathLike, checkpoint: Checkpoint) -> None:
         version = 3
     if GENERAL in checkpoint.features:
         version = 4
+    if checkpoint.network == "linked":
+        version = 5
     text = json.dumps({"format": FORMAT, "version": version, **about})
     with atomic(path) as file:
         np.savez_compressed(file, about=np.array(text), **weights)

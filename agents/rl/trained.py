@@ -11,7 +11,7 @@ from agents.files.writing import PathLike
 from agents.policies.base import Caveat, UnsuitableError, checked_step, is_stock, warn_caller
 from agents.rl.features import has_scale_for
 from agents.rl.inference import NetworkPolicy, SplittingNetworkPolicy, StridingPolicy
-from agents.rl.networks import NETWORKS, Checkpoint, departures, write_checkpoint
+from agents.rl.networks import NETWORKS, Checkpoint, departures, required_arms, write_checkpoint
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Floats, Ints
@@ -84,8 +84,7 @@ class TrainedAgent(check.Strict):
         """Return an unfamiliar problem's caveat, which warns once. Refuse an unsuitable one."""
         checkpoint = self._checkpoint_for(problem)
         refusal = f"{self!r} does not suit this problem"
-        n_arms = checkpoint.trained_on.get("n_arms")
-        if not NETWORKS[checkpoint.network].per_arm and n_arms != problem.n_arms:
+        if (n_arms := required_arms(checkpoint)) not in (None, problem.n_arms):
             raise UnsuitableError(f"{refusal}: it can only play {n_arms} arms")
         if not has_scale_for(checkpoint.features, problem):
             raise UnsuitableError(f"{refusal}: its features need a variance, and none is known")

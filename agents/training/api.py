@@ -18,10 +18,11 @@ from agents.progress import progress_bar
 from agents.results.statistics import Estimate
 from agents.rl import isolated_torch
 from agents.rl.features import MIXTURE_SETS
-from agents.rl.networks import NETWORKS, Checkpoint, Weights, outline
+from agents.rl.networks import NETWORKS, Checkpoint, Weights, outline, required_arms
 from agents.rl.trained import TrainedAgent, agent_of
 from agents.training import config
 from agents.training.environment import TrainingEnv
+from agents.training.linked import moments_of
 from agents.training.mixture import Mixture, is_mixture, trainable
 from agents.training.recipe import command_for
 from agents.training.selection import MostlyHardGaps, Selection, aims_at_worst_case
@@ -84,10 +85,11 @@ def plan_for(
     """Return the plan for `train`'s arguments. With a mixture's features, it is a mixture's."""
     single = None if is_mixture(env) else trainable(env)
     problem = None if single is None else core(single).problem
-    network = config.network_of(algo, problem)
+    config.network_of(algo, problem)
     simple = config.is_simple(objective, problem, changes)
     start = None if given is None else config.start_from(given, problem)
     if start is not None:
+        network = config.network_of(algo, problem, start.checkpoint.features[0])
         if start.checkpoint.network != network:
             raise ValueError(
                 f"{algo} can't go on from {start.name}, a {start.checkpoint.network} network"
@@ -101,15 +103,12 @@ def plan_for(
                 f"{start.name} was trained on one problem, so it can't go on to a mixture"
             )
         settings = config.mixed_settings(algo, changes, going_on=start is not None)
-        return TrainingPlan(mixture, network, settings, start, simple)
+        return TrainingPlan(mixture, config.network_of(algo, problem), settings, start, simple)
     bandit = core(single)
-    settings = config.settings_for(algo, bandit.problem, changes, going_on=start is not None)
-    if bandit.setting.drift is not None and "stride" in settings.keys() - changes.keys():
-        settings["stride"] = 0.0  # a stride would hold the means still
-    if start and not NETWORKS[network].per_arm:
-        n_arms = start.checkpoint.trained_on["n_arms"]
-        if n_arms != bandit.problem.n_arms:
-            raise ValueError(f"{start.name} can only play {n_arms} arms")
+    settings = config.settings_for(algo, bandit.setting, changes, going_on=start is not None)
+    if start and (n_arms := required_arms(start.checkpoint)) not in (None, bandit.problem.n_arms):
+        raise ValueError(f"{start.name} can only play {n_arms} arms")
+    network = config.network_of(algo, problem, settings["features"])
     return TrainingPlan(single, network, settings, start, simple)
 
 
@@ -136,15 +135,22 @@ class Training:
         for each in self.selection.envs:
             config.check_held(plan.settings, core(each).problem.n_arms)
         problems: Any = plan.problems
+        self.moments: dict[str, float] | None = None
         if isinstance(problems, Mixture):
             name, self.trained_on = problems.name, {}
         else:
             name, self.trained_on = describe(problems), outline(core(problems).problem)
             problems = core(problems).setting
+            if plan.network == "linked":
+                self.trained_on["drift"] = problems.problem.drift
+                kept = plan.start and plan.start.checkpoint.moments
+                self.moments = kept or moments_of(problems, self.streams.rng(Stream.INSTANCES))
             if aims_at_worst_case(problems) and not plan.simple:
                 problems = dataclasses.replace(problems, law=MostlyHardGaps(problems.law))
         rng, per_arm = self.streams.rng(Stream.REWARDS), NETWORKS[plan.network].per_arm
-        self.env = TrainingEnv(problems, plan.settings, rng, per_arm=per_arm, simple=plan.simple)
+        self.env = TrainingEnv(
+            problems, plan.settings, rng, per_arm=per_arm, simple=plan.simple, moments=self.moments
+        )
         self.curve: list[dict[str, Any]] = []
         start_name = None if plan.start is None else plan.start.name
         self.recipe: dict[str, Any] = {
@@ -175,16 +181,16 @@ class Training:
             from agents.training.learner import Learner
 
             torch_seed = int(self.streams.rng(Stream.AGENT).integers(2**32))
-            learner = Learner(self.algo, self.env, self.settings, torch_seed)
-            if self.plan.start is not None:
-                learner.go_on_from(self.plan.start.checkpoint.weights)
+            start = self.plan.start and self.plan.start.checkpoint.weights
+            learner = Learner(self.algo, self.env, self.settings, torch_seed, start)
 
             def evaluate(steps: int) -> None:
                 learner.log(self.selection.measure, self._evaluate(learner.weights(), steps).mean)
 
             def between_updates(steps: int) -> None:
                 nonlocal shown
-                if steps * evaluations >= len(self.curve) * total:
+                done = steps - learner.pretraining
+                if done * evaluations >= len(self.curve) * (total - learner.pretraining):
                     evaluate(steps)
                     keep(self._best(finished=False))
                 advance(steps - shown)
@@ -222,8 +228,8 @@ class Training:
 
     def _agent(self, weights: Weights, recipe: dict[str, Any]) -> TrainedAgent:
         features, stride = self.settings["features"].split("+"), self.settings.get("playing_stride")
-        network = self.plan.network
-        return agent_of(Checkpoint(network, features, weights, self.trained_on, recipe, stride))
+        about = self.trained_on, recipe, stride, self.moments
+        return agent_of(Checkpoint(self.plan.network, features, weights, *about))
 
 
 def _as_json(value: Any) -> Any:

@@ -8,14 +8,18 @@ from typing import Any, NamedTuple
 from agents.policies.reward_scales import has_scale
 from agents.results.records import MEASURES, REGRET
 from agents.rl import require_extra
-from agents.rl.features import BASIC, CONTEST, GENERAL, JOINABLE, MIXTURE_SETS
+from agents.rl.features import BASIC, CONTEST, GENERAL, JOINABLE, LINKED, MIXTURE_SETS
+from agents.rl.linked_features import FORGETTING, TALLY
 from agents.rl.loading import GENERALIST, Pretrained, load
 from agents.rl.networks import NETWORKS, Checkpoint
 from agents.rl.trained import TrainedAgent, checkpoint_of
+from agents.training.linked import are_linked
 from bandit_gym import Problem
 from bandit_gym.core import checks as check
+from bandit_gym.problems.setting import Setting
 
 _LONG = 200  # steps in a run, past which training takes strides
+_SELECTION_STEPS = 10**6  # in one evaluation; a linked network's are slower, and get a third
 _MAX_BUFFER = 2 * 10**7  # steps times arms that are held in memory at once
 
 _SHARED = {"hidden": 32, "gamma": 1.0, "evaluations": 10}
@@ -56,7 +60,17 @@ _MIXED: dict[str, dict[str, Any]] = {
     "ppo": {"steps": 32_000_000, "learning_rate": 0.004, "batch_size": 4096, "n_epochs": 1},
     "a2c": {},
 }
-_SPLIT = {"steps": 3_000_000, "gae_lambda": 0.9, "ent_coef": 0.0}
+_SPLIT = {"gae_lambda": 0.9, "ent_coef": 0.0}
+_STEPS_IN_PARTS = 3_000_000  # with split batches or a delay
+_LINKED = {"hidden": 16, "evaluations": 3, "pretraining": 0.25, "cheap_exploration": 0.25}
+_LINKED_PPO = {
+    "steps": 3_000_000,
+    "learning_rate": 0.007,
+    "n_steps": 16,
+    "gae_lambda": 0.7,
+    "ent_coef": 0.0,
+}
+_DRIFTING = {"gamma": 0.995}
 _CAN_SPLIT = ("ppo", "a2c")
 SHIPPED = ("ppo", GENERALIST)  # the names that `start` takes
 
@@ -73,17 +87,22 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "n_epochs": partial(check.integer, low=1, high=1000),
     "learning_rate": partial(check.number, above=0, high=1),
     **dict.fromkeys(("gamma", "gae_lambda", "ent_coef", "stride", "playing_stride"), _share),
+    "cheap_exploration": _share,
+    "pretraining": partial(check.number, low=0, high=0.9),
     "max_grad_norm": check.positive,
     "caution": partial(check.number, low=0, high=100),
     "reward": partial(check.choice, valid=("regret", "observed")),
 }
 
 
-def network_of(algo: str, problem: Problem | None) -> str:
+def network_of(algo: str, problem: Problem | None, features: str | None = None) -> str:
     """Return the kind of network that `algo` trains. `problem` is `None` for a mixture."""
-    check.choice("algo", algo, ALGORITHMS)
+    if check.choice("algo", algo, ALGORITHMS) == "recurrent-ppo" and not (
+        problem and problem.split
+    ):
+        return "recurrent"
     if problem is None or not problem.split:
-        return "recurrent" if algo == "recurrent-ppo" else "symmetric"
+        return "linked" if features in LINKED else "symmetric"
     if algo not in _CAN_SPLIT:
         raise ValueError(
             f"{algo} chooses one arm a batch, so it can't learn to split. Use "
@@ -107,7 +126,9 @@ def is_simple(objective: Any, problem: Problem | None, changes: Mapping[str, Any
     return True
 
 
-def _features_for(problem: Problem, remembers: bool) -> str:
+def _features_for(setting: Setting, remembers: bool, *, estimates: bool) -> str:
+    """Return the default features. `estimates` is whether a linked network could be trained."""
+    problem = setting.problem
     if (problem.split or problem.delay) and has_scale(problem) and not remembers:
         return CONTEST
     if not problem.variance:
@@ -118,31 +139,51 @@ def _features_for(problem: Problem, remembers: bool) -> str:
             "this network's features are in standard deviations, and the problem has no variance. "
             f"Give the arms a variance or the prior an upper end{other}"
         )
+    if estimates and problem.drift != 0:
+        return FORGETTING
+    if estimates and are_linked(setting):
+        return TALLY
     scaled = problem.family in ("exponential", "gamma")
     per_arm = "invariant" if problem.prior is None else "log-prior" if scaled else "prior"
     return f"{per_arm}+last-step" if remembers else per_arm
 
 
 def settings_for(
-    algo: str, problem: Problem, changes: Mapping[str, Any], *, going_on: bool = False
+    algo: str, setting: Setting, changes: Mapping[str, Any], *, going_on: bool = False
 ) -> dict[str, Any]:
     """Return the algorithm's settings for this problem, with the user's changes."""
+    problem, steps = setting.problem, len(setting.sizes)
     network = NETWORKS[network_of(algo, problem)]
-    steps = len(problem.batch_sizes)
-    settings = ALGORITHMS[algo] | _SHARED | (_SPLIT if problem.split else {})
     in_parts = problem.split or problem.delay > 0
-    features = changes.get("features", _features_for(problem, network.remembers))
-    settings["features"] = features
-    per_arm = [*BASIC, *([CONTEST] if in_parts else MIXTURE_SETS)]
+    estimates = network.per_arm and not (in_parts or is_observed(changes))
+    usual = _features_for(setting, network.remembers, estimates=estimates)
+    features = changes.get("features", usual)
+    if features in LINKED and is_observed(changes):
+        raise ValueError(
+            f"the {features} features need an estimator, which learns from the true means, so "
+            "reward='observed' can't train on them"
+        )
+    per_arm = [*BASIC, *([CONTEST] if in_parts else [*LINKED, *MIXTURE_SETS])]
     for part in [features] if network.per_arm else str(features).split("+"):
         check.choice("features", part, per_arm if network.per_arm else JOINABLE)
-    settings["selection_runs"] = max(100, min(10_000, 10**6 // steps))
+    settings = ALGORITHMS[algo] | _SHARED | {"features": features}
+    if features in LINKED:
+        settings |= _LINKED | (_LINKED_PPO if algo == "ppo" else {})
+        settings |= _DRIFTING if features == FORGETTING else {}
+    elif in_parts:
+        settings["steps"] = min(settings["steps"], _STEPS_IN_PARTS)
+        settings |= _SPLIT if problem.split else {}
+    selection_steps = _SELECTION_STEPS // (3 if features in LINKED else 1)
+    settings["selection_runs"] = max(100, min(10_000, selection_steps // steps))
     if in_parts:
         reason = "to split batches or a delay, where each step is played by itself"
         check.absent(reason, stride=changes.get("stride"))
         check.absent("to a network that scores each arm", use_sde=changes.get("use_sde") or None)
     elif not network.remembers:  # a memory trained on strides would not serve single steps
-        settings["stride"] = 0.2 if steps > _LONG else 0.0
+        stands_still = setting.drift is None  # a stride would hold drifting means still
+        settings["stride"] = 0.2 if steps > _LONG and stands_still else 0.0
+    if going_on and features in LINKED:
+        settings |= {"pretraining": 0.0, "cheap_exploration": 0.0}
     return _changed(algo, settings, changes, going_on)
 
 

@@ -12,6 +12,7 @@ from agents.policies.reward_scales import Facts, deviation_at, estimates, stabil
 from agents.rl.features import MIXTURE_SETS, features_of
 from agents.rl.general_features import FlatArms, RunProblems
 from agents.rl.inference import in_turn, shares_in_turn, shares_of
+from agents.rl.linked_features import add_rewards, memory_width, with_moments
 from agents.training.config import is_observed
 from agents.training.mixture import Mixture
 from agents.training.reward_shaping import (
@@ -50,6 +51,7 @@ class TrainingEnv(VectorEnv[Any, Any, Any]):
     Args:
         per_arm: Whether the network takes a row of features for each arm.
         simple: Whether the objective is the simple regret.
+        moments: Those of the arms' means, for a linked network's features.
     """
 
     def __init__(
@@ -60,6 +62,7 @@ class TrainingEnv(VectorEnv[Any, Any, Any]):
         *,
         per_arm: bool = True,
         simple: bool = False,
+        moments: dict[str, float] | None = None,
     ) -> None:
         self.num_envs = copies = settings["copies"]
         self.np_random = rng
@@ -75,6 +78,7 @@ class TrainingEnv(VectorEnv[Any, Any, Any]):
         self.slots: Slots
         if isinstance(problems, Mixture):
             self.slots = MixedSlots(problems, settings, rng)
+            self.problem: Any = self.slots.problem
             self.history = History.blank(copies, 2, 1, 1)
             self.single_action_space = spaces.Discrete(2)  # in truth, a slot's own number of arms
             self.feature_set = MIXTURE_SETS[settings["features"]]
@@ -82,17 +86,17 @@ class TrainingEnv(VectorEnv[Any, Any, Any]):
             self.single_observation_space = spaces.Box(-np.inf, np.inf, (width,))
         else:
             self.slots = SharedSlots(problems, copies, rng)
-            self._take_rules(problems)
-        self.problem: Any = self.slots.problem
+            self.problem = with_moments(problems.problem, moments) if moments else problems.problem
+            self._take_rules(problems, memory_width([settings["features"]]), linked=bool(moments))
         self.shaping = self._shaping_for(settings, simple=simple)
 
-    def _take_rules(self, setting: Setting) -> None:
-        problem, copies = setting.problem, self.num_envs
-        self.history = History.blank(copies, problem.n_arms, problem.horizon, setting.sizes[0])
+    def _take_rules(self, setting: Setting, memory: int, *, linked: bool) -> None:
+        problem, copies, first = self.problem, self.num_envs, setting.sizes[0]
+        self.history = History.blank(copies, problem.n_arms, problem.horizon, first, memory)
         self.split = problem.split
         if problem.delay:
             self.delayed = VectorDelayQueue(problem, copies)
-        if problem.split or problem.delay:  # so that every rollout sees all stages of a run
+        if problem.split or problem.delay or linked:  # so that a rollout sees all stages of a run
             self.cut_at = self.rows * len(setting.sizes) // copies
         scores = spaces.Box(-MOST, MOST, (problem.n_arms,))
         self.single_action_space = scores if problem.split else spaces.Discrete(problem.n_arms)
@@ -116,10 +120,12 @@ class TrainingEnv(VectorEnv[Any, Any, Any]):
         return self._observations(), {}
 
     def step(self, actions: Any) -> Any:
-        rewards = self.shaping.reward(self.play(actions)) / self.slots.unit * self.slots.weight
-        ended = (self.history.left == 0) | (self.steps == self.cut_at)
+        step = self.play(actions)
+        rewards = self.shaping.reward(step) / self.slots.unit * self.slots.weight
+        ended = (self.history.left == 0) | ((self.cut_at > 0) & (self.steps >= self.cut_at))
         # No value follows an end, so the learner needs no last observation.
         info = {"regret": self.regret.copy(), "final_obs": [None] * self.num_envs}
+        info["pulls"] = step.played.pulls.sum(axis=1)
         if ended.any():
             self.cut_at[ended] = 0
             self._begin(ended)
@@ -151,7 +157,7 @@ class TrainingEnv(VectorEnv[Any, Any, Any]):
         self.steps = ends
         for each in arrived:
             for column in zip(each.arms.T, each.rewards.T, each.pulls.T, strict=True):
-                history.add(*column)
+                add_rewards(self.problem, history, *column)
         return Transition(history, played, arrived, means, lost, self.regret)
 
     def _split(self, scores: Any) -> Ints:

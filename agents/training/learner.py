@@ -25,6 +25,7 @@ from agents.rl.sb3.symmetric import ActorAndCritic, ArmNetwork, scores_in_pieces
 from agents.rl.sb3.vec_env import VecEnvAdapter
 from agents.training.config import is_observed
 from agents.training.environment import COST, HINTS, POSITION, WEIGHT, TrainingEnv
+from agents.training.estimator import EstimatingEnv
 from agents.training.slots import MixedSlots
 from bandit_gym.core import checks as check
 from bandit_gym.core.user_code import dereference
@@ -35,9 +36,20 @@ _ACTOR = {"actor", "lstm_actor", "policy_net", "action_net"}
 
 
 class Learner:
-    """A Stable-Baselines3 model, set up to train on `envs` and to give its actor's weights."""
+    """A Stable-Baselines3 model, set up to train on `envs` and to give its actor's weights.
 
-    def __init__(self, algo: str, envs: TrainingEnv, settings: dict[str, Any], seed: int) -> None:
+    A linked network's estimator learns beside it, and alone for the first `pretraining` steps.
+    `start` has the weights of a saved network to go on from.
+    """
+
+    def __init__(
+        self,
+        algo: str,
+        envs: TrainingEnv,
+        settings: dict[str, Any],
+        seed: int,
+        start: Weights | None = None,
+    ) -> None:
         self.algo, self.settings = algo, settings
         kind = KINDS[algo]
         policy, options = _defaults(algo, envs, settings)
@@ -46,14 +58,20 @@ class Learner:
         if not callable(rate := settings["learning_rate"]):
             given["learning_rate"] = lambda left: rate * max(left, 0.0)
         set_random_seed(seed)  # not as the model's `seed`, which would reseed the environment
-        self.model = built(kind, policy, VecEnvAdapter(envs), options | given)
+        self.estimating = (
+            EstimatingEnv(envs, settings, start) if "pretraining" in settings else None
+        )
+        self.pretraining = self.estimating.pretraining if self.estimating else 0
+        self.model = built(kind, policy, VecEnvAdapter(self.estimating or envs), options | given)
         self.model.action_space.seed(seed)
         self.model.set_logger(Logger(None, []))
         self.callbacks: list[BaseCallback] = []
         self.log_interval: int | None = None
         self.frozen: list[Tensor] = []  # the weights that do not change during the warm-up
+        if start is not None:
+            self._go_on_from(start)
 
-    def go_on_from(self, weights: Weights) -> None:
+    def _go_on_from(self, weights: Weights) -> None:
         """Start from a saved actor, which is frozen until a new critic has learnt a little."""
         with torch.no_grad():
             for name, (tensor, gain) in self._tensors().items():
@@ -80,16 +98,21 @@ class Learner:
 
     def learn(self, between_updates: Callable[[int], None]) -> int:
         """Train, telling `between_updates` the steps so far. Return the steps taken."""
-        callbacks = [_Scheduler(self.settings, self.frozen, between_updates), *self.callbacks]
-        self.model.learn(self.settings["steps"], callbacks, self.log_interval)
-        return int(self.model.num_timesteps)
+        if self.estimating:
+            self.estimating.pretrain(between_updates)
+        before = self.pretraining
+        own = self.settings | {"steps": self.settings["steps"] - before}
+        scheduler = _Scheduler(own, self.frozen, lambda steps: between_updates(before + steps))
+        self.model.learn(own["steps"], [scheduler, *self.callbacks], self.log_interval)
+        return before + int(self.model.num_timesteps)
 
     def log(self, measure: str, score: float) -> None:
         self.model.logger.record(f"selection/{measure.replace(' ', '_')}", score)
         self.model.logger.dump(self.model.num_timesteps)
 
     def weights(self) -> Weights:
-        return to_numpy({name: each * gain for name, (each, gain) in self._tensors().items()})
+        actor = to_numpy({name: each * gain for name, (each, gain) in self._tensors().items()})
+        return {**actor, **(self.estimating.weights() if self.estimating else {})}
 
     def _tensors(self) -> dict[str, tuple[Tensor, float]]:
         """Return each saved weight's tensor, and the factor that the policy applies to it."""

@@ -30,6 +30,7 @@ class History(NamedTuple):
         last_arm, last_reward: The arm and the reward per pull of the last step to arrive, or -1
             and 0.
         steps_left: The steps that are left, where a feature set reads them. Otherwise 0.
+        memory: By arm, a row of what a feature set keeps for itself. It starts as zeros.
     """
 
     pulls: Any
@@ -41,12 +42,14 @@ class History(NamedTuple):
     last_arm: Any
     last_reward: Any
     steps_left: Any = 0
+    memory: Any = 0
 
     @classmethod
-    def blank(cls, runs: int, n_arms: int, horizon: int, batch: int) -> "History":
+    def blank(cls, runs: int, n_arms: int, horizon: int, batch: int, memory: int = 0) -> "History":
         """Return the history of runs that have not begun. `batch` is their first."""
         by_arm = [np.zeros((runs, n_arms), kind) for kind in (np.int64, float, float, np.int64)]
-        return cls(*by_arm, *(np.full(runs, start) for start in (horizon, batch, -1, 0.0, 0)))
+        by_run = [np.full(runs, start) for start in (horizon, batch, -1, 0.0, 0)]
+        return cls._make([*by_arm, *by_run, np.zeros((runs, n_arms, memory))])
 
     @classmethod
     def observed(cls, problem: Problem, observation: Any, arm: Any, reward: Any) -> "History":
@@ -69,7 +72,7 @@ class History(NamedTuple):
 
     def restart(self, runs: Ints, horizon: Any, batch: Any) -> None:
         """Make these runs blank again, in place."""
-        for each, start in zip(self, (0, 0, 0, 0, horizon, batch, -1, 0, 0), strict=True):
+        for each, start in zip(self, (0, 0, 0, 0, horizon, batch, -1, 0, 0, 0), strict=True):
             each[runs] = start
 
     def add(self, arms: Ints, rewards: Floats, pulls: Ints) -> None:

@@ -86,8 +86,8 @@ def test_going_on_starts_from_the_saved_weights_and_moves_them(env, algo, tmp_pa
     assert np.array_equal(*(evaluate(each, COINS, runs=50).regrets for each in (first, kept[0])))
     assert (agent.recipe["start"], agent.recipe["settings"]["hidden"]) == (first.recipe, 8)
     assert agent.recipe["command"].endswith("first.npz")
-    learner, saved = Learner(algo, training.env, training.settings, 0), first._checkpoint.weights
-    learner.go_on_from(saved)
+    saved = first._checkpoint.weights
+    learner = Learner(algo, training.env, training.settings, 0, saved)
     learner.learn(lambda _: None)
     assert 0 < abs(learner.weights()["second.weight"] - saved["second.weight"]).max() < 0.05
 
