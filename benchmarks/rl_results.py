@@ -1,8 +1,7 @@
-"""`python -m benchmarks.rl_results [PART ...]` prints RL results that are not on the suite."""
+"""`python -m benchmarks.rl_results [PART ...]` prints RL results beyond the leaderboard's."""
 
 import sys
 import time
-import warnings
 
 import gymnasium as gym
 import numpy as np
@@ -17,14 +16,16 @@ from agents import (
     PosteriorUCB,
     Pretrained,
     Sampled,
-    SplitThompson,
     Thompson,
     Tuned,
     compare,
     evaluate,
+    load,
+    suite,
     sweep,
     train,
 )
+from benchmarks.suite_weights import WEIGHTS
 
 SEED = 2026  # no choice of a recipe or a checkpoint saw it
 CLOSE = "CloseGaussianBandit-v0"
@@ -106,30 +107,24 @@ def observed():
         print(compare(agents, env, runs=4000, seed=SEED, workers=-1), flush=True)
 
 
-def split():
-    """The target is a regret of at most 47, from 10 CPU-minutes of training."""
-    rivals = {"tuned split-thompson": Tuned(SplitThompson), "generalist": AGENTS["generalist"]}
-    beside_rivals("regret", 3, rivals)
-
-
 def simple():
-    beside_rivals("simple_regret", 2, {"rho": RHO()})
-
-
-def beside_rivals(objective, seeds, rivals):
     env = gym.make("GaussianBandit-v0", split=True, **FIVE_ARMS)
-    ours = {f"seed {seed}": train(env, objective=objective, seed=seed) for seed in range(seeds)}
-    comparison = compare(
-        ours | rivals, env, runs=100_000, seed=SEED, record=["simple_regret"], rank_by=objective
-    )
-    print(comparison, flush=True)
+    ours = {f"seed {seed}": train(env, objective="simple_regret", seed=seed) for seed in range(2)}
+    agents = ours | {"rho": RHO()}
+    print(compare(agents, env, runs=100_000, seed=SEED, rank_by="simple_regret"), flush=True)
 
 
-def late():
-    env = gym.make("BernoulliBandit-v0", delay=10)
-    agents = {"trained": train(env, settings={"steps": 1_000_000, "evaluations": 2})} | AGENTS
-    with warnings.catch_warnings(action="ignore"):  # the generalist never met a delay
-        print(compare(agents, env, runs=10_000, seed=SEED), flush=True)
+def hint():
+    """Leave out each part of the linked network's training. All take the same number of steps."""
+    env = suite(2)["hint"].make()
+    ways = {
+        "no cheap exploration": {"cheap_exploration": 0},
+        "no pretraining": {"pretraining": 0},
+        "symmetric": {"features": "invariant", "steps": 3_000_000, "evaluations": 3},
+    }
+    trained = Parallel(-1)(delayed(train)(env, settings=each) for each in ways.values())
+    agents = {"default": load(WEIGHTS / "hint-0.npz"), **dict(zip(ways, trained, strict=True))}
+    print(compare(agents, env, runs=10_000, seed=SEED), flush=True)
 
 
 def shown(score):
@@ -139,8 +134,7 @@ def shown(score):
 
 if __name__ == "__main__":
     PARTS = {
-        each.__name__: each
-        for each in (tails, stock, outside, online, observed, split, simple, late)
+        each.__name__: each for each in (tails, stock, outside, online, observed, simple, hint)
     }
     for part in sys.argv[1:] or PARTS:
         PARTS[part]()

@@ -7,8 +7,7 @@ those. It skips the files that exist, so it can be stopped and resumed.
 import sys
 from pathlib import Path
 
-from agents import train
-from agents.scoring.suite import suite
+from agents import suite, train
 
 WEIGHTS = Path(__file__).with_name("weights")
 GROUPS = ("linked", "drift", "batches")

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from helpers import ROOT, indices, make
 
-from agents import evaluate, load
+from agents import evaluate, load, suite
 
 FORMAT_1 = ROOT / "tests" / "fixtures" / "format1"
 FORMAT_2 = FORMAT_1.with_name("format2")
@@ -107,3 +107,17 @@ def test_a_saved_agent_of_format_4():
     env = make("GaussianBandit-v0", variance=[1, 4], horizon=12)
     scores = indices(agent, env.unwrapped.problem, [(0, 1.0, 1), (1, 0.0, 1)])
     assert scores == pytest.approx([0.0425604, 0.0265863], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("features", "name", "scores"),
+    [
+        ("tally", "doses", [-31.808, -18.143, -5.006, 12.98]),
+        ("forgetting", "jumps", [-29.134, -23.01, -5.321, -8.08]),
+    ],
+)
+def test_a_saved_agent_of_format_5(features, name, scores):
+    agent = load(FORMAT_1.with_name("format5") / f"{features}.npz")
+    history = [(0, 1.0, 1), (1, 0.0, 1), (0, -2.0, 1), (2, 2.5, 1)]
+    found = indices(agent, suite(2)[name].make().unwrapped.problem, history)
+    assert found[:4] == pytest.approx(scores, abs=2e-3)
