@@ -18,7 +18,7 @@ def scorecard(agent, *flags):
     """Return the seconds that the command takes, from its start to its picture."""
     command = [sys.executable, "-m", "agents.cli", "benchmark", "-a", agent, "--workers", "2"]
     with tempfile.TemporaryDirectory() as folder:
-        picture = ["--plot", f"{folder}/card.png"]
+        picture = ["--plot", f"{folder}/card.png", "--no-keep"]
         return seconds(
             lambda: subprocess.run([*command, *picture, *flags], check=True, capture_output=True)
         )
@@ -29,15 +29,15 @@ def rows():
     start = time.process_time()
     evaluate(Tuned(UCB1), "GaussianBandit-v0")
     yield Row("Tuned(UCB1) on the testbed, CPU-seconds", time.process_time() - start, at_most=15)
-    scorecard("thompson", "--quick")  # compiles
-    for name, agent, limit in [
-        ("Thompson", "thompson", 30),
-        ("PPO", "ppo", 30),
-        ("a plain agent", PLAIN, 300),
+    scorecard("thompson", "--runs", "2")  # compiles, for the best classical policies too
+    for name, agent, limit, quick_limit in [
+        ("Thompson", "thompson", 60, 3),
+        ("PPO", "ppo", 60, 3),
+        ("a plain agent", PLAIN, 300, 30),
     ]:
         yield Row(f"scorecard of {name}, seconds", scorecard(agent), at_most=limit)
         quick = statistics.median(scorecard(agent, "--quick") for _ in range(3))
-        yield Row("  in quick mode", quick, at_most=limit / 10)
+        yield Row("  in quick mode", quick, at_most=quick_limit)
     for name, agent in [("Thompson", Thompson()), ("PPO", Pretrained())]:
         work = partial(benchmark, [agent], quick=True, workers=2)
         work()

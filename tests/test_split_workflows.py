@@ -13,9 +13,7 @@ import pytest
 from helpers import GREEDY_FILE, ROOT, FixedArm, make
 
 from agents import UCB1, UCB1LT, BaSE, EqualSplit, Tuned, benchmark, compare, evaluate, sweep
-from agents.policies.base import UnsuitableError
 from agents.results.floors import worst_case_floor
-from agents.scoring import leaderboard
 from agents.scoring.leaderboard import suitable
 from agents.studies.results import load_study
 from agents.studies.runner import StudyRun
@@ -169,17 +167,30 @@ def test_play_leaves_a_given_number_of_batches_alone(cli, monkeypatch):
     assert "0 of 1,000 pulls" in cli("play GaussianBandit-v0 -e batches=100").out
 
 
-@pytest.mark.parametrize("agent", [BaSE(), [BaSE()], Tuned(BaSE)])
-def test_the_scorecard_refuses_a_split_policy(agent):
-    with pytest.raises(UnsuitableError, match="mine splits its batches, and no problem of the"):
-        benchmark({"mine": agent})
+class Halves:
+    def reset(self, problem, rng):
+        if problem.delay:
+            raise ValueError("no delay, please")
+
+    def allocate(self, observation, pulls):
+        return [pulls // 2, pulls // 2, 0, 0, 0]
+
+    def update(self, arm, reward, pulls):
+        pass
 
 
-def test_the_leaderboard_leaves_split_policies_out(monkeypatch):
-    monkeypatch.setattr(leaderboard, "benchmark", lambda agents, **_: agents)
-    scored = leaderboard._scorecard(leaderboard.Effort(None, 0, 1, progress=False))
-    page = (ROOT / "docs/leaderboard.md").read_text().split("## ")[2]
-    assert set(scored) == set(re.findall(r"^\|[^|]*\| ([\w-]+) \|", page, re.M)) - {"agent"}
+@pytest.mark.slow
+def test_the_scorecard_plays_split_policies_on_the_split_problems():
+    players = {"one": BaSE(), "seeds": [BaSE()], "tuned": Tuned(BaSE, runs=2), "own": Halves()}
+    card = benchmark(players, problems=["short", "split"], runs=2, classical=False)
+    for score in card.values():
+        assert list(score.results) == ["split"]
+        assert "needs split=True" in score.refused["short"]
+    late = benchmark([Halves()], problems="late-splits", runs=2, classical=False)
+    assert late["Halves"].refused == {"late-splits": "no delay, please"}
+
+
+def test_split_policies_suit_only_split_problems():
     for split in (False, True):
         problem = make("BernoulliBandit-v0", split=split).unwrapped.problem
         assert ("base" in suitable(problem)) == split

@@ -13,7 +13,7 @@ from agents.rl.trained import OUTSIDE_TRAINING
 _MOST_NAMED = 4  # problems, or reasons, in a remark
 _NO_INTERVAL = "A ratio without brackets has no interval, as too few runs differ. Raise runs."
 _BEST = "Best classical is the best policy without a network, chosen and tuned for each problem."
-_FEWER = "Agents that are not compiled play fewer runs, paired with the reference's first runs."
+_FEWER = "Slower agents play fewer runs, paired with the reference's first runs."
 _COST = "Fitting is the cost of fitting an agent to {}, for one training seed."
 
 

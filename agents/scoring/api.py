@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,13 @@ from bandit_gym.problems.told import ToldArgument
 
 class ByProblem(dict[str, Any]):
     """An agent that was fitted beforehand: the one that plays each problem, by its name."""
+
+
+@dataclass(frozen=True)
+class Slow:
+    """A compiled agent that is to play only as many runs as one that is not."""
+
+    agent: Any
 
 
 def benchmark(
@@ -105,6 +113,8 @@ def _is_fitted(agent: Any) -> bool:
 
 
 def _players(name: str, agent: Any, trials: Sequence[Trial]) -> list[Player]:
+    if isinstance(agent, Slow):
+        agent, trials = agent.agent, [each.with_most_runs(each.runs) for each in trials]
     by_problem = isinstance(agent, ByProblem)
     return [Player(name, agent[each.name] if by_problem else agent, each) for each in trials]
 

@@ -14,6 +14,7 @@ from agents.engine.tuning.tuned import Tuned
 from agents.engine.workers import Failure, attempt, check_workers, in_parallel
 from agents.policies.base import BUILT_IN, UnsuitableError
 from agents.policies.batch_ucb import BatchUCB
+from agents.policies.ids import IDS
 from agents.policies.index_policy import indices_per_arm, prepared
 from agents.policies.ucb1_lt import UCB1LT
 from agents.progress import progress_bar
@@ -22,7 +23,7 @@ from agents.results.scorecard import Scorecard, problem_table
 from agents.results.table import Table, table_of
 from agents.rl.online import Online
 from agents.rl.trained import TrainedAgent, fitted
-from agents.scoring.api import benchmark
+from agents.scoring.api import Slow, benchmark
 from agents.scoring.rl_tables import closely, rl_tables, trained_networks
 from agents.scoring.suite import MAX_RUNS
 from agents.specs import TUNED, TUNED_UCB, only_splits
@@ -30,14 +31,14 @@ from bandit_gym import Problem
 from bandit_gym.core import checks as check
 from bandit_gym.envs import DEFAULT_IDS
 
-_STEPS = 10**7  # for each agent in each table
+_STEPS = 5 * 10**6  # for each agent in each table
 _MOST_RUNS = 50_000
-_TESTBED, _TESTBED_RUNS = "GaussianBandit-v0", 20_000
+_TESTBED, _TESTBED_RUNS = "GaussianBandit-v0", 10_000
 _WORST_CASE_RUNS = 15_000
 _EQUAL_RUNS = 3000  # on each problem of suite 1
 _SLOW = 100  # plain indices for each arm, from which a policy plays on the scorecard alone
 _NETWORK, _INDEX = "generalist", "posterior-ucb"
-_BY_PROBLEM = (_NETWORK, _INDEX, "kalman-ucb", "joint-ucb", "gittins", "thompson")
+_BY_PROBLEM = (_NETWORK, _INDEX, "kalman-ucb", "gittins", "thompson")
 _INTRODUCTION = """\
 # Leaderboard
 
@@ -45,12 +46,14 @@ This page has the results of the built-in agents. `make leaderboard` writes it.
 
 The first tables set RL against classical policies on the [suite](scorecard.md): where arms are
 linked, drift or come in batches, and then on independent arms with equal information. They have the
-most runs, so quote their figures. The scorecard follows, with every built-in agent but `online`,
-which would take hours.
+most runs, so quote their figures.
 
-Each later table ranks the agents that suit one problem. It leaves out the slowest, such as `ids`,
-and those that are fitted to a problem. It has `ppo` only where that plays its own weights. In these
-tables `tuned-ucb` is tuned anew.
+The scorecard follows. It has every built-in agent but `online`, which would take hours, and the
+joint agents, which appear where they are the best classical policy. `ids` is slow, so it plays only
+as many runs as a network.
+
+Each later table ranks the agents that suit one problem, but not `ids` or the joint agents. It has
+`ppo` only where that plays its own weights. In these tables `tuned-ucb` is tuned anew.
 
 An untuned agent has its default constants, which were often chosen for a proof. The networks'
 figures move within their noise from one kind of processor to another.
@@ -154,7 +157,11 @@ def _equal_information(effort: Effort) -> str:
 
 
 def _scorecard(effort: Effort) -> Scorecard:
-    agents = {name: kind() for name, kind in sorted(BUILT_IN.items()) if kind is not Online}
+    agents: dict[str, Any] = {
+        name: Slow(kind()) if kind is IDS else kind()
+        for name, kind in sorted(BUILT_IN.items())
+        if kind is not Online and not needs_fitting(kind)
+    }
     return benchmark(agents, runs=effort.runs, seed=effort.seed, keep=False)
 
 
@@ -203,7 +210,7 @@ def _with_constants(table: Table) -> str:
 
 
 def _constants(name: str) -> str:
-    if name not in BUILT_IN:
+    if name not in BUILT_IN:  # tuned UCB, or the best classical policy
         return "tuned"
     if issubclass(BUILT_IN[name], TrainedAgent):
         return "trained"

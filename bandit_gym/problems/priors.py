@@ -92,7 +92,8 @@ class Smooth:
 
     def draw(self, rng: Generator, runs: int, n_arms: int) -> Floats:
         noise = rng.standard_normal((runs, n_arms))
-        return self.mean + self.std * np.einsum("rj,ij->ri", noise, _root(self.length, n_arms))
+        curves: Floats = np.einsum("rj,ij->ri", noise, _root(self.length, n_arms))
+        return self.mean + self.std * curves
 
 
 @lru_cache(maxsize=8)

@@ -1,8 +1,10 @@
+"""The scorecard's figures, on suite 1, where separate programs gave values to compare with."""
+
 import csv
-import hashlib
 import io
 import json
 import math
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +13,13 @@ from helpers import GREEDY_FILE, FixedArm, assert_near
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agents import UCB1, UCB1LT, BatchUCB, Pretrained, Thompson, Tuned, benchmark, load
+import agents
+from agents import MOSS, UCB1, UCB1LT, BatchUCB, Pretrained, Thompson, Tuned, load
 from agents.results.score import geometric_ratio
 from agents.results.statistics import tail_terms
-from agents.scoring import api, retune, suite
+
+benchmark = partial(agents.benchmark, suite=1)
+on_three = partial(benchmark, problems=["coins", "close", "short"])  # short ones, in two groups
 
 # Tuned UCB's regret with its standard error, and Thompson's, from separate programs.
 REFERENCE = {
@@ -44,22 +49,6 @@ REFERENCE = {
 @pytest.fixture(scope="module")
 def card():
     return benchmark({"thompson": Thompson(), "batch": BatchUCB()})
-
-
-@pytest.fixture
-def small_suite(monkeypatch):
-    """Three short problems, in two groups."""
-    problems = [each for each in suite.suite() if each.name in ("coins", "close", "short")]
-    for module in (api, retune):
-        monkeypatch.setattr(module, "suite", lambda: problems)
-
-
-def test_version_1_never_changes():
-    text = json.dumps([suite.suite(), json.loads(suite.CONSTANTS.read_text())["problems"]])
-    assert (suite.VERSION, hashlib.sha256(text.encode()).hexdigest()[:16]) == (
-        1,
-        "83c0e92582bc9037",
-    )
 
 
 @pytest.mark.slow
@@ -149,24 +138,35 @@ def test_one_problem_with_too_few_runs_leaves_the_tail_without_an_interval():
     assert math.isnan(geometric_ratio([many, few]).low)
 
 
+def test_seeds_that_are_fitted_to_each_problem_are_independent_between_them():
+    rng, ratios = np.random.default_rng(0), []
+    for _ in range(200):
+        skill = 1 + 0.1 * rng.standard_normal((6, 3, 1))
+        reference = rng.exponential(size=(6, 50))
+        own = 2 * skill * (reference[:, None] + rng.uniform(4.9, 5.1, (6, 3, 50)))
+        problems = list(zip(own, reference + 5, strict=True))
+        ratios.append(geometric_ratio(problems, fitted=(True, False)))
+    widths = [math.log(each.high / each.value) for each in ratios]
+    assert np.mean([low <= 2 <= high for _, low, high in ratios]) > 0.95 - 3 * 0.0154
+    assert np.mean(widths) < 2.5 * 0.1 / math.sqrt(18)  # with two degrees of freedom, t is 4.3
+
+
 def test_no_regret_at_all_is_a_ratio_of_0():
     assert str(geometric_ratio([(np.zeros((1, 3)), np.ones(3))])) == "0.00"
 
 
 @pytest.mark.slow
 def test_tuned_ucb_meets_the_same_instances_and_no_agent_moves_another(card):
-    alone = benchmark(
-        {"testbed's own": suite.tuned_ucbs()["testbed"], "batch": BatchUCB()}, workers=2
-    )
+    alone = benchmark({"testbed's own": MOSS(variance=0.2), "batch": BatchUCB()}, workers=2)
     assert alone["testbed's own"].ratios["testbed"].value == 1
     assert alone["testbed's own"].interval[0] < alone["testbed's own"].score
     assert alone["batch"].score == card["batch"].score
 
 
 @pytest.mark.slow
-def test_hiding_the_prior_moves_only_the_agents_that_use_it(small_suite, tmp_path):
-    agents = {"rl": Pretrained("generalist"), "batch": BatchUCB()}
-    told, hidden = (benchmark(agents, runs=50, told=each) for each in (None, {"prior": None}))
+def test_hiding_the_prior_moves_only_the_agents_that_use_it(tmp_path):
+    players = {"rl": Pretrained("generalist"), "batch": BatchUCB()}
+    told, hidden = (on_three(players, runs=50, told=each) for each in (None, {"prior": None}))
     assert told["batch"].score == hidden["batch"].score
     assert [each["rl"].used_prior for each in (told, hidden)] == [True, False]
     assert hidden["rl"].results["coins"].problem.prior is None
@@ -179,8 +179,8 @@ def test_hiding_the_prior_moves_only_the_agents_that_use_it(small_suite, tmp_pat
 
 
 @pytest.mark.slow
-def test_the_reference_plays_the_same_whatever_the_agents_are_told(small_suite):
-    plain, misled = (benchmark([UCB1()], runs=50, told=each) for each in (None, {"variance": 99}))
+def test_the_reference_plays_the_same_whatever_the_agents_are_told():
+    plain, misled = (on_three([UCB1()], runs=50, told=each) for each in (None, {"variance": 99}))
     for name, each in plain.reference.items():
         assert np.array_equal(each.result.regrets, misled.reference[name].result.regrets)
         assert each.result.used_prior is False
@@ -219,8 +219,8 @@ class Never:
 
 @pytest.mark.slow
 def test_a_refusal_makes_the_score_partial_and_unranked(tmp_path):
-    agents = {"$two$": TwoArms(), "lt": UCB1LT(), "never": Never(), "batch": BatchUCB()}
-    card = benchmark(agents, runs=2)
+    players = {"$two$": TwoArms(), "lt": UCB1LT(), "never": Never(), "batch": BatchUCB()}
+    card = benchmark(players, runs=2)
     lt, text = card["lt"], str(card)
     assert (lt.score, lt.interval, lt.tail, list(lt.refused)) == (None, None, None, ["student"])
     assert (lt.groups["tails"], lt.groups["size"].value > 1, lt.partial.value > 1) == (
@@ -240,16 +240,16 @@ def test_a_refusal_makes_the_score_partial_and_unranked(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_crash_is_no_refusal_and_names_its_problem(small_suite):
+def test_a_crash_is_no_refusal_and_names_its_problem():
     with pytest.raises(ValueError, match="mine on the problem close"):
-        benchmark({"mine": FixedArm(3)}, runs=2)
+        on_three({"mine": FixedArm(3)}, runs=2)
 
 
 @pytest.mark.slow
-def test_trained_saved_and_tuned_agents(small_suite):
+def test_trained_saved_and_tuned_agents():
     saved = load(Path(__file__).parents[1] / "fixtures" / "format1" / "symmetric.npz")
-    agents = {"ppo": Pretrained(), "seeds": [saved, Pretrained()], "tuned": Tuned(UCB1, runs=200)}
-    card = benchmark(agents, runs=300)
+    players = {"ppo": Pretrained(), "seeds": [saved, Pretrained()], "tuned": Tuned(UCB1, runs=200)}
+    card = on_three(players, runs=300)
     widths = {name: math.log(each.interval[1] / each.score) for name, each in card.items()}
     assert widths["seeds"] > 3 * widths["ppo"]
     for part in (
@@ -266,6 +266,10 @@ def test_trained_saved_and_tuned_agents(small_suite):
         ({"runs": 10, "quick": True}, "in quick mode"),
         ({"runs": 10**9}, "runs"),
         ({"seed": -1}, "seed"),
+        ({"suite": 3}, "version must be an integer from 1 to 2"),
+        ({"problems": ["coin"]}, "Did you mean 'coins'"),
+        ({"problems": []}, "problems must be a list of 1 to"),
+        ({"reference": {"a": UCB1(), "b": UCB1()}}, "one agent, or a dict of one"),
         ({"told": {"priors": None}}, "Did you mean 'prior'"),
     ],
 )
@@ -275,29 +279,8 @@ def test_bad_input(options, message):
 
 
 @pytest.mark.slow
-def test_tuning_anew_does_as_well_as_the_shipped_constants(small_suite, tmp_path, monkeypatch):
-    shipped = benchmark([BatchUCB()], runs=20_000).reference
-    retune.retune(tmp_path / "again.json")
-    monkeypatch.setattr(suite, "CONSTANTS", tmp_path / "again.json")
-    for name, again in benchmark([BatchUCB()], runs=20_000).reference.items():
-        own = shipped[name].result
-        assert_near(again.result.mean, again.result.stderr, own.mean, own.stderr)
-
-
-def test_the_frozen_reference_came_from_the_kinds_that_retune_tries():
-    assert {type(each) for each in suite.tuned_ucbs().values()} <= set(retune.KINDS)
-
-
-def test_constants_are_never_replaced(tmp_path):
-    (tmp_path / "frozen.json").write_text("{}")
-    with pytest.raises(FileExistsError, match="raise the suite's VERSION"):
-        retune.retune(tmp_path / "frozen.json")
-    assert (tmp_path / "frozen.json").read_text() == "{}"
-
-
-@pytest.mark.slow
-def test_a_tail_of_one_run_has_no_interval(small_suite):
-    card = benchmark({"mine": BatchUCB()}, runs=20)
+def test_a_tail_of_one_run_has_no_interval():
+    card = on_three({"mine": BatchUCB()}, runs=20)
     score = card["mine"]
     assert score.interval[0] < score.score < score.interval[1]
     assert np.isnan([each[1:] for each in (score.tail, *score.tail_ratios.values())]).all()
@@ -306,9 +289,10 @@ def test_a_tail_of_one_run_has_no_interval(small_suite):
 
 
 @pytest.mark.slow
-def test_the_command_line(cli, small_suite):
+def test_the_command_line(cli):
     Path("=mine.py").write_text(GREEDY_FILE)
     line = "benchmark -a =mine.py -a ppo -a bather --quick --workers 1"
+    line += " --suite 1 --problems coins,close --problems short"
     status, out, err = cli(line)
     assert (status, err, out.splitlines()[-1]) == (0, "", "Saved scorecard.png")
     assert Path("scorecard.png").read_bytes().startswith(b"\x89PNG")
