@@ -181,7 +181,7 @@ def benchmark(
             metavar="NAMES", help="Play only these problems or groups: linked,late. Repeatable."
         ),
     ] = None,
-    quick: Annotated[bool, Option("--quick", help="Play a tenth of the runs.")] = False,
+    quick: Annotated[bool, Option("--quick", help="Play a tenth of the runs, or fewer.")] = False,
     runs: Annotated[
         int | None, Option(help="Runs on every problem, in place of each one's own.")
     ] = None,

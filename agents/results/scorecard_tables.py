@@ -125,8 +125,9 @@ def _cost(results: Iterable[Result]) -> str:
 
 
 def _interval_notes(ratios: Iterable[Ratio | None]) -> list[str]:
-    lacking = any(each and each.value >= 0 and math.isnan(each.low) for each in ratios)
-    return [_NO_INTERVAL] * lacking
+    """Return the note on missing intervals. An agent that plays as the reference needs none."""
+    lacking = (each.value for each in ratios if each and math.isnan(each.low))
+    return [_NO_INTERVAL] * any(value >= 0 and value != 1 for value in lacking)
 
 
 def _remarks(name: str, score: Score) -> Iterator[str]:

@@ -67,7 +67,7 @@ def benchmark(
         problems: The names of the problems or groups to play, if not all.
         runs: The runs on every problem. By default each has its own number. On suite 2, that holds
             each ratio of a compiled agent to 5%, and other agents play fewer.
-        quick: Play a tenth of the default runs.
+        quick: Give every agent a tenth of the default runs of one that is not compiled.
         told: What to hide or misstate on every problem, as an environment takes it:
             `{"prior": None}` hides the prior. The reference is told the same, and tuned UCB is
             tuned anew where that changes anything. Suite 1's, which reads no prior, stays as it is.
@@ -184,7 +184,8 @@ def _summary(reference: Player, result: Result) -> Reference:
 
 def _play_classical(best: Sequence[tuple[Any, Trial]], work: Work) -> dict[str, Result | str]:
     players = [Player("the best classical policy", agent, trial) for agent, trial in best]
-    fit_players(players, work)
+    searches = any(isinstance(agent, BestClassical) for agent, _ in best)  # or fitting is quick
+    fit_players(players, work._replace(keep=work.keep and searches))
     return outcomes(players, play_players(players, work))
 
 

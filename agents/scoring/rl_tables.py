@@ -106,7 +106,7 @@ def _by_problem(card: Scorecard) -> Table:
             ]
         )
     header = ["problem", "runs", "tuned UCB", "the generalist", _PPO, CLASSICAL, "which is"]
-    header += [f"PPO over {CLASSICAL}", _PPO, "its training"]
+    header += [f"PPO over {CLASSICAL}", "verdict", "PPO's training"]
     notes = [
         "The figures with ± are mean regrets, with 95% intervals.",
         "PPO wins or loses where the whole interval of its ratio lies under or over 1, and "

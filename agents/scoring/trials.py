@@ -71,10 +71,8 @@ def trials_of(
         with errors_at(f"on the problem {name}"):
             plain = resolve(problem.make())
             env = plain if told is None else resolve(problem.make(told))
-        slow, compiled = (
-            runs or max(2, each // (_QUICK if quick else 1))
-            for each in (problem.runs, problem.compiled_runs or problem.runs)
-        )
+        slow = runs or (max(2, problem.runs // _QUICK) if quick else problem.runs)
+        compiled = slow if runs or quick else problem.compiled_runs or slow
         own_seed = _problem_seed(seed, numbers.get(name, zlib.crc32(name.encode(errors="replace"))))
         trials.append(
             Trial(name, problem.group, env, plain, own_seed, min(slow, compiled), compiled)

@@ -128,21 +128,21 @@ def test_the_best_classical_policy_is_replayed_and_shown(tmp_path, monkeypatch):
 def test_quick_mode_plays_the_best_classical_policy_only_when_it_is_read():
     card = pickle.loads(pickle.dumps(benchmark([BatchUCB()], problems="needle", quick=True)))
     assert ("classical" in str(card), "_classical" in vars(card)) == (False, False)
-    assert len(card.best_classical["needle"].regrets) == 600
+    assert len(card.best_classical["needle"].regrets) == 300
 
 
 @pytest.mark.slow
 def test_a_slow_agent_has_fewer_runs_and_no_other_agent_or_problem_moves_it():
-    both = benchmark([FirstArm(), BatchUCB()], problems=["clicks", "needle"], quick=True)
-    alone = benchmark([FirstArm()], suite={"needle": suite(2)["needle"]}, quick=True)
+    both = benchmark([FirstArm(), BatchUCB()], problems=["clicks", "needle"], classical=False)
+    alone = benchmark([FirstArm()], suite={"needle": suite(2)["needle"]}, classical=False)
     assert both["FirstArm"].ratios["needle"] == alone["FirstArm"].ratios["needle"]
     rows = both.to_frame().query("problem == 'needle'").set_index("agent")
-    assert dict(rows.runs) == {"FirstArm": 300, "BatchUCB()": 600}
+    assert dict(rows.runs) == {"FirstArm": 3000, "BatchUCB()": 6000}
     assert list(rows["mean"] / rows.tuned_ucb_mean) == pytest.approx(list(rows.ratio))
     assert "suite 2: 1 of 20 problems" in str(alone)
-    slowed = benchmark({"a": Slow(BatchUCB())}, problems="needle", quick=True)["a"].results
+    slowed = benchmark({"a": Slow(BatchUCB())}, problems="needle", classical=False)["a"].results
     assert list(slowed["needle"].regrets) == list(
-        both["BatchUCB()"].results["needle"].regrets[:300]
+        both["BatchUCB()"].results["needle"].regrets[:3000]
     )
 
 
@@ -194,12 +194,12 @@ def test_a_fitted_agent_has_its_cost_beside_its_result_and_is_kept(tmp_path):
 
 @pytest.mark.slow
 def test_any_agent_can_be_the_reference_but_must_play_every_problem(tmp_path):
-    options = {"suite": COINS, "reference": {"mine": Fitter(tmp_path / "log")}, "quick": True}
+    options = {"suite": COINS, "reference": {"mine": Fitter(tmp_path / "log")}}
     with pytest.raises(ValueError, match=r"the reference refuses five; .* two arms only"):
         benchmark([UCB1()], **options)
     card = benchmark([UCB1(), FirstArm()], problems="two", **options)
     assert card["FirstArm"].score == pytest.approx(1)
-    assert len(card["UCB1()"].results["two"].regrets) == 100  # as many as the slow reference
+    assert len(card["UCB1()"].results["two"].regrets) == 1000  # as many as the slow reference
     assert "The reference, mine, is told" in str(card)
 
 
@@ -230,13 +230,11 @@ def test_a_suite_file_on_the_command_line(cli):
     fixture = (
         ROOT / "tests" / "fixtures" / "suite2" / "mine.toml"
     )  # its prior is in a file beside it
-    status, out, err = cli(
-        f"benchmark -a ucb1 --suite {fixture} --reference thompson --quick --json"
-    )
+    status, out, err = cli(f"benchmark -a ucb1 --suite {fixture} --reference thompson --json")
     assert (status, err) == (0, "Saved scorecard.png\n")
     content = json.loads(out)
     rows = [(row["problem"], row["group"], row["runs"]) for row in content["results"]]
-    assert rows == [("plain", "all", 1000), ("linked", "tail", 30), ("few", "tail", 5)]
+    assert rows == [("plain", "all", 10_000), ("linked", "tail", 300), ("few", "tail", 50)]
     (scores,) = content["scores"]
     assert scores["tail_group_score"] != scores["tail_score"]
     assert content["reference"] == "thompson"
