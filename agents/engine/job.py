@@ -72,7 +72,8 @@ _CANDIDATE_REPLAY_BUDGET = 25_000
 
 _STILL = f"{OUTSIDE_TRAINING}: the means drift (trained where they stand still)"
 _DRIFT = Caveat(_STILL, f"a network that was trained on a mixture is {_STILL}")
-_OTHER_LINK = Caveat("it learnt how the means go together on another environment")
+_ELSEWHERE = f"{OUTSIDE_TRAINING}: it learnt how the means go together on another environment"
+_OTHER_LINK = Caveat(_ELSEWHERE, f"a linked network is {_ELSEWHERE}")
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ class Job:
     ) -> None:
         self.runs = check.integer("runs", runs, low=1, high=MAX_RUNS)
         self.seed = check.integer("seed", seed, low=0, high=check.MAX_SEED)
-        self.streams = streams_for(self.seed, purpose)
+        self.streams = streams_for(self.seed, purpose, core(env))
         self.setting = core(env).setting
         self.place = place
         self.grid = curve_grid(most_steps(env))
@@ -217,7 +218,7 @@ class Job:
             self.caveats.append(caveat)
             if checkpoint.stride is not None and self.setting.drift is not None:
                 self.caveats.append(_DRIFT)
-            if checkpoint.moments and checkpoint.recipe.get("env") != describe(env):
+            if checkpoint.moments and checkpoint.recipe.get("env") != describe(core(env)):
                 self.caveats.append(_OTHER_LINK)
             if takes_strides(checkpoint, problem) and is_stock(agent) and is_plain(env):
                 return VectorRunner(checkpoint, *options)

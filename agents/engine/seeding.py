@@ -22,6 +22,7 @@ from numpy.typing import NDArray
 
 from bandit_gym.core import checks as check
 from bandit_gym.core.arrays import Floats
+from bandit_gym.envs.single import BanditEnv
 from bandit_gym.problems.setting import Instances, Setting
 
 Words = NDArray[np.uint64]
@@ -140,9 +141,15 @@ def is_fitting() -> bool:
     return _IS_FITTING.get()
 
 
-def streams_for(seed: int, purpose: Purpose) -> Streams:
-    """Return the streams of a job that is made now."""
-    return Streams(seed, _WHILE_FITTING.get(purpose, purpose) if is_fitting() else purpose)
+def mark_for_fitting(bandit: BanditEnv) -> None:
+    """Keep this environment's runs off the scoring streams in other threads and processes too."""
+    bandit.metadata = {**bandit.metadata, "for_fitting": True}
+
+
+def streams_for(seed: int, purpose: Purpose, bandit: BanditEnv) -> Streams:
+    """Return the streams of a job that is made now, on this environment."""
+    fitting = is_fitting() or bandit.metadata.get("for_fitting")
+    return Streams(seed, _WHILE_FITTING.get(purpose, purpose) if fitting else purpose)
 
 
 def fitting_seed(seed: int) -> int:

@@ -43,6 +43,8 @@ class JointPolicy(IndexPolicy):
             raise unsuitable(self, "it takes the means to stand still; try KalmanUCB")
         if (n_arms := prior.means.shape[1]) != problem.n_arms:
             raise unsuitable(self, f"it was fitted to {n_arms} arms, not {problem.n_arms}")
+        if problem.family == "exponential" and prior.means.min() <= 0:
+            raise unsuitable(self, "it was fitted to means that exponential arms can't have")
         if problem.family in OWN_SCALE:
             self._variances = noise_variances(problem.family, *prior.moments()).tolist()
             self.reward_range = (0, 1 if problem.family == "bernoulli" else math.inf)

@@ -120,7 +120,7 @@ def _draw_room(
     axes.set_ylabel("regret over the reference's", fontsize=font_size)
     axes.tick_params(labelsize=font_size)
     axes.spines["bottom"].set_visible(False)
-    axes.legend(loc="lower left", frameon=False, fontsize=font_size, ncols=2)
+    axes.legend(loc="lower left", frameon=True, fontsize=font_size, ncols=2)
 
 
 def _draw_cells(

@@ -135,6 +135,8 @@ def _references(
         if isinstance(agent, Mapping) and len(agent) != 1:
             raise ValueError(check.wrong("reference", agent, "one agent, or a dict of one by name"))
         ((label, agent),) = named(agent if isinstance(agent, Mapping) else [agent]).items()
+        if needs_fitting(agent):
+            knows = "was fitted to each problem's simulator, so it may know more than it is told."
     elif version == 1:
         trials = [each._replace(env=each.plain) for each in trials]
         agent = _frozen(TUNED_UCB, version, trials)

@@ -47,6 +47,9 @@ def read_suite_file(path: Path) -> dict[str, SuiteProblem]:
     name, count = Counter(each.name for each in listed).most_common(1)[0]
     if count > 1:
         raise ValueError(f"{path} has {count} problems named {name!r}")
+    for each in listed:
+        if each.runs and each.compiled_runs and each.compiled_runs < each.runs:
+            raise ValueError(f"{path} gives {each.name!r} fewer compiled_runs than runs")
     return {
         each.name: SuiteProblem(
             each.name,

@@ -228,7 +228,7 @@ class StudyRun:
             for task in self._untuned():
                 notes.append(f"To tune: {task.label}" + f", as {task.reason}" * bool(task.reason))
             for fitting in self.plan.fittings.values():
-                fitting.take(KeptFit(fitting.fit, keep=True).load() or [])
+                fitting.take(KeptFit(fitting.fit, keep=True, shared={}).load() or [])
                 notes.append(None if fitting.seeds else f"To fit: {fitting.label}")
             if store.version != VERSION:
                 notes.append(old_store_notice(self.out, store.version))

@@ -18,6 +18,7 @@ from agents.progress import progress_bar
 from agents.results.statistics import Estimate
 from agents.rl import isolated_torch
 from agents.rl.features import MIXTURE_SETS
+from agents.rl.linked_features import TALLY
 from agents.rl.networks import NETWORKS, Checkpoint, Weights, outline, required_arms
 from agents.rl.trained import TrainedAgent, agent_of
 from agents.training import config
@@ -108,6 +109,10 @@ def plan_for(
     settings = config.settings_for(algo, bandit.setting, changes, going_on=start is not None)
     if start and (n_arms := required_arms(start.checkpoint)) not in (None, bandit.problem.n_arms):
         raise ValueError(f"{start.name} can only play {n_arms} arms")
+    if start and settings["features"] == TALLY and bandit.problem.drift != 0:
+        raise ValueError(
+            f"{start.name} never forgets a reward, so it can't go on to drifting means"
+        )
     network = config.network_of(algo, problem, settings["features"])
     return TrainingPlan(single, network, settings, start, simple)
 
@@ -143,8 +148,7 @@ class Training:
             problems = core(problems).setting
             if plan.network == "linked":
                 self.trained_on["drift"] = problems.problem.drift
-                kept = plan.start and plan.start.checkpoint.moments
-                self.moments = kept or moments_of(problems, self.streams.rng(Stream.INSTANCES))
+                self.moments = moments_of(problems, self.streams.rng(Stream.INSTANCES))
             if aims_at_worst_case(problems) and not plan.simple:
                 problems = dataclasses.replace(problems, law=MostlyHardGaps(problems.law))
         rng, per_arm = self.streams.rng(Stream.REWARDS), NETWORKS[plan.network].per_arm

@@ -135,9 +135,12 @@ def _features_for(setting: Setting, remembers: bool, *, estimates: bool) -> str:
         if remembers:
             return "last-step"
         other = "" if problem.split else ", or train recurrent-ppo"
+        cure = "Give the arms a variance or the prior an upper end"
+        if setting.true_problem.variance:
+            cure = "Don't hide the variance with told"
         raise ValueError(
             "this network's features are in standard deviations, and the problem has no variance. "
-            f"Give the arms a variance or the prior an upper end{other}"
+            f"{cure}{other}"
         )
     if estimates and problem.drift != 0:
         return FORGETTING

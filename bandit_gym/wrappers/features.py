@@ -67,8 +67,8 @@ class History(NamedTuple):
         """Return it with room for this many arms."""
         if not (more := n_arms - self.pulls.shape[1]):
             return self
-        padding = (0, 0), (0, more)
-        return History._make(np.pad(each, padding) if each.ndim == 2 else each for each in self)
+        padding = (0, 0), (0, more), (0, 0)  # of runs, arms and memory
+        return History._make(np.pad(each, padding[: each.ndim]) for each in self)
 
     def restart(self, runs: Ints, horizon: Any, batch: Any) -> None:
         """Make these runs blank again, in place."""

@@ -2,8 +2,10 @@
 
 import json
 import os
+import pickle
 import runpy
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -62,6 +64,23 @@ def test_fitting_meets_no_scored_instance(scoring_seed):
     assert len(set(seen)) == 2 * 21 * 3
     assert not set(seen) & set(scored.ravel())
     assert np.array_equal(scored, evaluate(FixedArm(0), COINS, **options).records["means"])
+
+
+def test_nor_does_it_on_its_own_workers():
+    seen = Log()
+
+    def means(env):
+        return evaluate(FixedArm(0), env, runs=5, record=["means"]).records["means"].ravel()
+
+    def fit(env, seed):
+        with ThreadPoolExecutor(1) as pool:
+            for each in (env, pickle.loads(pickle.dumps(env))):  # as another process gets it
+                seen.extend(pool.submit(means, each).result())
+        return FixedArm(0)
+
+    evaluate(Calls(fit), COINS, runs=5)
+    assert len(seen) == 2 * 5 * 3
+    assert not set(seen) & set(means(COINS))
 
 
 class FitsItself(FixedArm):

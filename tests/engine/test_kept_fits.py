@@ -89,6 +89,34 @@ def test_a_change_to_the_users_code_or_data_is_fitted(change):
     assert fitted().agent.start == 2
 
 
+SHARING = """
+import functools
+from helpers import FixedArm
+
+@functools.cache
+def arm():
+    with open("start.txt") as file:
+        return int(float(file.read()))
+
+class First:
+    def fit_to(self, env, seed): return FixedArm(arm())
+
+class Second(First): ...
+"""
+
+
+def test_a_file_that_only_the_first_of_two_fits_opens_counts_for_both(fits):
+    for arm in (0, 0, 1):
+        if arm:
+            edit("start.txt", "0.0", "1.00")
+        exec(SHARING, script := {"__name__": "__main__"})
+        coins = make("BernoulliBandit-v0", horizon=10)
+        entries = [Entry(script[name](), coins, runs=2, seed=0) for name in ("First", "Second")]
+        fit_entries(entries, 1, False, keep=True)
+        assert [entry.agent[0].agent.arm for entry in entries] == [arm, arm]
+    assert len(fits) == 4
+
+
 def test_all_else_that_decides_a_fit(fits, monkeypatch):
     coins = make("BernoulliBandit-v0", horizon=10)
     changes = [

@@ -252,6 +252,7 @@ PROBLEM = '[[problems]]\nname = "a"\nid = "BernoulliBandit-v0"\n'
         (f"version = 3\n{PROBLEM}", "has format 3"),
         (PROBLEM * 2, "has 2 problems named 'a'"),
         (f"{PROBLEM}run = 5", "Did you mean 'runs'"),
+        (f"{PROBLEM}runs = 9\ncompiled_runs = 5", "fewer compiled_runs than runs"),
         (f"{PROBLEM}runs = 1", "in problems #1 runs"),
         (f"{PROBLEM}args = {{ arm = 2 }}", "That was on the problem a"),
     ],

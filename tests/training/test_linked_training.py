@@ -126,7 +126,7 @@ def test_it_repeats_is_saved_and_goes_on(env, algo, tmp_path):
 
     training = Training(env, algo, 2, TINY, loaded)
     saved = loaded._checkpoint
-    assert (training.settings["pretraining"], training.moments) == (0, saved.moments)
+    assert training.settings["pretraining"] == 0
     weights = Learner(algo, training.env, training.settings, 0, saved.weights).weights()
     assert weights.keys() == saved.weights.keys()
     assert all(np.array_equal(weights[name], saved.weights[name]) for name in weights)
@@ -140,11 +140,19 @@ def test_other_problems_and_damaged_files(tmp_path):
     with pytest.raises(ValueError, match="only play 2 arms"):
         train(make("BernoulliBandit-v0", horizon=20), start=agent)
     other_link = make("BernoulliBandit-v0", instances=[[0.2, 0.1], [0.8, 0.9]], horizon=20)
-    assert "on another environment" in evaluate(agent, other_link, runs=2).notes[0]
+    with pytest.warns(UserWarning, match="on another environment"):
+        evaluate(agent, other_link, runs=2)
+    higher = make("GaussianBandit-v0", instances=[[10, 11], [11, 10]])
+    assert Training(higher, "ppo", 0, TINY, agent).moments == {"mean": 10.5, "std": 0.5}
+    with pytest.raises(ValueError, match="never forgets"):
+        train(make("DriftingBandit-v0", n_arms=2), start=agent)
+    with pytest.raises(ValueError, match="hide the variance"):
+        train(make("DriftingBandit-v0", told={"variance": None}))
 
     drifting = train(GUSTS, settings=TINY)
-    with pytest.warns(UserWarning, match=r"n_arms is 4.*drift is 0\.1 \(trained with 0\.2\)"):
-        evaluate(drifting, make("DriftingBandit-v0", n_arms=4, drift=0.1, horizon=20), runs=2)
+    with pytest.warns(UserWarning, match="outside its training range"):
+        moved = evaluate(drifting, make("DriftingBandit-v0", n_arms=4, horizon=20), runs=2)
+    assert "drift is 0.05 (trained with 0.2)" in moved.notes[0]
 
     saved = agent._checkpoint
     part = {name: each for name, each in saved.weights.items() if f"{ESTIMATOR}head" not in name}

@@ -143,7 +143,7 @@ def rewritten(path, about=(), **weights):
 @pytest.mark.parametrize(
     ("about", "weights", "message"),
     [
-        ({"version": 5}, {}, "format 5.*upgrade"),
+        ({"version": 6}, {}, "format 6.*upgrade"),
         ({"stride": 0.1}, {}, "feature set 'prior'"),
         ({"stride": -1, "features": ["general"]}, {}, "stride must be"),
         ({"features": ["psychic"]}, {}, "psychic"),

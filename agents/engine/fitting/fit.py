@@ -16,7 +16,7 @@ import numpy as np
 from agents.engine.copying import Copies, copy_of, own_env
 from agents.engine.environment import Env, core, describe
 from agents.engine.job import Chosen
-from agents.engine.seeding import fitting_seed, fitting_streams, is_fitting
+from agents.engine.seeding import fitting_seed, fitting_streams, is_fitting, mark_for_fitting
 from agents.policies.base import STEPPING, STEPPING_MANY, Caveat, code_of, is_stock, lacks
 from agents.results.preparation import Preparation, from_recipe
 from agents.results.records import REGRET
@@ -132,6 +132,7 @@ class Fit:
             if not is_stock(agent):
                 agent = copy_of(agent, "agent")
                 env = stack.enter_context(own_env(Copies(env, "environment"), None, self.seed))
+                mark_for_fitting(core(env))
                 env.reset(seed=self.seed)  # so that a reset without a seed repeats too
             start = _cpu_seconds()
             with code_of(agent):

@@ -54,10 +54,12 @@ class KeptFit:
 
     Attributes:
         keep: Whether it is saved and loaded at all.
+        shared: What the fits that are made together have read so far. A later one may use that
+            unseen, through a cached function or a module that is already imported.
     """
 
-    def __init__(self, fit: Fit, keep: bool) -> None:
-        self.fit, self.keep = fit, keep
+    def __init__(self, fit: Fit, keep: bool, shared: Reads) -> None:
+        self.fit, self.keep, self.shared = fit, keep, shared
 
     @cached_property
     def _digest(self) -> ObjectDigest:
@@ -104,6 +106,9 @@ class KeptFit:
 
     def save(self, fitted: Fitted) -> list[Chosen]:
         """Keep the training seeds and return them, with a note if they can't be kept."""
+        if self.keep and self._has_own_code:
+            self.shared |= {path: state for path, state in fitted.reads.items() if path}
+            fitted = fitted._replace(reads=self.shared | fitted.reads)
         if not (self.keep and (obstacle := self._digest.obstacle or self._write(fitted))):
             return fitted.seeds
         note = Caveat(f"the fitted agent was not kept for next time, as {obstacle}")

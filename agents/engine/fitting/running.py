@@ -8,6 +8,7 @@ from agents.engine.fitting.fit import Fit
 from agents.engine.fitting.kept import KeptFit, folder, pickled, unpickled
 from agents.engine.job import Chosen, errors_at
 from agents.engine.workers import Failure, attempt, in_parallel
+from agents.files.reads import Reads
 from agents.progress import progress_bar
 
 Outcome = tuple[Fit, list[Chosen] | ValueError]  # with the training seeds, or with a refusal
@@ -20,8 +21,9 @@ def run_fits(
 
     A `fit_to` that takes `workers` gets them all. The other fits run side by side, one to a worker.
     """
-    due = []
-    for each in (KeptFit(fit, keep) for fit in fits):  # before a fit can change what defines them
+    due, shared = [], Reads()
+    for fit in fits:
+        each = KeptFit(fit, keep, shared)  # before a fit can change what defines it
         if (seeds := each.load()) is None:
             due.append(each)
         else:
