@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agents.arguments import located
-from agents.engine.api import Entry, run_entries
+from agents.engine.entries import Entry, run_entries
 from agents.engine.environment import Env, core, make, resolve
 from agents.grading.assignment import Assignment, ProblemEntry
 from agents.policies.base import STEPPING, lacks

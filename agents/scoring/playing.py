@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agents.engine.api import Entry, fit_entries, play_entries
 from agents.engine.copying import copy_of
+from agents.engine.entries import Entry, fit_entries, play_entries
 from agents.engine.environment import core, describe
 from agents.engine.fitting.fit import needs_fitting
 from agents.engine.job import Chosen, errors_at, warn_of_slowness

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 import agents
 from agents import UCB1, FittableAgent, Tuned, compare, evaluate, report_fit, sweep, tune
-from agents.engine.api import Entry, fit_entries
+from agents.engine.entries import Entry, fit_entries
 from agents.engine.seeding import fitting_seed
 from agents.results.statistics import paired_estimate
 from agents.specs import build_agent

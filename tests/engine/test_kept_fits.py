@@ -10,7 +10,7 @@ import pytest
 from helpers import GREEDY_FILE, FixedArm, make
 
 from agents import UCB1, Tuned, benchmark
-from agents.engine.api import Entry, fit_entries
+from agents.engine.entries import Entry, fit_entries
 from agents.engine.fitting import kept
 from agents.engine.fitting.fit import Fit
 from agents.files import fingerprint

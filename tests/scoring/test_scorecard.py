@@ -94,13 +94,12 @@ def covers(ratios, truth):
 
 @pytest.mark.slow
 def test_the_interval_covers_in_real_play():
-    options = {"problems": ["short", "clicks", "close", "mirrored", "hint"], "quick": True}
-    cards = [benchmark([BatchUCB()], seed=seed, **options) for seed in range(80)]
+    cards = [benchmark([BatchUCB()], quick=True, seed=seed) for seed in range(80)]
     frames = [each.to_frame() for each in cards]
     own, reference = (sum(frame[key] for frame in frames) for key in ("mean", "tuned_ucb_mean"))
     scores = [each["BatchUCB()"] for each in cards]
     assert covers(
-        [(each.score, *each.interval) for each in scores], (own / reference).prod() ** 0.2
+        [(each.score, *each.interval) for each in scores], (own / reference).prod() ** 0.05
     )
     spread = np.std([math.log(each.score) for each in scores], ddof=1)
     stated = np.mean([math.log(each.interval[1] / each.score) / 1.96 for each in scores])

@@ -200,7 +200,7 @@ def test_any_agent_can_be_the_reference_but_must_play_every_problem(tmp_path):
     card = benchmark([UCB1(), FirstArm()], problems="two", **options)
     assert card["FirstArm"].score == pytest.approx(1)
     assert len(card["UCB1()"].results["two"].regrets) == 1000  # as many as the slow reference
-    assert "The reference, mine, is told" in str(card)
+    assert "The reference, mine, was fitted to each problem's simulator" in str(card)
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ import pytest
 from helpers import make
 
 from agents import Trained, evaluate, run_study, train
-from agents.engine.api import Entry
+from agents.engine.entries import Entry
 from agents.policies.base import UnsuitableError
 from agents.specs import build_agent, split_spec
 from agents.training import fitting
