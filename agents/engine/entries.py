@@ -4,9 +4,7 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 from typing import Any
 
-from agents.engine.environment import (
-    Env,
-)
+from agents.engine.environment import Env
 from agents.engine.fitting.fit import Fit, fits_of, needs_fitting
 from agents.engine.fitting.running import run_fits
 from agents.engine.job import Chosen, Job, check_together, errors_at
@@ -46,7 +44,7 @@ class Entry:
             raise ValueError("a list of training seeds must hold at least one agent")
         if unfitted := next(filter(needs_fitting, seeds), None):
             raise TypeError(
-                f"a list holds training seeds; give a {_name_of(unfitted).partition('(')[0]} agent "
+                f"a list holds training seeds; give a {type(unfitted).__name__} agent "
                 "by itself, as its fit_to may return several"
             )
         self.jobs = [Job(each, env, **options) for each in seeds]
