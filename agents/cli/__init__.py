@@ -114,6 +114,8 @@ def run(arguments: list[str]) -> int:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)
+            # joblib says this when it renews a worker that compiling has enlarged. No work is lost.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
             warnings.showwarning = _show_warning
             app(arguments, prog_name="bandit-gym")
     except SystemExit as stop:

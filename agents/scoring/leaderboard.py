@@ -45,8 +45,7 @@ _INTRODUCTION = """\
 This page has the results of the built-in agents. `make leaderboard` writes it.
 
 The first tables set RL against classical policies on the [suite](scorecard.md): where arms are
-linked, drift or come in batches, and then on independent arms with equal information. They have the
-most runs, so quote their figures.
+linked, drift or come in batches, and then on independent arms with equal information.
 
 The scorecard follows. It has every built-in agent but `online`, which would take hours, and the
 joint agents, which appear where they are the best classical policy. `ids` is slow, so it plays only
