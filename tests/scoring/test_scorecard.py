@@ -94,13 +94,13 @@ def covers(ratios, truth):
 
 @pytest.mark.slow
 def test_the_interval_covers_in_real_play():
-    cards = [benchmark([BatchUCB()], quick=True, seed=seed) for seed in range(80)]
+    problems = ["short", "clicks", "close", "mirrored", "needle", "gusts", "split", "late"]
+    cards = [benchmark([BatchUCB()], problems=problems, quick=True, seed=s) for s in range(80)]
     frames = [each.to_frame() for each in cards]
     own, reference = (sum(frame[key] for frame in frames) for key in ("mean", "tuned_ucb_mean"))
     scores = [each["BatchUCB()"] for each in cards]
-    assert covers(
-        [(each.score, *each.interval) for each in scores], (own / reference).prod() ** 0.05
-    )
+    truth = (own / reference).prod() ** (1 / len(problems))
+    assert covers([(each.score, *each.interval) for each in scores], truth)
     spread = np.std([math.log(each.score) for each in scores], ddof=1)
     stated = np.mean([math.log(each.interval[1] / each.score) / 1.96 for each in scores])
     assert_near(spread, spread / math.sqrt(2 * 79), stated)
