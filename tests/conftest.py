@@ -12,8 +12,8 @@ settings.load_profile("seeded")
 os.environ["MPLBACKEND"] = "Agg"
 os.environ["OMP_NUM_THREADS"] = "1"
 os.environ["PYTHONPATH"] = str(Path(__file__).parent)  # so that worker processes find `helpers`
-# Compiling takes much of the tests' time, and a fifth less with lighter optimising, which changes no
-# result. Numba's cache doesn't tell the two apart, so this code is kept away from a user's.
+# Compiling takes much of the tests' time, and a fifth less with lighter optimising. Numba's
+# cache doesn't tell the two levels apart, so the tests keep their compiled code to themselves.
 os.environ.update(NUMBA_OPT="1", NUMBA_LOOP_VECTORIZE="0")
 os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(__file__).parents[1] / ".pytest_cache" / "numba"))
 gc.set_threshold(20_000)  # importing and compiling make millions of objects, and few are garbage

@@ -94,7 +94,7 @@ def covers(ratios, truth):
 
 @pytest.mark.slow
 def test_the_interval_covers_in_real_play():
-    problems = ["short", "clicks", "close", "mirrored", "needle", "gusts", "split", "late"]
+    problems = ["short", "clicks", "close", "coins", "narrow", "rare", "few-batches", "counts"]
     cards = [benchmark([BatchUCB()], problems=problems, quick=True, seed=s) for s in range(80)]
     frames = [each.to_frame() for each in cards]
     own, reference = (sum(frame[key] for frame in frames) for key in ("mean", "tuned_ucb_mean"))
