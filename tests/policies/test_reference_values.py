@@ -185,7 +185,7 @@ EIGHT = {"n_arms": 8, "prior": {"mean": 0, "std": 0.2}, "horizon": 1200, "batche
 )
 def test_split_policies(agent, arms, regret, simple):
     env = make("GaussianBandit-v0", split=True, **arms)
-    result = evaluate(agent, env, runs=6000, record="simple_regret")
+    result = evaluate(agent, env, runs=10_000, record="simple_regret")
     assert_near(result.mean, result.stderr, *regret)
     if simple:
         found = recorded_mean(result, "simple_regret")
